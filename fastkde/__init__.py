@@ -1,0 +1,42 @@
+"""The shape of a large dataset: its density, its bandwidth and its modes."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .bandwidth.api import score_bandwidths, select_bandwidth
+    from .estimate.extrema import find_extrema
+    from .estimate.kde import KDE, density
+    from .modality.dip import dip_test
+
+__all__ = [
+    "KDE",
+    "density",
+    "dip_test",
+    "find_extrema",
+    "score_bandwidths",
+    "select_bandwidth",
+]
+
+# Each name is imported on first use, so that a program pays only for the features it calls.
+_HOMES = {
+    "KDE": "estimate.kde",
+    "density": "estimate.kde",
+    "dip_test": "modality.dip",
+    "find_extrema": "estimate.extrema",
+    "score_bandwidths": "bandwidth.api",
+    "select_bandwidth": "bandwidth.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("fastkde-numba")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Compiled loops and their drivers: arrays in, arrays out; no options, no messages."""

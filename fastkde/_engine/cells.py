@@ -1,0 +1,192 @@
+"""Even binning that keeps only occupied cells, each with the moments of its rows.
+
+Cell widths are powers of two, so a row's cell and its offset in that cell are exact at any
+magnitude. Cell `key` is centred on `key * width`; keys are whole numbers held as floats.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from .compile import ABSENT, Floats, Ints, aligned_zeros, frozen, jit
+from .scan import sort
+from .threads import chunks, stream
+
+#: Numbers in a dense table: 2 MB, so that it stays in cache and costs little to clear.
+TABLE_SIZE = 1 << 18
+#: Rows looked at to place a dense table over data that it cannot cover whole.
+PROBE_SIZE = 512
+
+
+class Cells(NamedTuple):
+    """`moments[i, k]` sums `weight * offset ** k` over cell `keys[i]`; offsets are in widths."""
+
+    width: float
+    keys: Floats
+    moments: Floats
+
+    def means(self) -> Floats:
+        return (self.keys + self.moments[:, 1] / self.moments[:, 0]) * self.width
+
+
+def width_below(limit: float) -> float:
+    """The largest power of two that does not exceed `limit`."""
+    return math.ldexp(0.5, math.frexp(limit)[1])
+
+
+@intrinsic
+def _add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms: Any) -> Any:
+    """`table[start + k] += weight * offset ** k` for each k below `len(terms)`, 2 or 4 at once.
+
+    Stores limit the speed of binning, and Numba does not join adjacent ones by itself.
+    """
+    lanes = 2 if len(terms) % 4 else 4
+    vector = ir.VectorType(ir.DoubleType(), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, start, weight, offset, _ = arguments
+
+        def pack(scalars: list[Any]) -> Any:
+            packed = ir.Constant(vector, ir.Undefined)
+            for lane, scalar in enumerate(scalars):
+                packed = builder.insert_element(packed, scalar, ir.IntType(32)(lane))
+            return packed
+
+        powers = [ir.DoubleType()(1.0), offset]
+        for k in range(2, lanes + 1):
+            powers.append(builder.fmul(powers[k // 2], powers[k - k // 2]))
+        addend = builder.fmul(pack(powers[:lanes]), pack([weight] * lanes))
+        row = builder.gep(context.make_array(table)(context, builder, array).data, [start])
+        for k in range(0, len(terms), lanes):
+            place = builder.bitcast(builder.gep(row, [ir.IntType(32)(k)]), vector.as_pointer())
+            builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
+            addend = builder.fmul(addend, pack([powers[lanes]] * lanes))
+
+    return types.void(table, types.int64, types.float64, types.float64, terms), generate
+
+
+@jit
+def _accumulate(
+    values: Floats,
+    weights: Floats,
+    inverse: float,
+    first: float,
+    table: Floats,
+    spilled: Ints,
+    terms: tuple[int, ...],
+) -> int:
+    # The length of a tuple is known when compiling, so each number of terms gets its own loop.
+    cells = float(table.size // len(terms))
+    count = 0
+    for i in range(values.size):
+        scaled = values[i] * inverse
+        key = np.rint(scaled)
+        cell = np.int64(key - first) if abs(key - first) < cells else -1
+        if cell >= 0:
+            weight = weights[i] if weights.size else 1.0
+            _add_powers(table, cell * len(terms), weight, scaled - key, terms)
+        elif count < spilled.size:
+            spilled[count] = i
+            count += 1
+    return count
+
+
+def _bin_window(
+    values: Floats,
+    weights: Floats,
+    width: float,
+    terms: int,
+    window: tuple[float, int],
+    spills: bool,
+    workers: int | None,
+) -> tuple[Floats, Floats, list[Ints]]:
+    """Bin into a dense table; also return, by chunk, the rows that fall outside it."""
+    first, size = window
+
+    def bin_chunk(part: slice) -> tuple[Floats, Ints]:
+        table = aligned_zeros(size * terms)
+        spilled = np.empty(part.stop - part.start if spills else 0, np.int64)
+        count = _accumulate(
+            values[part], weights[part], 1 / width, first, table, spilled, (0,) * terms
+        )
+        return table, spilled[:count] + part.start
+
+    results = stream(bin_chunk, chunks(values.size), workers)
+    total, rows = next(results)
+    outside = [rows]
+    for table, rows in results:
+        total += table
+        outside.append(rows)
+    moments = total.reshape(size, terms)
+    occupied = moments[:, 0].nonzero()[0]
+    return first + occupied, moments.take(occupied, axis=0), outside
+
+
+def _busiest_window(values: Floats, width: float, size: int) -> tuple[float, float]:
+    """The first key of the `size` cells that hold most of a probe, and their share of it."""
+    probe = np.sort(np.rint(values[:: max(1, values.size // PROBE_SIZE)] / width))
+    ends = np.searchsorted(probe, probe + (size - 1), side="right")
+    start = int(np.argmax(ends - np.arange(probe.size)))
+    slack = size - 1 - (probe[ends[start] - 1] - probe[start])
+    return probe[start] - max(slack // 2, 0), (ends[start] - start) / probe.size
+
+
+def _bin_sorted(values: Floats, weights: Floats, width: float, terms: int) -> tuple[Floats, Floats]:
+    scaled = values / width
+    keys = np.rint(scaled)
+    scaled -= keys
+    starts = run_starts(keys)
+    moments = np.empty((starts.size, terms))
+    power = weights.copy() if weights.size else np.ones(values.size)
+    for k in range(terms):
+        moments[:, k] = np.add.reduceat(power, starts)
+        power *= scaled
+    return keys[starts], moments
+
+
+def run_starts(ordered: Floats) -> Ints:
+    """Where each run of equal values starts."""
+    changes = np.ones(ordered.size, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
+    return changes.nonzero()[0]
+
+
+def bin_cells(
+    values: Floats,
+    weights: Floats,
+    extent: tuple[float, float],
+    width: float,
+    terms: int,
+    workers: int | None,
+) -> Cells:
+    """Bin rows that lie within `extent`, in time and memory that ignore the empty cells.
+
+    Dense tables take the busy stretches, one after another, and what is left is sorted.
+    """
+    first, last = round(extent[0] / width), round(extent[1] / width)
+    size = min(TABLE_SIZE // terms, 4 * values.size + 1024)
+    if last - first < size:
+        window = float(first), last - first + 1
+        keys, moments, _ = _bin_window(values, weights, width, terms, window, False, workers)
+        return Cells(width, frozen(keys), frozen(moments))
+
+    parts = []
+    while values.size > 8 * PROBE_SIZE:
+        start, share = _busiest_window(values, width, size)
+        if share < 0.2:  # five more passes would cost as much as a sort
+            break
+        keys, moments, outside = _bin_window(
+            values, weights, width, terms, (start, size), True, workers
+        )
+        parts.append((keys, moments))
+        rows = np.concatenate(outside)
+        values, weights = frozen(values[rows]), frozen(weights[rows]) if weights.size else ABSENT
+    if values.size:
+        parts.append(_bin_sorted(*sort(values, weights, workers), width, terms))
+    keys, moments = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = np.argsort(keys, kind="stable")
+    return Cells(width, frozen(keys[order]), frozen(moments.take(order, axis=0)))

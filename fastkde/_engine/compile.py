@@ -1,0 +1,55 @@
+"""The one way that loops are compiled, and the array conventions they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Never the full fastmath set: it would remove NaN checks.
+    "fastmath": {"reassoc", "contract"},
+    # Callers allocate, so loops need no reference counting; they compile and run faster.
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+
+def jit(function: Function) -> Function:
+    """Compile on first use, with a disk cache if there is anywhere to write one."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:
+        return numba.njit(**_OPTIONS)(function)
+
+
+def frozen(array: NDArray[Any]) -> Floats:
+    """Return a read-only contiguous float64 view, so that each loop compiles only once."""
+    view = np.ascontiguousarray(array, dtype=np.float64)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.flags.writeable = False
+    return view
+
+
+def aligned_zeros(size: int) -> Floats:
+    """Zeros that start on a cache line, so that no short row of a table straddles two."""
+    padded = np.zeros(size + 8)
+    start = -padded.ctypes.data % 64 // 8
+    return padded[start : start + size]
+
+
+#: Stands for an optional array that is not given, such as the weights of unweighted data.
+ABSENT = frozen(np.empty(0))
+
+
+def dot(left: NDArray[Any], right: NDArray[Any]) -> float:
+    """A dot product without BLAS, whose spinning threads would slow ours and vary the rounding."""
+    return float(np.einsum("i,i", left, right))

@@ -1,0 +1,68 @@
+"""Runs chunks of a loop on standard threads, with results that ignore the thread count."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+#: Rows in a chunk of a plain pass: less does not repay a thread; more delays Ctrl-C.
+SMALLEST_CHUNK, LARGEST_CHUNK = 1 << 18, 1 << 21
+#: Loops bound by memory gain nothing from more threads than this.
+MOST_THREADS = 32
+
+_pool = ThreadPoolExecutor(MOST_THREADS, "fastkde")
+
+
+def _replace_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(MOST_THREADS, "fastkde")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_replace_pool)  # a child inherits no threads
+
+
+def thread_count(workers: int | None) -> int:
+    """`workers`, or else the CPUs available, capped by OMP_NUM_THREADS."""
+    if workers is None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        workers = len(affinity(0)) if affinity else os.cpu_count() or 1
+        cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        if cap.isdecimal() and int(cap) > 0:
+            workers = min(workers, int(cap))
+    return min(workers, MOST_THREADS)
+
+
+def chunks(size: int, smallest: int = SMALLEST_CHUNK, largest: int = LARGEST_CHUNK) -> list[slice]:
+    """Cut `size` rows into a power of two of equal slices, whatever the thread count."""
+    count = 1
+    while size > largest * count or (size >= 2 * smallest * count and count < 8):
+        count *= 2
+    return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
+
+
+def stream(
+    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
+) -> Iterator[Result]:
+    """Yield `function(task)` in order, holding only one result per thread at a time."""
+    threads = thread_count(workers) if len(tasks) > 1 else 1
+    for start in range(0, len(tasks), threads):
+        own, *others = tasks[start : start + threads]
+        try:
+            pending = [_pool.submit(function, task).result for task in others]
+        except RuntimeError:  # the interpreter is exiting and starts no more threads
+            yield from map(function, [own, *others])
+            continue
+        yield function(own)
+        while pending:
+            yield pending.pop(0)()
+
+
+def run(
+    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
+) -> list[Result]:
+    """Return `function(task)` for every task, in order."""
+    return list(stream(function, tasks, workers))

@@ -1,0 +1,60 @@
+"""What every one-dimensional density offers. Variations wrap one and offer the same."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from .._engine.compile import ABSENT, Floats
+
+
+class Density(ABC):
+    """A density in internal units. Its methods take flat arrays of finite values."""
+
+    #: The closed interval that holds all the mass.
+    support: tuple[float, float] = (-math.inf, math.inf)
+    #: The values at which the cdf jumps.
+    jumps: Floats = ABSENT
+    #: Whether the two ends of the support are the same point.
+    periodic = False
+    #: An even spacing that is sure to resolve the curve, or 0 if none is known.
+    safe_spacing = 0.0
+
+    @abstractmethod
+    def pdf(self, x: Floats) -> Floats: ...
+
+    def logpdf(self, x: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.pdf(x))
+
+    def rough_pdf(self, x: Floats) -> Floats:
+        """The density within a grid's tolerance, which is relative to the peak."""
+        return self.pdf(x)
+
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def derivative(self, x: Floats, order: int) -> Floats: ...
+
+    @abstractmethod
+    def draw(self, size: int, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def extent(self) -> tuple[float, float]:
+        """An interval that holds all but a negligible part of the mass."""
+
+    @abstractmethod
+    def find_knots(self) -> Floats:
+        """Points that resolve the curve wherever it has mass, and follow its tails to zero."""
+
+    @cached_property
+    def knots(self) -> Floats:
+        """Those points, sorted, distinct and inside the support."""
+        knots = np.unique(np.clip(self.find_knots(), *self.support))
+        return knots[np.isfinite(knots)]
+
+    @cached_property
+    def knot_cdf(self) -> Floats:
+        return np.maximum.accumulate(self.cdf(self.knots))

@@ -1,0 +1,49 @@
+"""Finds where a density stops abruptly, from how the outermost rows are spaced."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.compile import Floats, dot
+from ..sample.summary import Summary
+
+#: Fewer rows cannot tell an edge from a tail.
+FEWEST_ROWS = 80
+#: Mass within x of an end goes as x ** power: 1 at a wall, 2 where the density meets zero.
+WALL_POWER, SPIKE_POWER = 1.39, 0.85
+
+
+class End(NamedTuple):
+    """One end of the data. `spacing` is the usual distance between its outermost rows."""
+
+    hard: bool
+    infinite: bool
+    spacing: float
+
+
+def examine_ends(points: Summary) -> tuple[End, End]:
+    size = points.effective_size
+    if size < FEWEST_ROWS:
+        return End(False, False, 0.0), End(False, False, 0.0)
+    rows = points.weights * (size / points.total_weight)
+    low, high = points.lows[0], points.highs[-1]
+    return (
+        _examine(points.values - low, points.highs - low, rows, size),
+        _examine(high - points.values[::-1], high - points.lows[::-1], rows[::-1], size),
+    )
+
+
+def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> End:
+    """Hill's estimate of the power, from the outermost few times sqrt(n) rows."""
+    within = rows.cumsum()
+    last = min(max(int(within.searchsorted(min(3 * math.sqrt(size), size / 3))), 8), rows.size - 1)
+    first = int(distances[0] <= 0)
+    count = within[last] - first * rows[0]
+    logs = np.log(reaches[last] / np.maximum(distances[first : last + 1], 1e-300 * reaches[last]))
+    power, error = count / max(dot(logs, rows[first : last + 1]), 1e-9), 1 / math.sqrt(count)
+    infinite = power < SPIKE_POWER * (1 - error)
+    # In a spike the rows crowd ever closer, so only the nearest tell the spacing.
+    near = max(int(within.searchsorted(4)), 1) if infinite else last
+    spacing = reaches[near] / within[near] ** (1 / min(power, 1) if infinite else 1)
+    return End(power < WALL_POWER * (1 - error / 2), infinite, float(spacing))

@@ -1,0 +1,316 @@
+"""The public estimator."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._engine.compile import Floats
+from ..sample.options import as_count, as_fraction, as_generator, check_flag, counted
+from ..sample.sample import NanPolicy, as_sample
+from ..sample.units import PLAIN
+from .grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
+from .landmarks import find_peaks, highest_density_region
+from .quantiles import ppf
+from .recipe import fit_density
+from .settings import UNBOUNDED, as_interval, check_settings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Higher derivatives of an estimate are noise, and would miss `rtol`.
+HIGHEST_ORDER = 6
+#: 8 GB of draws.
+MOST_DRAWS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A local maximum; `prominence` is its height above the highest pass to a higher one."""
+
+    location: Any
+    density: float
+    prominence: float
+
+
+class Atom(NamedTuple):
+    """A value that holds `share` of the mass."""
+
+    value: Any
+    share: float
+
+
+class KDE:
+    """A kernel density estimate. It is immutable, picklable and safe to share between threads.
+
+    Parameters
+    ----------
+    data : array-like of shape (n,)
+        Numbers, times or durations: NumPy, a list, pandas, polars or Arrow.
+    bandwidth : "auto", number or selector name
+        The kernel's standard deviation, in the units of the data (or of its transform), or
+        one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
+        textbook estimator. "auto" gives the best estimate we can make: only then are bounds,
+        rounding and point masses detected, a transform chosen and bias corrected.
+    kernel : {"gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"}
+    weights : array-like of shape (n,), optional
+        Relative weights; a weight of 0 is a deleted row.
+    bounds : "auto", None or (low, high)
+        No mass is put outside. Either end may be None.
+    transform : {"auto", None, "log", "asinh", "logit"}
+        Smooth in these units. Results are still in the units of the data.
+    atoms : "auto", None or sequence
+        The values that are point masses.
+    period : number, optional
+        The data lie on a circle of this length, such as 360.
+    adaptive : bool
+        Widen the kernels where data are sparse.
+    rtol : float
+        The relative error allowed in `pdf` and `logpdf`, at every point.
+    nan_policy : {"raise", "omit"}
+        What to do with NaN, missing and infinite values.
+    copy : bool
+        False keeps only a view of float64 data, which must then stay unchanged.
+    workers : int, optional
+        Threads for large jobs; by default the CPUs available, capped by OMP_NUM_THREADS.
+
+    Examples
+    --------
+    >>> kde = KDE([1.0, 2.0, 4.0], bandwidth=1.0)
+    >>> kde.pdf([2.0, 3.0]).round(4)
+    array([0.2316, 0.1793])
+    >>> round(kde.cdf(kde.ppf(0.3)), 9)
+    0.3
+    """
+
+    __slots__ = ("_fit", "_sample", "_settings")
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        bandwidth: Any = "auto",
+        kernel: str = "gaussian",
+        weights: Any = None,
+        bounds: Any = "auto",
+        transform: str | None = "auto",
+        atoms: Any = "auto",
+        period: Any = None,
+        adaptive: bool = False,
+        rtol: float = 1e-8,
+        nan_policy: NanPolicy = "raise",
+        copy: bool = True,
+        workers: int | None = None,
+    ) -> None:
+        check_flag(copy, "copy")
+        self._sample = as_sample(data, weights, nan_policy, workers, copy)
+        self._settings = check_settings(
+            self._sample,
+            bandwidth=bandwidth,
+            kernel=kernel,
+            bounds=bounds,
+            transform=transform,
+            atoms=atoms,
+            period=period,
+            adaptive=adaptive,
+            rtol=rtol,
+        )
+        self._fit = fit_density(self._sample, self._settings)
+
+    @property
+    def bandwidth(self) -> Any:
+        """The kernel's standard deviation, in the transformed units if there is a transform."""
+        if self._fit.transform is not None:
+            return float(self._fit.bandwidth)
+        return self._sample.units.length_outward(float(self._fit.bandwidth))
+
+    @property
+    def covariance(self) -> Floats:
+        """The kernel's covariance matrix, of shape (1, 1); for times, in squared seconds."""
+        scale = 1 if self._fit.transform else self._sample.units.scale
+        with np.errstate(over="ignore"):
+            return np.array([[self._fit.bandwidth * scale]]) ** 2
+
+    @property
+    def kernel(self) -> str:
+        return self._settings.kernel.name
+
+    @property
+    def bounds(self) -> tuple[Any, Any] | None:
+        """The bounds given or found, with None for an open end; None if both are open."""
+        if self._fit.bounds == UNBOUNDED:
+            return None
+        outward = self._sample.units.outward
+        low, high = (
+            outward(float(end)) if math.isfinite(end) else None for end in self._fit.bounds
+        )
+        return low, high
+
+    @property
+    def transform(self) -> str | None:
+        return None if self._fit.transform is None else self._fit.transform.name
+
+    @property
+    def atoms(self) -> tuple[Atom, ...]:
+        """The point masses, as (value, share) from left to right."""
+        pairs = zip(self._fit.density.jumps.tolist(), self._fit.shares, strict=True)
+        return tuple(Atom(self._sample.units.outward(value), share) for value, share in pairs)
+
+    @property
+    def resolution(self) -> Any:
+        """The step to which most values were found to be rounded, or None."""
+        if self._fit.resolution is None:
+            return None
+        step = self._sample.units.length_outward(self._fit.resolution)
+        return float(f"{step:.6g}") if isinstance(step, float) else step
+
+    def __repr__(self) -> str:
+        choices = {"bandwidth": self.bandwidth, "kernel": self.kernel}
+        if self._settings.period is not None:
+            choices["period"] = self._sample.units.length_outward(self._settings.period)
+        choices |= {name: getattr(self, name) for name in ("bounds", "transform", "resolution")}
+        choices |= {"atoms": self.atoms or None, "adaptive": self._settings.adaptive or None}
+        shown = (f"{name}={_brief(value)}" for name, value in choices.items() if value is not None)
+        return f"KDE(n={self._sample.size}, {', '.join(shown)})"
+
+    def _at(self, x: Any, function: Callable[[Floats], Floats], ends: tuple[float, float]) -> Any:
+        """Evaluate at points of any shape; `ends` are the values at minus and plus infinity."""
+        points = self._sample.units.inward(x, "x")
+        flat = points.ravel()
+        finite = np.isfinite(flat)
+        if finite.all():
+            values = function(flat)
+        else:
+            values = np.where(np.isnan(flat), np.nan, np.where(flat < 0, *ends))
+            values[finite] = function(flat[finite])
+        return _shaped(values, points.shape)
+
+    def _per_unit(self, values: Floats, power: int = 1) -> Floats:
+        if self._sample.units.scale != 1:
+            with np.errstate(over="ignore"):
+                for _ in range(power):
+                    values = values / self._sample.units.scale
+        return values
+
+    def pdf(self, x: Any) -> Any:
+        """The density at `x`, within `rtol`. For times it is per second."""
+        return self._at(x, lambda inner: self._per_unit(self._fit.density.pdf(inner)), (0, 0))
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density; for the Gaussian kernel it stays finite far into the tails."""
+        logs = self._at(x, self._fit.density.logpdf, (-math.inf, -math.inf))
+        logs -= math.log(self._sample.units.scale)
+        return logs
+
+    def cdf(self, x: Any) -> Any:
+        """The mass at or below `x`."""
+        return self._at(x, self._fit.density.cdf, (0, 1))
+
+    def derivative(self, x: Any, *, order: int = 1) -> Any:
+        """A derivative of the density, of order 0 to 6."""
+        if as_count(order, "order", 0, HIGHEST_ORDER) == 0:
+            return self.pdf(x)
+        slope = self._fit.density.derivative
+        return self._at(
+            x, lambda inner: self._per_unit(slope(inner, int(order)), order + 1), (0, 0)
+        )
+
+    def ppf(self, q: Any) -> Any:
+        """The least x at which `cdf` reaches `q`."""
+        levels = PLAIN.inward(q, "q")
+        if outside := int(np.count_nonzero((levels < 0) | (levels > 1))):
+            raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
+        flat, known = levels.ravel().copy(), ~np.isnan(levels.ravel())
+        flat[known] = ppf(self._fit.density, flat[known], self._settings.rtol)
+        return self._sample.units.outward(_shaped(flat, levels.shape))
+
+    def sample(self, size: int = 1, *, rng: Any = None) -> Any:
+        """Draw `size` values; `rng` is a seed or a NumPy generator."""
+        draws = self._fit.density.draw(as_count(size, "size", 0, MOST_DRAWS), as_generator(rng))
+        return self._sample.units.outward(draws)
+
+    def grid(self, size: int | None = None, limits: Any = None) -> tuple[Any, Floats]:
+        """Points x and the density y there.
+
+        With `size` or `limits` the points are evenly spaced. With neither they lie where the
+        mass is, evenly if that suffices, so that the trapezoid sum is 1 within 1e-3.
+        """
+        units, density = self._sample.units, self._fit.density
+
+        def snap(x: Floats) -> Floats:
+            return x if units is PLAIN else units.inward(units.outward(x), "x")
+
+        if size is None and limits is None:
+            x, y = default_grid(density, snap)
+        else:
+            size = DEFAULT_SIZE if size is None else as_count(size, "size", 1, MOST_POINTS)
+            ends = density.extent()
+            if limits is not None:
+                ends = as_interval(units, limits, "limits", ends)
+                if not math.isfinite(ends[1] - ends[0]):
+                    raise ValueError(f"limits must be finite, or None at an end; got {limits!r}")
+            x, y = even_grid(density, size, ends, snap)
+        return units.outward(x), self._per_unit(y)
+
+    def peaks(self) -> tuple[Peak, ...]:
+        """The local maxima of this curve, from left to right, whether or not they are noise."""
+        places, heights, prominences = find_peaks(self._fit.density, self._fit.least_hump)
+        columns = places, self._per_unit(heights), self._per_unit(prominences)
+        return tuple(
+            Peak(self._sample.units.outward(place), height, prominence)
+            for place, height, prominence in zip(*(c.tolist() for c in columns), strict=True)
+        )
+
+    def hdr(self, mass: float = 0.95) -> list[tuple[Any, Any]]:
+        """The highest-density region: the shortest intervals that together hold `mass`."""
+        region = highest_density_region(self._fit.density, as_fraction(mass, "mass"))
+        outward = self._sample.units.outward
+        return [(outward(low), outward(high)) for low, high in region.tolist()]
+
+    def plot(
+        self, ax: "Axes | None" = None, *, histogram: bool = False, peaks: bool = True, **style: Any
+    ) -> "Axes":
+        """Draw the curve, its point masses, its main peaks and optionally a histogram.
+
+        Other keywords, such as `label` and `color`, style the curve.
+        """
+        from .drawing import draw_estimate
+
+        return draw_estimate(self._sample, self._fit, ax, histogram, peaks, style)
+
+
+def _shaped(values: Floats, shape: tuple[int, ...]) -> Any:
+    return values.reshape(shape) if shape else float(values[0])
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, tuple):
+        items = [_brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
+        return f"({', '.join(items)}{',' * (len(value) == 1)})"
+    if isinstance(value, np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):.4g}s"
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float)
+        else repr(value)
+        if isinstance(value, str)
+        else str(value)
+    )
+
+
+def density(
+    data: Any, *, size: int | None = None, limits: Any = None, **options: Any
+) -> tuple[Any, Floats]:
+    """Estimate a density on a grid in one call, without copying the data.
+
+    This is ``KDE(data, **options).grid(size, limits)``.
+
+    Examples
+    --------
+    >>> x, y = density(np.random.default_rng(0).normal(size=100_000))
+    >>> round(float(np.trapezoid(y, x)), 3), round(float(y.max()), 1)
+    (1.0, 0.4)
+    """
+    return KDE(data, **{"copy": False, **options}).grid(size, limits)

@@ -1,0 +1,116 @@
+"""The peaks and the highest-density regions of a density."""
+
+import itertools
+
+import numpy as np
+
+from .._engine.compile import Floats
+from .base import Density
+from .extrema import maxima
+
+#: A ripple below this share of a peak's height is rounding error on a flat stretch.
+RIPPLE = 1e-9
+
+
+def find_peaks(density: Density, least_hump: float = 0.0) -> tuple[Floats, Floats, Floats]:
+    """The location, height and prominence of every local maximum with `least_hump` of mass."""
+    x = density.knots
+    x = np.insert(x, np.arange(1, x.size), x[:-1] / 2 + x[1:] / 2)
+    y = density.pdf(x)
+    period = x[-1] - x[0]
+    if density.periodic:  # cut the circle at its lowest point instead
+        cut = int(np.argmin(y[:-1]))
+        x, y = np.append(x[cut:-1], x[: cut + 1] + period), np.append(y[cut:-1], y[: cut + 1])
+    indices, prominences = maxima(y, None if density.periodic else 0.0)
+    real = prominences > RIPPLE * y[indices]
+    if least_hump and real.sum() > 1:
+        tops = indices[real]
+        valleys = [0, *(a + np.argmin(y[a:b]) for a, b in itertools.pairwise(tops)), x.size - 1]
+        below = np.append(0, ((y[1:] + y[:-1]) * np.diff(x)).cumsum() / 2)
+        real[real] = np.diff(below[valleys]) >= least_hump
+    indices, bases = indices[real], (y[indices] - prominences)[real]
+    places, heights = _zoom(density, x[np.maximum(indices - 1, 0)], x[indices], x[
+        np.minimum(indices + 1, x.size - 1)
+    ])  # fmt: skip
+    if density.periodic:
+        places = np.where(places >= density.support[1], places - period, places)
+    order = np.argsort(places)
+    return places[order], heights[order], (heights - bases)[order]
+
+
+def _zoom(density: Density, low: Floats, best: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Narrow each bracket round its highest point. This needs no slope, so kinks do no harm."""
+    rows, steps, heights = np.arange(best.size), np.arange(-4, 5) / 4, best
+    for _ in range(11):
+        reach = np.where(steps < 0, (best - low)[:, None], (high - best)[:, None])
+        x = np.clip(best[:, None] + steps * reach, low[:, None], high[:, None])
+        y = density.pdf(x.ravel()).reshape(x.shape)
+        top = np.where(y[:, 4] >= y.max(axis=1) * (1 - 1e-15), 4, y.argmax(axis=1))
+        low, high = x[rows, np.maximum(top - 1, 0)], x[rows, np.minimum(top + 1, 8)]
+        best, heights = x[rows, top], y[rows, top]
+    return best, heights
+
+
+def highest_density_region(density: Density, mass: float) -> Floats:
+    """The rows (low, high) of the shortest set that holds `mass`."""
+    x = np.unique(np.concatenate([density.knots, find_peaks(density)[0]]))
+    y = density.pdf(x)
+    levels = np.unique(np.append(y, 0))
+    first, last = 0, levels.size - 1
+    while last - first > 1:  # first between the heights of two knots, then on from there
+        middle = (first + last) // 2
+        enough = _mass(density, _region_above(density, x, y, levels[middle])) >= mass
+        first, last = (middle, last) if enough else (first, middle)
+    low, high = levels[first], levels[last]
+    for _ in range(20):
+        level = low / 2 + high / 2
+        enough = _mass(density, _region_above(density, x, y, level)) >= mass
+        low, high = (level, high) if enough else (low, level)
+    region = _trim(density, *(_region_above(density, x, y, at) for at in (low, high)), mass)
+    for jump in density.jumps:  # a region within a spike is the point itself
+        inside = (region[:, 0] <= jump) & (jump <= region[:, 1])
+        if inside.any():
+            ends = np.append(region[inside][0], [np.nextafter(jump, -np.inf), jump])
+            start, stop, before, at = density.cdf(ends)
+            if (stop - at) + max(before - start, 0) < 1e-3 * (at - before):
+                region[inside] = jump
+    return region
+
+
+def _mass(density: Density, region: Floats) -> float:
+    below = density.cdf(np.nextafter(region[:, 0], -np.inf))
+    return float((density.cdf(region[:, 1].copy()) - below).sum())
+
+
+def _region_above(density: Density, x: Floats, y: Floats, level: float) -> Floats:
+    """The intervals on which the density exceeds `level`."""
+    changes = np.diff(y > level, prepend=False, append=False).nonzero()[0]
+    entering = np.arange(changes.size) % 2 == 0
+    inside = x[changes - ~entering]
+    outside = x[np.clip(changes - entering, 0, x.size - 1)]
+    rows, steps = np.arange(changes.size), np.arange(33) / 32
+    for _ in range(4):
+        tried = inside[:, None] + (outside - inside)[:, None] * steps
+        above = density.pdf(tried.ravel()).reshape(tried.shape) > level
+        above[:, 0], above[:, -1] = True, False
+        first_below = above.argmin(axis=1)
+        inside, outside = tried[rows, first_below - 1], tried[rows, first_below]
+    return inside.reshape(-1, 2)
+
+
+def _trim(density: Density, outer: Floats, inner: Floats, mass: float) -> Floats:
+    """Where the density is flat at the level, keep only as much of the flat part as is needed."""
+    surplus = _mass(density, outer) - mass
+    if surplus < 1e-4 or density.jumps.size:
+        return outer
+    core = np.repeat(outer.mean(axis=1, keepdims=True), 2, axis=1)
+    for row, (low, high) in enumerate(outer):
+        within = inner[(inner[:, 0] >= low) & (inner[:, 1] <= high)]
+        if within.size:
+            core[row] = within.min(), within.max()
+    least, most = 0.0, 1.0
+    for _ in range(30):
+        share = (least + most) / 2
+        enough = _mass(density, core + share * (outer - core)) >= mass
+        least, most = (least, share) if enough else (share, most)
+    return core + most * (outer - core)

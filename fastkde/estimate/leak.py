@@ -1,0 +1,54 @@
+"""Keeps the log density finite beyond an edge that was only inferred."""
+
+import math
+
+import numpy as np
+
+from .._engine.compile import Floats
+from .base import Density
+
+#: The mass let through: far below `rtol`, so every other method may ignore it.
+LEAK = 1e-12
+
+
+class Leaky(Density):
+    """`base`, with a faint exponential tail wherever it is 0 inside the user's own `bounds`."""
+
+    def __init__(self, base: Density, bounds: tuple[float, float], extent: tuple[float, float]):
+        self.base, self.support, self.safe_spacing = base, base.support, base.safe_spacing
+        self._bounds, self._centre, self._scale = bounds, sum(extent) / 2, extent[1] - extent[0]
+
+    def _tail(self, x: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            logs = math.log(LEAK / 2 / self._scale) - abs(x - self._centre) / self._scale
+        return np.where((x >= self._bounds[0]) & (x <= self._bounds[1]), logs, -math.inf)
+
+    def pdf(self, x: Floats) -> Floats:
+        heights = self.base.pdf(x)
+        empty = (heights == 0).nonzero()[0]
+        heights[empty] = np.exp(self.logpdf(x[empty]))
+        return heights
+
+    def logpdf(self, x: Floats) -> Floats:
+        logs = self.base.logpdf(x)
+        empty = (logs == -math.inf).nonzero()[0]
+        logs[empty] = self._tail(x[empty])
+        return logs
+
+    def rough_pdf(self, x: Floats) -> Floats:
+        return self.base.rough_pdf(x)
+
+    def cdf(self, x: Floats) -> Floats:
+        return self.base.cdf(x)
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        return self.base.derivative(x, order)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.base.draw(size, rng)
+
+    def extent(self) -> tuple[float, float]:
+        return self.base.extent()
+
+    def find_knots(self) -> Floats:
+        return self.base.knots

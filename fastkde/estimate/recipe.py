@@ -1,0 +1,84 @@
+"""From a sample and its settings to a density: point masses first, then the rest."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._engine.compile import ABSENT, Floats
+from ..bandwidth.rules import robust_scale
+from ..sample.rounding import find_atoms, without_atoms
+from ..sample.sample import Sample
+from ..sample.summary import Summary
+from .atoms import add_atoms
+from .automatic import automatic_fit
+from .settings import UNBOUNDED, Settings
+from .textbook import Fit, circle, named_transform, textbook_fit, wrap
+
+
+def fit_density(sample: Sample, settings: Settings) -> Fit:
+    if settings.period is not None:
+        turn = circle(sample.units, settings.period)
+        if sample.low < turn[0] or sample.high >= turn[1]:
+            sample = sample.with_values(wrap(sample.values, turn))
+        if settings.atoms is not None:
+            settings = replace(settings, atoms=np.unique(wrap(settings.atoms, turn)))
+    if isinstance(settings.bandwidth, str):
+        sample.require_spread("no bandwidth can be chosen", "pass a number as bandwidth")
+    if settings.atoms is None:
+        return _with_found_atoms(sample, settings)
+    if settings.atoms.size:
+        return _with_named_atoms(sample, settings.atoms, settings)
+    return _fit_rest(sample, None, ABSENT, settings)
+
+
+def _fit_rest(sample: Sample, summary: Summary | None, atoms: Floats, settings: Settings) -> Fit:
+    if not settings.automatic:
+        return textbook_fit(sample, settings)
+    transform = None
+    if settings.transform not in ("auto", None):
+        rows = sample.subset(~np.isin(sample.values, atoms)) if atoms.size else sample
+        transform = named_transform(settings.transform, rows, settings.bounds)
+    return automatic_fit(sample, summary or sample.summary, transform, settings)
+
+
+def _with_found_atoms(sample: Sample, settings: Settings) -> Fit:
+    summary = sample.summary
+    atoms = find_atoms(summary)
+    if not atoms.size:
+        return _fit_rest(sample, summary, atoms, settings)
+    if atoms.size == summary.size - 1:  # one value alone has no spread to smooth
+        atoms = summary.values
+    rest, weights = without_atoms(summary, atoms)
+    if settings.detect_bounds:  # an atom at an end, such as zero spending, is that end
+        ends = zip(sample.extent, UNBOUNDED, strict=True)
+        low, high = (end if end in atoms else beyond for end, beyond in ends)
+        settings = replace(settings, bounds=(low, high))
+    fit = _fit_rest(sample, rest, atoms, settings) if rest.size else None
+    if fit is not None and settings.detect_bounds:
+        low = min(fit.bounds[0], atoms[0]) if math.isinf(low) else low
+        high = max(fit.bounds[1], atoms[-1]) if math.isinf(high) else high
+        fit = replace(fit, bounds=(low, high))
+    scale = robust_scale(rest) if rest.size else math.inf
+    return add_atoms(fit, sample.with_values(atoms, weights), summary.total_weight, scale, settings)
+
+
+def _with_named_atoms(sample: Sample, atoms: Floats, settings: Settings) -> Fit:
+    named = np.isin(sample.values, atoms)
+    if not named.any():
+        return _fit_rest(sample, None, ABSENT, settings)
+    atoms, which = np.unique(sample.values[named], return_inverse=True)
+    weights = np.bincount(which, sample.weights[named] if sample.weights.size else None)
+    fit, scale = None, sample.high - sample.low
+    if not named.all():
+        rest = sample.subset(~named)
+        if isinstance(settings.bandwidth, str) and rest.low == rest.high:
+            raise ValueError(
+                "data has only one value besides its atoms, so no bandwidth can be chosen; "
+                "add that value to atoms, or pass a number as bandwidth"
+            )
+        fit = _fit_rest(rest, None, ABSENT, settings)
+        scale = robust_scale(rest.summary) or scale
+    elif not scale:
+        scale = sample.units.length(settings.bandwidth, "bandwidth")
+    return add_atoms(fit, sample.with_values(atoms, weights), sample.total_weight, scale, settings)

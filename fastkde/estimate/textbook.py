@@ -1,0 +1,130 @@
+"""The estimator that the options spell out, with nothing detected and no bias corrected."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._engine.compile import Floats
+from ..bandwidth.api import check_bandwidth
+from ..bandwidth.rules import robust_scale
+from ..bandwidth.select import select
+from ..sample.options import counted
+from ..sample.sample import Sample
+from ..sample.summary import Summary
+from ..sample.units import PLAIN, TimeUnits, Units
+from .adaptive import adaptive_sum
+from .base import Density
+from .folded import Folded
+from .kernel_sum import kernel_sum
+from .settings import UNBOUNDED, Settings
+from .transforms import Asinh, Log, Logit, Transform, Transformed
+
+#: A kernel this many times wider than the bounds or the period is flat, and slow to fold.
+WIDEST_FOLD = 100
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A density and the choices that made it, in internal units."""
+
+    density: Density
+    bandwidth: float
+    bounds: tuple[float, float] = UNBOUNDED
+    transform: Transform | None = None
+    resolution: float | None = None
+    #: A hump of less mass than this is left over from the fit, with no row under it.
+    least_hump: float = 0.0
+    #: The share of each of the density's jumps, and what remains of it without them.
+    shares: tuple[float, ...] = ()
+    rest: Density | None = None
+
+    @property
+    def smooth_part(self) -> Density | None:
+        return self.rest if self.shares else self.density
+
+
+def circle(units: Units, period: float) -> tuple[float, float]:
+    """The turn that starts at 0; for times, the one that holds the bulk of the data."""
+    dated = isinstance(units, TimeUnits) and units.start.dtype.kind == "M"
+    start = -(-units.zero % period) if dated else units.zero
+    return start, start + period
+
+
+def wrap(values: Floats, turn: tuple[float, float]) -> Floats:
+    wrapped = turn[0] + (values - turn[0]) % (turn[1] - turn[0])
+    return np.where(wrapped < turn[1], wrapped, turn[0])
+
+
+def emptiest_cut(summary: Summary, period: float) -> float:
+    """The middle of the widest arc that holds at most a twentieth of the weight."""
+    twice = np.append(summary.values, summary.values + period)
+    shares = np.append(summary.cumulative[1:], summary.cumulative[1:] + 1)
+    ends = twice[shares.searchsorted(shares[: summary.size] + 0.05)]
+    first = int(np.argmax(ends - summary.values))
+    last = int(twice.searchsorted(ends[first]))
+    widest = first + int(np.argmax(np.diff(twice[first : last + 1])))
+    return float(twice[widest] + twice[widest + 1]) / 2
+
+
+def named_transform(name: str, sample: Sample, bounds: tuple[float, float]) -> Transform:
+    """The transform that a user means by this name, after checking that the data allow it."""
+    units = sample.units
+    if name == "asinh":
+        sample.require_spread("transform='asinh' has no scale", "leave the transform out")
+        return Asinh(float(sample.quantiles(np.array([0.5]))[0]), robust_scale(sample))
+    transform: Transform = Log(units.zero)
+    if name == "logit":
+        usual = units.zero, units.zero + 1 / units.scale
+        transform = Logit(
+            *(b if math.isfinite(b) else u for b, u in zip(bounds, usual, strict=True))
+        )
+    low, high = transform.domain
+    if sample.low <= low or sample.high >= high:
+        count = int(np.count_nonzero((sample.values <= low) | (sample.values >= high)))
+        need = "above 0" if name == "log" else "strictly within bounds, by default (0, 1)"
+        raise ValueError(
+            f"transform={name!r} needs values {need}, but data holds {counted(count, 'other')}; "
+            "name them in atoms, leave them out, or use transform='asinh'"
+        )
+    return transform
+
+
+def textbook_fit(sample: Sample, settings: Settings) -> Fit:
+    bounds = settings.bounds
+    if settings.transform is None:
+        bandwidth = _bandwidth(sample, settings.bandwidth, sample.units, settings.period)
+        return Fit(kernel_estimate(sample, bandwidth, bounds, settings), bandwidth, bounds)
+    transform = named_transform(settings.transform, sample, bounds)
+    sample = sample.with_values(transform.forward(sample.values))
+    bandwidth = _bandwidth(sample, settings.bandwidth, PLAIN, None)
+    base = kernel_estimate(sample, bandwidth, transform.image(*bounds), settings)
+    return Fit(Transformed(base, transform, bounds), bandwidth, bounds, transform)
+
+
+def _bandwidth(sample: Sample, option: Any, units: Units, period: float | None) -> float:
+    if not isinstance(option, str):
+        return check_bandwidth(sample, units.length(option, "bandwidth"))
+    if period is not None and sample.low < sample.high:  # selectors work on a line
+        cut = emptiest_cut(sample.summary, period)
+        sample = sample.with_values(wrap(sample.values, (cut, cut + period)))
+    return select(sample, option)
+
+
+def kernel_estimate(
+    sample: Sample, bandwidth: float, bounds: tuple[float, float], settings: Settings
+) -> Density:
+    """A kernel sum, adaptive if so asked, and folded into its bounds or its period."""
+    if settings.period is not None:
+        bounds = circle(sample.units, settings.period)
+    width = bounds[1] - bounds[0]
+    if bandwidth > WIDEST_FOLD * width:
+        name = "the period" if settings.period else "the width of bounds"
+        raise ValueError(f"bandwidth is over {WIDEST_FOLD} times {name}; pass a smaller one")
+
+    def build(rows: Sample, bandwidth: float) -> Density:
+        plain = kernel_sum(rows, settings.kernel, bandwidth, settings.rtol)
+        return plain if bounds == UNBOUNDED else Folded(plain, *bounds, settings.period is not None)
+
+    return adaptive_sum(sample, bandwidth, build) if settings.adaptive else build(sample, bandwidth)

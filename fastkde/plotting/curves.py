@@ -1,0 +1,74 @@
+"""The parts of a one-dimensional plot."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._engine.compile import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def axes_or_new(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.gca()
+
+
+def drawable(x: Any) -> Any:
+    """Matplotlib draws times, but not durations: those become seconds."""
+    return x / np.timedelta64(1, "s") if getattr(x.dtype, "kind", "") == "m" else x
+
+
+def draw_curve(ax: "Axes", x: Any, y: Floats, style: dict[str, Any]) -> Any:
+    """Draw a density and return its colour."""
+    (line,) = ax.plot(drawable(x), y, **style)
+    line.sticky_edges.y.append(0)  # type: ignore[union-attr]
+    ax.margins(y=0.12)  # room for the labels of peaks
+    if not ax.get_ylabel():
+        ax.set_ylabel("density")
+    if drawable(x) is not x and not ax.get_xlabel():
+        ax.set_xlabel("seconds")
+    return line.get_color()
+
+
+def draw_histogram(ax: "Axes", edges: Any, heights: Floats) -> None:
+    closed = np.append(heights, heights[-1])
+    ax.fill_between(drawable(edges), closed, step="post", color="0.85", linewidth=0, zorder=0.5)
+
+
+def format_place(place: Any, span: float) -> str:
+    """A location, with as many digits as matter across `span`; for times that is in seconds."""
+    if not isinstance(place, float):
+        length = 10 if span > 2e6 else 16 if span > 2e4 else 19 if span > 100 else 26
+        return str(place)[:length].replace("T", " ")
+    decimals = 2 - math.floor(math.log10(span))
+    if -6 <= decimals <= 8:
+        return f"{round(place, decimals) + 0.0:,.{max(decimals, 0)}f}"
+    return f"{place:.3g}"
+
+
+def label_peaks(ax: "Axes", places: Any, heights: Floats, span: float, colour: Any) -> None:
+    places = drawable(places)
+    ax.plot(places, heights, "o", color=colour, markersize=4, clip_on=False)
+    for place, height in zip(places, heights, strict=True):
+        _label(ax, format_place(place, span), (place, height), "data")
+
+
+def draw_stems(ax: "Axes", places: Any, shares: Floats, colour: Any) -> None:
+    """Point masses have no density: a stem's height is its share, with the axes' height as 1."""
+    places, colour, frame = drawable(places), colour or "C0", ax.get_xaxis_transform()
+    ax.xaxis.update_units(places)
+    for rank, i in enumerate(np.argsort(-shares)):
+        stem = [places[i]] * 2, [0, 0.9 * shares[i]]
+        ax.plot(*stem, "-D", color=colour, markevery=[1], markersize=4, transform=frame)
+        if rank < 8:
+            _label(ax, f"{100 * shares[i]:.3g}%", (places[i], 0.9 * shares[i]), frame)
+
+
+def _label(ax: "Axes", text: str, point: tuple[Any, float], frame: Any) -> None:
+    ax.annotate(text, point, (0, 5), frame, "offset points", ha="center", fontsize="small")

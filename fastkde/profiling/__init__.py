@@ -1,0 +1,1 @@
+"""Tables: reading them, one profile per column, and reports."""

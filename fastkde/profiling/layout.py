@@ -1,0 +1,105 @@
+"""Finds the separator, the header and any title above it, from the first lines of a file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+#: In order of preference: a comma may be a decimal mark, and a space anything at all.
+SEPARATORS = ("\t", ";", "|", ",", " ")
+#: Characters examined; enough for a long preamble and many rows after it.
+HEAD_SIZE = 1 << 16
+
+_VALUE = re.compile(r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*[%$€£)]?|nan|-?inf", re.I)
+_COMMA_NUMBER = re.compile(r"[-+\u2212]?\d[\d.]*(,\d+)+(\.\d+)?([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data start after `skipped` lines."""
+
+    separator: str
+    names: list[str]
+    skipped: int
+
+
+def _rows(head: str, separator: str) -> list[tuple[int, list[str]]]:
+    """The rows that are neither empty nor comments, each with the line on which it ends."""
+    reader = csv.reader(io.StringIO(head, newline=None), delimiter=separator)
+    rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+    return [(line, row) for line, row in rows if not row[0].startswith("# ")]
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
+    widths = Counter(map(len, rows[len(rows) // 2 :]))  # past any title
+    width, count = widths.most_common(1)[0] if widths else (0, 0)
+    return width, count / max(widths.total(), 1)
+
+
+def _is_one_column_with_commas(head: str) -> bool:
+    """A header with no comma above numbers such as 3,6 or 1,250."""
+    lines = [row[0].strip() for _, row in _rows(head, "\t")]
+    first = next((i for i, line in enumerate(lines) if _VALUE.fullmatch(line)), 0)
+    commas = [line for line in lines[first:] if "," in line]
+    named = first > 0 and "," not in lines[first - 1]
+    return named and all(_COMMA_NUMBER.fullmatch(line) for line in commas)
+
+
+def _separator(head: str) -> str:
+    for separator in SEPARATORS:
+        rows = [row for _, row in _rows(head, separator)]
+        width, share = _usual_width(rows)
+        if width < 2 or share < 0.6 or (separator == "," and _is_one_column_with_commas(head)):
+            continue
+        # A space must split every row alike, or it belongs to dates or digit groups.
+        if separator != " " or (len(rows[0]) == width and ":" not in "".join(rows[-1])):
+            return separator
+    return "\t"
+
+
+def find_header(rows: list[list[str]]) -> tuple[list[str], int]:
+    """The column names, and the index of the first row of data."""
+    width = _usual_width(rows)[0]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    values = [sum(bool(_VALUE.fullmatch(cell.strip())) for cell in row) for row in rows]
+    full = sorted(filled[len(rows) // 2 :])[len(rows) // 4]
+    usual = sorted(values[len(rows) // 2 :])[len(rows) // 4]
+    # Titles and notes are narrower than the table; a header holds fewer numbers than its rows.
+    wide = [i for i, row in enumerate(rows) if len(row) >= width - 1 and filled[i] > full / 2]
+    start = next((i for i in wide if values[i] >= max(usual * 0.6, 1)), None)
+    above = [i for i in wide if start is None or i < start]
+    if not above:
+        start = start or 0
+        # Headers such as "name,2023,2024" have text where the rows have numbers, or the reverse.
+        years = all(re.fullmatch(r"(19|20)\d\d|\D*", cell.strip()) for cell in rows[start])
+        if not (years and width > 2 and values[start] > 1):
+            return _unique([""] * width), start
+        above = [start]
+    header = max(above, key=lambda i: (filled[i], i if width == 1 else -i))
+    while width == 1 and header and rows[header][0].strip().lower() in ("na", "n/a", "null"):
+        header -= 1
+    names = [cell.strip() for cell in rows[header]]
+    return _unique(names + [""] * (width - len(names))), header + 1
+
+
+def _unique(names: list[str]) -> list[str]:
+    unique: list[str] = []
+    for number, name in enumerate(names, 1):
+        name = name or f"column {number}"
+        unique.append(f"{name} ({number})" if name in unique else name)
+    return unique
+
+
+def find_layout(text: str, separator: str | None) -> Layout:
+    head = text[: max(HEAD_SIZE, 8 * text.find("\n"))]
+    if len(head) < len(text):
+        head = head[: max(head.rfind("\n"), head.rfind("\r"))]
+    if declared := re.match(r"sep=(.)\r?\n", head):  # a spreadsheet's own note
+        separator = separator or declared[1]
+    separator = separator or _separator(head)
+    rows = _rows(head, separator)
+    if not rows:
+        raise ValueError("the file is empty")
+    names, start = find_header([row for _, row in rows])
+    return Layout(separator, names, rows[start - 1][0] if start else 0)

@@ -1,0 +1,1 @@
+"""Any input becomes one checked `Sample`, whose summaries everything above shares."""

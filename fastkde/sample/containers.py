@@ -1,0 +1,120 @@
+"""Turns NumPy, Python, pandas, polars and Arrow containers into NumPy arrays."""
+
+import datetime
+import decimal
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._engine.compile import Bools
+
+ACCEPTED = (
+    "real numbers, times or durations, in an array, a list or a pandas, polars or Arrow column"
+)
+
+
+class Column(NamedTuple):
+    """An array of numbers or times. Entries marked `null` or `masked` hold no real value."""
+
+    array: NDArray[Any]
+    null: Bools | None = None
+    masked: Bools | None = None
+    zone: Any = None
+
+
+def table_columns(data: Any) -> dict[Any, Any] | None:
+    """The named columns of a data frame or Arrow table; None for anything else."""
+    if hasattr(data, "column_names"):
+        return dict(zip(data.column_names, data.columns, strict=True))
+    if hasattr(type(data), "columns"):
+        return {name: data[name] for name in data.columns}
+    return None
+
+
+def as_column(data: Any, name: str) -> Column:
+    """Convert without copying where the container allows it."""
+    if type(data) is np.ndarray and data.dtype.kind in "fiub":
+        return Column(data)
+    if isinstance(data, np.ma.MaskedArray):
+        return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
+    if len(columns := table_columns(data) or {}) == 1:
+        (data,) = columns.values()
+    dtype = getattr(data, "dtype", None) if hasattr(data, "dtype") else getattr(data, "type", None)
+    zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+    if zone is not None and hasattr(data, "isna"):  # pandas would box each time as an object
+        data = data.to_numpy(f"datetime64[{dtype.unit}]")  # type: ignore[union-attr]
+    column = _without_nulls(data, name) if "int" in str(dtype).lower() else None
+    column = column or _from_array(data, name)
+    return column if zone is None else column._replace(zone=zone)
+
+
+def _without_nulls(data: Any, name: str) -> Column | None:
+    """Keep nullable integers exact: their own conversion would round them to floats."""
+    for find, drop in (("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "drop_null")):
+        if hasattr(data, drop) and (null := np.asarray(getattr(data, find)(), np.bool_)).any():
+            return _scatter(_from_array(getattr(data, drop)(), name), null)
+    return None
+
+
+def _scatter(present: Column, null: Bools) -> Column:
+    array = np.zeros(null.shape, present.array.dtype)
+    array[~null] = present.array
+    return Column(array, null, zone=present.zone)
+
+
+def _from_array(data: Any, name: str) -> Column:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        message = f"{name} is ragged: its rows differ in length; pass {ACCEPTED}"
+        raise ValueError(message) from error
+    if array.dtype.kind == "O":
+        return _from_objects(array, name)
+    if array.dtype.kind not in "fiubmM":
+        kind = {"c": "complex numbers", "V": "records"}.get(array.dtype.kind, "strings")
+        raise TypeError(f"{name} holds {kind}; pass {ACCEPTED}")
+    return Column(array)
+
+
+def _from_objects(array: NDArray[Any], name: str) -> Column:
+    null = np.array([_is_null(item) for item in array.flat], np.bool_).reshape(array.shape)
+    items = array[~null].tolist()
+    kinds = {type(item) for item in items}
+
+    def all_are(*types: type) -> bool:
+        return bool(kinds) and all(issubclass(kind, types) for kind in kinds)
+
+    if all_are(datetime.date, np.datetime64):
+        zones = {getattr(item, "tzinfo", None) for item in items}
+        if None in zones and len(zones) > 1:
+            raise ValueError(f"{name} mixes times with and without a time zone; give all one")
+        zone = getattr(items[0], "tzinfo", None)
+        present = Column(np.array([_instant(item) for item in items]), zone=zone)
+    elif all_are(datetime.timedelta, np.timedelta64):
+        spans = [np.timedelta64(getattr(item, "asm8", item)) for item in items]
+        present = Column(np.array(spans))
+    elif all_are(int) and max(map(abs, items)) < 2**63:
+        present = Column(np.array(items, np.int64))
+    elif not kinds or all_are(numbers.Real, decimal.Decimal, np.bool_):
+        present = Column(np.array(items, np.float64))
+    else:
+        found = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise TypeError(f"{name} holds values of type {found}; pass {ACCEPTED}")
+    return _scatter(present, null)
+
+
+def _is_null(item: Any) -> bool:
+    if isinstance(item, float):
+        return item != item
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
+
+
+def _instant(item: Any) -> np.datetime64:
+    """The time in UTC, with the nanoseconds of a pandas Timestamp."""
+    if hasattr(item, "asm8"):
+        return item.asm8
+    if getattr(item, "tzinfo", None) is not None:
+        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.datetime64(item)

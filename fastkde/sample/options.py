@@ -1,0 +1,65 @@
+"""Checks of plain options, so that every function words its errors alike."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def check_choice(value: Any, name: str, choices: Collection[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        accepted = ", ".join(repr(choice) for choice in choices)
+        raise ValueError(f"{name} must be one of {accepted}; got {value!r}")
+
+
+def check_flag(value: Any, name: str) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+
+
+def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number; got {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}; got {value}")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}; got {value:,}")
+    return int(value)
+
+
+def as_real(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    """A number from `low` to `high`, both included."""
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number; got {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}")
+    return float(value)
+
+
+def as_fraction(value: Any, name: str) -> float:
+    """A number strictly between 0 and 1."""
+    if as_real(value, name, 0, 1) in (0, 1):
+        raise ValueError(f"{name} must be above 0 and below 1; got {value!r}")
+    return float(value)
+
+
+def as_pair(value: Any, name: str) -> tuple[Any, Any]:
+    if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != 2:
+        raise ValueError(f"{name} must be a pair (low, high); got {value!r}")
+    low, high = value
+    return low, high
+
+
+def as_generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        message = f"rng must be None, a non-negative integer or a numpy Generator; got {rng!r}"
+        raise TypeError(message) from error
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "8,255 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,199 @@
+"""The checked sample. Data is validated here, once."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from .._engine import scan
+from .._engine.compile import ABSENT, Bools, Floats, frozen
+from .containers import ACCEPTED, Column, as_column
+from .options import as_count, check_choice, counted
+from .summary import Summary, exact_quantiles, summarise
+from .units import PLAIN, Units, probe_median, units_of
+
+NanPolicy = Literal["raise", "omit"]
+
+#: Data beyond this magnitude, or below its inverse, is rescaled so that powers stay finite.
+COMFORTABLE = 1e20
+#: The largest internal magnitude; its square must still be a float.
+LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Finite values in internal units, with positive weights or none."""
+
+    values: Floats
+    weights: Floats
+    low: float
+    high: float
+    units: Units
+    workers: int | None
+
+    @property
+    def size(self) -> int:
+        return self.values.size
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum()) if self.weights.size else float(self.size)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.values, self.weights, self.extent, self.workers)
+
+    @cached_property
+    def ordered(self) -> tuple[Floats, Floats]:
+        """The sorted values and their weights."""
+        return scan.sort(self.values, self.weights, self.workers)
+
+    @cached_property
+    def sd(self) -> float:
+        """The standard deviation, with Bessel's correction for the effective sample size."""
+        summary, span = self.summary, self.high - self.low
+        squares = scan.sum_of_squares(self.values, self.weights, summary.mean, span, self.workers)
+        return span * math.sqrt(squares / summary.total_weight * summary.bessel_factor)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return exact_quantiles(self.summary, self.values, self.weights, levels, self.workers)
+
+    def with_values(self, values: Floats, weights: Floats | None = None) -> "Sample":
+        """A sample of other finite values, by default with these weights."""
+        values, weights = frozen(values), self.weights if weights is None else frozen(weights)
+        return Sample(
+            values, weights, *scan.extremes(values, self.workers), self.units, self.workers
+        )
+
+    def subset(self, rows: Any) -> "Sample":
+        return self.with_values(
+            self.values[rows], self.weights[rows] if self.weights.size else None
+        )
+
+    def require_spread(self, purpose: str, remedy: str) -> None:
+        if self.low == self.high:
+            cause = "has one row" if self.size == 1 else "is constant"
+            raise ValueError(f"data {cause}, so {purpose}; {remedy}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.values, self.weights, self.low, self.high, self.units, self.workers)
+
+
+def _restore(values: Floats, weights: Floats, *rest: Any) -> Sample:
+    return Sample(frozen(values), frozen(weights), *rest)
+
+
+def as_sample(
+    data: Any,
+    weights: Any = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int | None = None,
+    copy: bool = False,
+) -> Sample:
+    """Check one-dimensional data and its weights. Without `copy`, float64 input is only viewed."""
+    return sample_and_rows(data, weights, nan_policy, workers, copy)[0]
+
+
+def sample_and_rows(
+    data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool = False
+) -> tuple[Sample, Bools | None]:
+    """The sample, and which rows of the input it kept, or None if it kept all."""
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    if workers is not None:
+        workers = as_count(workers, "workers", 1)
+    column = _one_dimensional(as_column(data, "data"))
+    units = units_of(column, "data")
+    values = frozen(units.convert(column, "data"))
+    low, high = scan.extremes(values, workers)
+    kept = None
+    if column.null is not None or column.masked is not None or not math.isfinite(low + high):
+        kept = usable_rows(values, column, nan_policy)
+    checked, kept = check_weights(weights, values.size, kept, copy)
+    if kept is not None:
+        values = frozen(values[kept])
+        low, high = scan.extremes(values, workers)
+    elif copy and np.may_share_memory(values, column.array):
+        values = frozen(values.copy())
+    return _well_scaled(Sample(values, checked, low, high, units, workers)), kept
+
+
+def _one_dimensional(column: Column) -> Column:
+    shape = column.array.shape
+    if column.array.size == 0:
+        raise ValueError(f"data is empty; pass {ACCEPTED}")
+    if len(shape) == 1:
+        return column
+    if shape[1:] != (1,):
+        found = f"has shape {shape}" if shape else "is a single value"
+        raise ValueError(f"data {found}; pass one column, of shape (n,) or (n, 1)")
+    array, null, masked = (None if part is None else part[:, 0] for part in column[:3])
+    return Column(array, null, masked, column.zone)  # type: ignore[arg-type]
+
+
+def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:
+    """Which entries hold a finite value; an error for the others, unless they may be left out."""
+    missing = np.isnan(values) if column.null is None else np.isnan(values) | column.null
+    shown = True if column.masked is None else ~column.masked
+    missing, infinite = missing & shown, np.isinf(values) & shown
+    if nan_policy == "raise" and (missing.any() or infinite.any()):
+        kinds = (
+            (int(missing.sum()), "NaN or missing value"),
+            (int(infinite.sum()), "infinite value"),
+        )
+        found = " and ".join(counted(*kind) for kind in kinds if kind[0])
+        raise ValueError(f'data holds {found}; pass nan_policy="omit" to leave them out')
+    usable = ~missing & ~infinite & shown
+    if not usable.any():
+        raise ValueError("data is empty once its missing, infinite or masked values are left out")
+    return usable
+
+
+def check_weights(
+    weights: Any, size: int, kept: Bools | None, copy: bool
+) -> tuple[Floats, Bools | None]:
+    """The weights of the kept rows, and those rows less the ones of zero weight."""
+    if weights is None:
+        return ABSENT, kept
+    values = PLAIN.inward(weights, "weights")
+    if values.shape not in ((size,), (size, 1)):
+        raise ValueError(
+            f"weights has shape {values.shape}, but data has {counted(size, 'row')}; "
+            "pass one weight per row"
+        )
+    values = frozen(values.ravel() if kept is None else values.ravel()[kept])
+    low, high = scan.extremes(values, 1)
+    if not 0 <= low <= high < math.inf:
+        count = int(np.count_nonzero(~((values >= 0) & np.isfinite(values))))
+        found = counted(count, "negative, NaN or infinite value")
+        raise ValueError(f"weights holds {found}; pass finite weights of at least 0")
+    if high == 0:
+        raise ValueError("weights are all zero; give at least one row a positive weight")
+    if copy or not 1 / COMFORTABLE < high < COMFORTABLE:
+        values, low, high = values / high, low / high, 1.0
+    if low < high / LARGEST:  # a weight whose square is lost counts as zero
+        positive = values >= high / LARGEST
+        kept = np.ones(size, np.bool_) if kept is None else kept.copy()
+        kept[kept.nonzero()[0]] = positive
+        values = values[positive]
+        low = values.min()
+    return ABSENT if low == high else frozen(values), kept
+
+
+def _well_scaled(sample: Sample) -> Sample:
+    magnitude = max(-sample.low, sample.high)
+    if 1 / COMFORTABLE < magnitude < COMFORTABLE or magnitude == 0:
+        return sample
+    typical = abs(float(probe_median(sample.values))) or magnitude
+    if magnitude / LARGEST > typical:
+        raise ValueError(
+            f"data holds a value of size {magnitude:.3g}, over {LARGEST:g} times its typical one; "
+            "remove such placeholders, or take logarithms first"
+        )
+    scale = math.ldexp(0.5, math.frexp(typical)[1])  # a power of two, so no digit changes
+    return replace(sample.with_values(sample.values / scale), units=Units(scale=scale))

@@ -1,0 +1,76 @@
+"""Slow versions of everything, written to be obviously right. Nothing here imports fastkde."""
+
+import numpy as np
+from scipy import optimize, special, stats
+
+POWERS = {"uniform": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
+KERNELS = ["gaussian", "triangular", *POWERS]
+
+
+def kernel(name):
+    """The kernel as a SciPy distribution with a standard deviation of 1."""
+    if name == "gaussian":
+        return stats.norm()
+    family = (
+        (stats.triang, (0.5,)) if name == "triangular" else (stats.beta, (POWERS[name] + 1,) * 2)
+    )
+    width = 1 / family[0].std(*family[1])
+    return family[0](*family[1], loc=-width / 2, scale=width)
+
+
+def _shares(data, weights):
+    weights = np.ones(len(data)) if weights is None else np.asarray(weights, float)
+    return weights / weights.sum()
+
+
+def logpdf(data, x, bandwidth, name="gaussian", weights=None):
+    with np.errstate(divide="ignore"):
+        logs = kernel(name).logpdf((np.asarray(x)[:, None] - data) / bandwidth)
+        return special.logsumexp(logs, b=_shares(data, weights), axis=1) - np.log(bandwidth)
+
+
+def pdf(*args, **options):
+    return np.exp(logpdf(*args, **options))
+
+
+def cdf(data, x, bandwidth, name="gaussian", weights=None):
+    return kernel(name).cdf((x[:, None] - data) / bandwidth) @ _shares(data, weights)
+
+
+def gaussian_derivative(data, x, bandwidth, order):
+    z = (x[:, None] - data) / bandwidth
+    terms = (-1) ** order * special.eval_hermitenorm(order, z) * stats.norm.pdf(z)
+    return terms.mean(axis=1) / bandwidth ** (order + 1)
+
+
+def loo_score(data, bandwidth, weights=None):
+    shares = _shares(data, weights)
+    others = shares * (1 - np.eye(len(data)))
+    logs = stats.norm.logpdf(data[:, None], data, bandwidth)
+    return len(data) * shares @ (special.logsumexp(logs, b=others, axis=1) - np.log(1 - shares))
+
+
+def lscv_risk(data, bandwidth):
+    n, gaps = len(data), data[:, None] - data
+    others = stats.norm.pdf(gaps, scale=bandwidth).sum() - n * stats.norm.pdf(0, scale=bandwidth)
+    return stats.norm.pdf(gaps, scale=bandwidth * 2**0.5).mean() - 2 * others / (n * (n - 1))
+
+
+def dip(data):
+    """The definition, for untied data: one linear programme for each place of the mode."""
+    x, n, best = np.sort(data), len(data), np.inf
+    for mode in range(n):
+        # Unknowns: the fitted cdf at each point, its left limit at the mode, and the distance.
+        unit, rows, limits = np.eye(n + 2), [], []
+        left = [unit[n] if i == mode else unit[i] for i in range(n)]
+        for i in range(n):
+            for value, target in ((left[i], i / n), (unit[i], (i + 1) / n)):
+                rows += [value - unit[-1], -value - unit[-1]]
+                limits += [target, -target]
+        slopes = [(left[i + 1] - unit[i]) / (x[i + 1] - x[i]) for i in range(n - 1)]
+        shape = [unit[n] - unit[mode], *(-slope for slope in slopes)]
+        shape += [slopes[i] - slopes[i + 1] for i in range(mode - 1)]
+        shape += [slopes[i + 1] - slopes[i] for i in range(mode, n - 2)]
+        result = optimize.linprog(unit[-1], rows + shape, limits + [0] * len(shape), bounds=(0, 1))
+        best = min(best, result.fun)
+    return best
