@@ -1,6 +1,7 @@
 """Known densities to measure estimates against."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ class Blend:
     def pdf(self, x):
         return sum(w * part.pdf(x) for w, part in zip(self.weights, self.parts, strict=True))
 
+    @cache  # noqa: B019 (the blends live as long as the program)
     def quadrature(self, size=4000):
         """Points and weights that turn a sum into an expectation under this density."""
         levels = (np.arange(size) + 0.5) / size
@@ -84,7 +86,7 @@ UNSEEN = {
 }
 
 
-def total_variation(truth, pdf):
-    """The mass that an estimate fails to put where the truth has it, which is the same thing."""
+def total_variation(truth, pdf, mass=1):
+    """Half the integrated absolute error: the mass that is lacking, plus half of any excess."""
     points, weights = truth.quadrature()
-    return float(weights @ np.maximum(1 - pdf(points) / truth.pdf(points), 0))
+    return float(weights @ np.maximum(1 - pdf(points) / truth.pdf(points), 0)) + (mass - 1) / 2

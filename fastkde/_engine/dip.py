@@ -51,7 +51,7 @@ def _hull(
         corners = _push(x, ranks, side, coarse, corners, point)
     corners = _push(x, ranks, side, coarse, corners, high)
     # The hull of a subset lies inside the true one: only points beyond it can be vertices.
-    size = _push(x, ranks, side, hull, np.int64(0), low)
+    hull[0], size = low, 1
     for corner in range(corners - 1):
         a, b = coarse[corner], coarse[corner + 1]
         for first in range(a + 1, b, BLOCK):
@@ -103,7 +103,7 @@ def _widest_vertex(
 def _dip(
     x: Floats, ranks: Floats, lower: Ints, upper: Ints, coarse: Ints
 ) -> tuple[float, int, int]:
-    low, high, gap = np.int64(0), x.size - 1, 1.0
+    low, high, gap = 0, x.size - 1, 1.0
     below, above = np.float64(1.0), np.float64(-1.0)
     while x[high] > x[low]:
         lowers = _hull(x, ranks, low, high, below, lower, coarse)

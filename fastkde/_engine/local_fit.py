@@ -62,9 +62,9 @@ def bin_rows(
                 table[ROWS, np.uint64(node - 1 + k)] += shares[k] * rows[i, 0]
                 table[SQUARES, np.uint64(node - 1 + k)] += shares[k] * rows[i, 1]
     depth = 0.0
-    for node in range(table.shape[1]):
-        depth += table[COARSE, node]
-        table[COARSE, node] = min(depth, 1.0)
+    for column in range(table.shape[1]):
+        depth += table[COARSE, column]
+        table[COARSE, column] = min(depth, 1.0)
 
 
 @jit
@@ -164,7 +164,7 @@ def compare(
         table[MASS, node], table[USABLE, node] = max(mass / own, 0.0), usable
         table[LOG, node], table[SELF, node] = math.log(ratio), new_influence - influence
         table[GAIN, node] = usable * (gain - inside * before * (ratio - 1.0)) / own
-        table[ODDS, node] = LEAP_PENALTY / math.log(2.0) * math.log(leap) - SPARSE_PENALTY / (
+        table[ODDS, node] = LEAP_PENALTY * math.log2(leap) - SPARSE_PENALTY / (
             table[MASS, node] + 1.0
         )
 

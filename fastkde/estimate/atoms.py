@@ -60,7 +60,7 @@ def add_atoms(
     return replace(
         rest,
         density=mix([rest.density, masses], [others, sum(shares)]),
-        least_hump=rest.least_hump * others,
+        rows=None if rest.rows is None else np.union1d(rest.rows, atoms.values),
         shares=shares,
         rest=rest.density,
     )

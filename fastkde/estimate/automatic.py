@@ -13,10 +13,10 @@ from .._engine.threads import run
 from ..bandwidth.plugin import sheather_jones
 from ..bandwidth.rules import robust_scale
 from ..bandwidth.select import run_selector
-from ..sample.rounding import as_single_rows, find_rounding
+from ..sample.rounding import as_single_rows, discount_repeats, find_rounding
 from ..sample.sample import Sample
 from ..sample.summary import Summary, join
-from .choose_transform import propose_transform
+from .choose_transform import propose_transforms
 from .edges import End, examine_ends
 from .groups import FEWEST_POINTS, split_groups
 from .leak import Leaky
@@ -28,8 +28,6 @@ from .transforms import Transform, Transformed
 
 #: In steps: the least bandwidth at which a local fit cannot see the steps of rounding.
 STEPS_PER_BANDWIDTH = 0.75
-#: In rows: a hump of less mass was left by a coarser rung in an empty stretch.
-LEAST_HUMP = 0.3
 
 
 def automatic_fit(
@@ -55,8 +53,7 @@ def automatic_fit(
         given = given if transform is None else _within(given, transform.domain)
         if not settings.kernel.compact and any(part.density.support != given for part in fits):
             fit = replace(fit, density=Leaky(fit.density, given, sample.extent))
-    least_hump = LEAST_HUMP * float(points.weights.min() / points.total_weight)
-    return replace(fit, resolution=resolution, least_hump=least_hump)
+    return replace(fit, resolution=resolution, rows=points.values)
 
 
 def _within(bounds: Interval, domain: Interval) -> Interval:
@@ -71,6 +68,7 @@ def _undo_rounding(
     if not (rounding.gridded and rounding.nodes.size):
         points = as_single_rows(summary, summary.tied) if summary.tied.any() else summary
         return points, 2 * (points.highs - points.lows), rounding.resolution
+    rounding = replace(rounding, summary=discount_repeats(summary))
     # Spread no row past a bound; at the bound itself, half of its interval is left.
     low, high = _within(settings.bounds, transform.domain if transform else UNBOUNDED)
     if settings.period is None:
@@ -120,9 +118,8 @@ def _fit_group(
         ends = examine_ends(points)
         walls, bounds = _edges(points, ends, settings)
         candidates = [transform]
-        if settings.transform == "auto" and (proposed := propose_transform(points, ends, finest)):
-            # No rung could follow an infinite peak, so that needs no contest.
-            candidates = [proposed] if any(end.infinite for end in ends) else [None, proposed]
+        if settings.transform == "auto":
+            candidates = propose_transforms(points, ends, finest)
         fits = run(
             lambda option: smooth(points, finest, option, walls, bounds, sample.workers),
             candidates,
@@ -158,13 +155,11 @@ def _plain_bandwidth(points: Summary, main: Summary, finest: Floats, workers: in
 
 def _edges(points: Summary, ends: tuple[End, End], settings: Settings) -> tuple[Interval, Interval]:
     """Where the fit takes the data to stop, and where the density does, a little farther out."""
-    # The true edge lies beyond k spacings with probability exp(-k); each costs a row of mass.
-    margin = min(max(points.effective_size / 1000, 3), 10)
     given = settings.bounds
     walls, bounds = list(given), list(given)
     for i, side, extreme in ((0, -1, points.lows[0]), (1, 1, points.highs[-1])):
         if settings.detect_bounds and ends[i].hard:
-            beyond = float(extreme + side * margin * ends[i].spacing)
+            beyond = float(extreme + side * ends[i].margin * ends[i].spacing)
             if math.isinf(given[i]) or side * (given[i] - beyond) > 0:
                 walls[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
     return (walls[0], walls[1]), (bounds[0], bounds[1])

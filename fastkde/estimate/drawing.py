@@ -69,10 +69,14 @@ def draw_estimate(
         if y.max() > 3 * top:
             ax.set_ylim(0, top * factor)
         if peaks:
-            places, heights, prominences = find_peaks(smooth, fit.least_hump)
+            places, heights, prominences = find_peaks(smooth, fit.rows)
             shown = (places >= limits[0]) & (places <= limits[1]) & (heights <= 3 * top)
             shown &= prominences >= LEAST_PROMINENCE * min(y.max(), top)
-            main = shown.nonzero()[0][np.argsort(-prominences[shown])[:MOST_LABELS]]
+            main: list[int] = []
+            for peak in shown.nonzero()[0][np.argsort(-prominences[shown])]:
+                crowded = abs(places[main] - places[peak]) < 0.04 * (limits[1] - limits[0])
+                if len(main) < MOST_LABELS and not crowded.any():
+                    main.append(peak)
             span = (limits[1] - limits[0]) * units.scale
             curves.label_peaks(
                 ax, units.outward(places[main]), heights[main] * factor, span, colour

@@ -20,6 +20,8 @@ class End(NamedTuple):
     hard: bool
     infinite: bool
     spacing: float
+    #: The edge is put this many spacings out.
+    margin: float = 1.0
 
 
 def examine_ends(points: Summary) -> tuple[End, End]:
@@ -28,10 +30,15 @@ def examine_ends(points: Summary) -> tuple[End, End]:
         return End(False, False, 0.0), End(False, False, 0.0)
     rows = points.weights * (size / points.total_weight)
     low, high = points.lows[0], points.highs[-1]
-    return (
+    ends = [
         _examine(points.values - low, points.highs - low, rows, size),
         _examine(high - points.values[::-1], high - points.lows[::-1], rows[::-1], size),
-    )
+    ]
+    for i, gap in ((0, points.gaps[0]), (-1, points.gaps[-1])):
+        # A well-filled rounded value with nothing beyond it: its interval ends at a wall.
+        if points.tied[i] and points.counts[i] >= 2:
+            ends[i] = End(True, False, float(gap) / 2)
+    return ends[0], ends[1]
 
 
 def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> End:
@@ -46,4 +53,6 @@ def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> E
     # In a spike the rows crowd ever closer, so only the nearest tell the spacing.
     near = max(int(within.searchsorted(4)), 1) if infinite else last
     spacing = reaches[near] / within[near] ** (1 / min(power, 1) if infinite else 1)
-    return End(power < WALL_POWER * (1 - error / 2), infinite, float(spacing))
+    # The true edge lies beyond k spacings with probability exp(-k); each costs a row of mass.
+    margin = min(max(size / 1000, 3), 10)
+    return End(power < WALL_POWER * (1 - error), infinite, float(spacing), margin)

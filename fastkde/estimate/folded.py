@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._engine.compile import Floats
+from .._engine.compile import Floats, Ints
 from .base import Density
 from .kernel_sum import KernelSum
 
@@ -39,13 +39,13 @@ class Folded(Density):
 
     def _near_images(
         self, x: Floats, floor: Floats | float
-    ) -> Iterator[tuple[float, Floats, Floats]]:
+    ) -> Iterator[tuple[float, Ints, Floats]]:
         """For each image: its sign, the rows where its log density may pass `floor`, and it."""
         for sign, pivot, anchor in self._images:
             image = pivot + sign * (x - anchor)
             rows = (self.base.log_ceiling(image) > floor).nonzero()[0]
             if rows.size:
-                yield sign, rows, image[rows]  # type: ignore[misc]
+                yield sign, rows, image[rows]
 
     def _inside(self, x: Floats, function: Callable[[Floats], Floats], outside: float) -> Floats:
         if self.periodic:

@@ -256,7 +256,7 @@ class KDE:
 
     def peaks(self) -> tuple[Peak, ...]:
         """The local maxima of this curve, from left to right, whether or not they are noise."""
-        places, heights, prominences = find_peaks(self._fit.density, self._fit.least_hump)
+        places, heights, prominences = find_peaks(self._fit.density, self._fit.rows)
         columns = places, self._per_unit(heights), self._per_unit(prominences)
         return tuple(
             Peak(self._sample.units.outward(place), height, prominence)

@@ -91,6 +91,8 @@ def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size
             table = np.zeros((local_fit.TABLE_ROWS, current.shape[1]))
             local_fit.bin_rows(positions, rows, first, 1 / step, bandwidth, table)
             local_fit.compare(table, current, taps, bandwidth, walls, log_scale, EDGE_RULE)
+            if len(changes) == 1:
+                table[local_fit.ODDS] = math.inf  # the first grid's fits replace the vague start
             low, high = local_fit.adopt(table, window, MARGIN, fewest, current, change)
         if change.any():
             changes.append(Change(change, first, step))

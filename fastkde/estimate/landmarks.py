@@ -12,8 +12,8 @@ from .extrema import maxima
 RIPPLE = 1e-9
 
 
-def find_peaks(density: Density, least_hump: float = 0.0) -> tuple[Floats, Floats, Floats]:
-    """The location, height and prominence of every local maximum with `least_hump` of mass."""
+def find_peaks(density: Density, rows: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    """The location, height and prominence of every local maximum whose hump holds any of `rows`."""
     x = density.knots
     x = np.insert(x, np.arange(1, x.size), x[:-1] / 2 + x[1:] / 2)
     y = density.pdf(x)
@@ -23,11 +23,13 @@ def find_peaks(density: Density, least_hump: float = 0.0) -> tuple[Floats, Float
         x, y = np.append(x[cut:-1], x[: cut + 1] + period), np.append(y[cut:-1], y[: cut + 1])
     indices, prominences = maxima(y, None if density.periodic else 0.0)
     real = prominences > RIPPLE * y[indices]
-    if least_hump and real.sum() > 1:
+    if rows is not None and real.sum() > 1:
         tops = indices[real]
         valleys = [0, *(a + np.argmin(y[a:b]) for a, b in itertools.pairwise(tops)), x.size - 1]
-        below = np.append(0, ((y[1:] + y[:-1]) * np.diff(x)).cumsum() / 2)
-        real[real] = np.diff(below[valleys]) >= least_hump
+        places = np.append(rows, rows + period) if density.periodic else rows
+        before = places.searchsorted(x[valleys])
+        before[-1] = places.searchsorted(x[-1], "right")
+        real[real] = np.diff(before) > 0
     indices, bases = indices[real], (y[indices] - prominences)[real]
     places, heights = _zoom(density, x[np.maximum(indices - 1, 0)], x[indices], x[
         np.minimum(indices + 1, x.size - 1)
@@ -66,7 +68,8 @@ def highest_density_region(density: Density, mass: float) -> Floats:
         level = low / 2 + high / 2
         enough = _mass(density, _region_above(density, x, y, level)) >= mass
         low, high = (level, high) if enough else (low, level)
-    region = _trim(density, *(_region_above(density, x, y, at) for at in (low, high)), mass)
+    outer, inner = (_region_above(density, x, y, at) for at in (low, high))
+    region = _trim(density, outer, inner, mass)
     for jump in density.jumps:  # a region within a spike is the point itself
         inside = (region[:, 0] <= jump) & (jump <= region[:, 1])
         if inside.any():
@@ -103,14 +106,12 @@ def _trim(density: Density, outer: Floats, inner: Floats, mass: float) -> Floats
     surplus = _mass(density, outer) - mass
     if surplus < 1e-4 or density.jumps.size:
         return outer
-    core = np.repeat(outer.mean(axis=1, keepdims=True), 2, axis=1)
-    for row, (low, high) in enumerate(outer):
-        within = inner[(inner[:, 0] >= low) & (inner[:, 1] <= high)]
-        if within.size:
-            core[row] = within.min(), within.max()
-    least, most = 0.0, 1.0
-    for _ in range(30):
-        share = (least + most) / 2
-        enough = _mass(density, core + share * (outer - core)) >= mass
-        least, most = (least, share) if enough else (share, most)
-    return core + most * (outer - core)
+    flats = np.sort(np.append(outer, inner)).reshape(-1, 2)
+    # Each flat stretch shrinks toward the higher ground beside it, or else to its own middle.
+    anchors = np.where(np.isin(flats[:, 1], inner), flats[:, 1], flats.mean(axis=1))
+    anchors = np.where(np.isin(flats[:, 0], inner), flats[:, 0], anchors)[:, None]
+    share = 1 - surplus / _mass(density, flats)
+    pieces = np.vstack([inner, anchors + max(share, 0) * (flats - anchors)])
+    pieces = pieces[np.lexsort(pieces.T[::-1])]
+    apart = pieces[1:, 0] > pieces[:-1, 1]
+    return np.column_stack([pieces[np.append(True, apart), 0], pieces[np.append(apart, True), 1]])

@@ -13,7 +13,8 @@ def ppf(density: Density, levels: Floats, rtol: float) -> Floats:
     """The least x whose cdf reaches each level: Newton's method, bracketed by two knots."""
     knots, below = density.knots, density.knot_cdf
     upper = np.clip(below.searchsorted(levels), 1, knots.size - 1)
-    low, high = knots[upper - 1], knots[upper]
+    low: Floats = knots[upper - 1]
+    high: Floats = knots[upper]
     rise = np.maximum(below[upper] - below[upper - 1], 1e-300)
     x = low + (high - low) * np.clip((levels - below[upper - 1]) / rise, 0, 1)
     pending = (levels > 0) & (levels < 1)
@@ -26,16 +27,18 @@ def ppf(density: Density, levels: Floats, rtol: float) -> Floats:
         pending &= ~on_jump
 
     rows = pending.nonzero()[0]
+    at: Floats
     at, low, high, levels = x[rows], low[rows], high[rows], levels[rows]
     for step in range(2 * MOST_STEPS):
-        miss = density.cdf(at) - levels
+        miss: Floats = density.cdf(at) - levels
         low, high = np.where(miss < 0, at, low), np.where(miss < 0, high, at)
-        middle = low / 2 + high / 2
+        middle: Floats = low / 2 + high / 2
         tolerance = 0.01 * rtol * np.minimum(levels, 1 - levels) + 4e-16 * levels
         going = (abs(miss) > tolerance) & (low < middle) & (middle < high)
         x[rows] = np.where(abs(miss) > tolerance, high, at)
-        rows, at, low, high, levels, miss, middle = (
-            array[going] for array in (rows, at, low, high, levels, miss, middle)
+        rows = rows[going]
+        at, low, high, levels, miss, middle = (
+            array[going] for array in (at, low, high, levels, miss, middle)
         )
         if not rows.size:
             break

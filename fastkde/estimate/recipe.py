@@ -68,7 +68,7 @@ def _with_named_atoms(sample: Sample, atoms: Floats, settings: Settings) -> Fit:
     if not named.any():
         return _fit_rest(sample, None, ABSENT, settings)
     atoms, which = np.unique(sample.values[named], return_inverse=True)
-    weights = np.bincount(which, sample.weights[named] if sample.weights.size else None)
+    weights = np.bincount(which, sample.weights[named] if sample.weights.size else None) * 1.0
     fit, scale = None, sample.high - sample.low
     if not named.all():
         rest = sample.subset(~named)

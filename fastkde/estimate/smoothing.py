@@ -41,7 +41,7 @@ def smooth(
 
     `finest` is the least bandwidth that each point supports.
     """
-    t, log_slopes, limits = points.values, 0.0, bounds
+    t, log_slopes, limits = points.values, np.zeros(1), bounds
     if transform is not None:
         slopes = transform.derivative(t, 1)
         t, finest, log_slopes = transform.forward(t), finest * slopes, np.log(slopes)

@@ -34,8 +34,8 @@ class Fit:
     bounds: tuple[float, float] = UNBOUNDED
     transform: Transform | None = None
     resolution: float | None = None
-    #: A hump of less mass than this is left over from the fit, with no row under it.
-    least_hump: float = 0.0
+    #: Where the rows lie, if the fit can leave faint humps with no row under them.
+    rows: Floats | None = None
     #: The share of each of the density's jumps, and what remains of it without them.
     shares: tuple[float, ...] = ()
     rest: Density | None = None

@@ -164,7 +164,10 @@ class Transformed(Density):
         heights = self.base.pdf(t)
         inside[inside], inner, t = heights > 0, inner[heights > 0], t[heights > 0]
         degrees = range(1, order + 2)
-        series = [0, *(self.transform.derivative(inner, k) / math.factorial(k) for k in degrees)]
+        series: list[Any] = [
+            0,
+            *(self.transform.derivative(inner, k) / math.factorial(k) for k in degrees),
+        ]
         power, total = series, heights[heights > 0] * series[-1]
         for k in degrees[1:]:
             power = [sum(power[i] * series[j - i] for i in range(j)) for j in range(order + 2)]
@@ -174,8 +177,7 @@ class Transformed(Density):
         return result
 
     def _back(self, t: Floats) -> Floats:
-        largest = np.finfo(float).max
-        low, high = np.clip(self.support, -largest, largest)
+        low, high = np.clip(self.support, -1e300, 1e300)
         with np.errstate(over="ignore"):
             return np.clip(self.transform.inverse(t), low, high)
 

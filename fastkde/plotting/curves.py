@@ -27,7 +27,7 @@ def drawable(x: Any) -> Any:
 def draw_curve(ax: "Axes", x: Any, y: Floats, style: dict[str, Any]) -> Any:
     """Draw a density and return its colour."""
     (line,) = ax.plot(drawable(x), y, **style)
-    line.sticky_edges.y.append(0)  # type: ignore[union-attr]
+    line.sticky_edges.y.append(0)
     ax.margins(y=0.12)  # room for the labels of peaks
     if not ax.get_ylabel():
         ax.set_ylabel("density")

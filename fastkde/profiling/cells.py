@@ -106,19 +106,19 @@ def _as_times(text: Any, order: str | None) -> Any:
         for name, dates in _DATES.items()
         if name is None or order in (None, name)
     }
-    readings = [usable[None] + forms for name, forms in usable.items() if name and forms]
+    choices = [usable[None] + forms for name, forms in usable.items() if name and forms]
     readings = [
         pc.coalesce(*(read(text, form) for form in forms))
-        for forms in readings or [usable[None]]
+        for forms in choices or [usable[None]]
         if forms
     ]
     readings.sort(key=lambda times: times.null_count)
-    if len(readings) > 1 and readings[0].null_count == readings[1].null_count:
-        if not readings[0].equals(readings[1]):
-            raise Unreadable(
-                f"dates such as {probe[0].as_py()!r} may have the day or the month first; "
-                "pass --dates dmy or --dates mdy"
-            )
+    tied = len(readings) > 1 and readings[0].null_count == readings[1].null_count
+    if tied and not readings[0].equals(readings[1]):
+        raise Unreadable(
+            f"dates such as {probe[0].as_py()!r} may have the day or the month first; "
+            "pass --dates dmy or --dates mdy"
+        )
     return readings[0] if readings else pa.nulls(len(text))
 
 

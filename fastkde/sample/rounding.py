@@ -22,6 +22,8 @@ FEW_VALUES = 12
 ATOM_RULES = ((0.01, 3.0), (0.0005, 50.0))
 #: Points that stand for one spread value; no bandwidth near the step can tell them apart.
 POINTS_PER_STEP = 8
+#: Adjacent values over which the scatter of counts is measured.
+DISPERSION_WINDOW = 101
 #: The least bandwidth, in steps, at which a comb of Gaussians ripples by under 0.2%.
 SMOOTH_STEPS = 0.6
 
@@ -100,6 +102,25 @@ def as_single_rows(summary: Summary, nodes: Bools) -> Summary:
     return replace(summary, counts=np.where(nodes, 1.0, summary.counts), squares=squares)
 
 
+def discount_repeats(summary: Summary) -> Summary:
+    """Lower the effective sample size where adjacent values' counts vary more than by chance.
+
+    Catalogue prices, say, come in batches of copies. Each batch is evidence only once.
+    """
+    pure = summary.lows == summary.highs
+    inner = (pure[:-2] & pure[1:-1] & pure[2:]).nonzero()[0] + 1
+    if inner.size < 10 * DISPERSION_WINDOW:
+        return summary
+    counts, window = summary.counts, np.ones(DISPERSION_WINDOW)
+    # For Poisson counts the squared second difference has a mean of six times the count.
+    bends = (counts[inner - 1] - 2 * counts[inner] + counts[inner + 1]) ** 2
+    ratios = np.convolve(bends, window, "same") / np.convolve(6 * counts[inner], window, "same")
+    if np.average(ratios > 2, weights=counts[inner]) < 0.3:
+        return summary
+    factors = np.maximum(np.interp(np.arange(summary.size), inner, ratios), 1)
+    return replace(summary, squares=summary.squares * factors)
+
+
 def find_atoms(summary: Summary) -> Floats:
     """The values that hold far more rows than rounding explains."""
     if not summary.tied.any():
@@ -108,7 +129,14 @@ def find_atoms(summary: Summary) -> Floats:
     for nodes, counts, step in _layers(summary):
         if step is None and nodes.size <= FEW_VALUES and np.median(counts) >= 3:
             found[nodes[counts >= ATOM_RULES[-1][0] * total]] = True
-        usual = _usual_counts(counts)
+        usual, values = _usual_counts(counts), summary.values[nodes]
+        for offset in (-step, step) if step else ():  # finer values may lie in between
+            beside = np.minimum(
+                values.searchsorted(values + offset - 0.01 * abs(offset)), nodes.size - 1
+            )
+            usual = np.maximum(
+                usual, counts[beside] * (abs(values[beside] - values - offset) < 0.01 * abs(offset))
+            )
         for share, ratio in ATOM_RULES:
             stands_out = counts >= ratio * usual + 4 * np.sqrt(usual)
             found[nodes[stands_out & (counts >= share * total)]] = True
@@ -147,7 +175,8 @@ def _usual_counts(counts: Floats) -> Floats:
 def _layers(summary: Summary) -> list[Layer]:
     if summary.size < 2 or summary.counts.max() <= 1:
         return []
-    layers, pending = [], [(np.arange(summary.size), summary.counts)]
+    layers: list[Layer] = []
+    pending = [(np.arange(summary.size), summary.counts)]
     while pending:
         nodes, counts = pending.pop()
         tied, values = summary.tied[nodes], summary.values[nodes]

@@ -71,7 +71,7 @@ class Summary:
     @cached_property
     def blur(self) -> float:
         """The width of the widest node; 0 if the summary is exact."""
-        return float((self.highs - self.lows).max())
+        return float((self.highs - self.lows).max(initial=0))
 
     @cached_property
     def gaps(self) -> Floats:

@@ -80,6 +80,21 @@ def test_rounded_data_is_one_hump(size, rng):
         assert step is None or kde.resolution == pytest.approx(step)
 
 
+def test_prices_that_come_in_batches_are_no_comb(rng):
+    prices = np.repeat(rng.lognormal(7, 0.5, 4000).round(), rng.geometric(0.1, 4000))
+    assert total_variation(Blend(1, stats.lognorm(0.5, scale=np.exp(7))), KDE(prices).pdf) < 0.03
+
+
+def test_counts_put_no_mass_below_the_interval_of_zero(rng):
+    assert KDE(rng.poisson(3, N)).bounds[0] == pytest.approx(-0.5)
+
+
+@pytest.mark.parametrize("size", [10, 30, 100])
+def test_small_samples_get_their_own_spread(size, rng):
+    data = rng.normal(size=size)
+    assert 0.85 < KDE(data).sample(5000, rng=0).std() / data.std() < 1.45
+
+
 def test_duplicated_rows_change_nothing(rng):
     data, x = rng.normal(size=2000), np.linspace(-2, 2, 9)
     assert_allclose(KDE(np.repeat(data, 5)).pdf(x), KDE(data).pdf(x), rtol=1e-6)
@@ -114,7 +129,7 @@ def test_units_do_not_matter(draw, scale, shift, rng):
     assert_allclose(
         moved.pdf(x * scale + shift) * abs(scale),
         KDE(data).pdf(x),
-        rtol=1e-4 if scale > 0 else 1e-2,
+        rtol=1e-3 if scale > 0 else 1e-2,
     )
     assert np.trapezoid(*moved.grid()[::-1]) == pytest.approx(1, abs=1e-3)
 

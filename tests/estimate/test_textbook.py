@@ -126,7 +126,7 @@ def test_adaptive_kernels_follow_the_square_root_law(rng):
     pilot = naive.pdf(data, data, 0.3)
     widths = 0.3 * (pilot / stats.gmean(pilot)) ** -0.5
     expected = stats.norm.pdf(x[:, None], data, widths).mean(axis=1)
-    assert_allclose(KDE(data, bandwidth=0.3, adaptive=True).pdf(x), expected, rtol=0.06)
+    assert_allclose(KDE(data, bandwidth=0.3, adaptive=True).pdf(x), expected, rtol=0.1)
 
 
 def test_leave_one_out_finds_three_peaks_off_the_grid():

@@ -1,0 +1,25 @@
+"""Times every job. `conftest.py` turns the results into the table and chart of the docs."""
+
+import time
+
+import pytest
+
+from . import density_jobs, modality_jobs
+
+JOBS = [job for module in (density_jobs, modality_jobs) for job in module.JOBS]
+CASES = [(job, name) for job in JOBS for name in job.contenders]
+SECONDS_EACH = 1.5
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("job", "name"), CASES, ids=[f"{job.name}: {name}" for job, name in CASES])
+def test_speed(benchmark, job, name):
+    data, call = job.data(), job.contenders[name]
+    time.sleep(0.2)  # lets the previous contender's BLAS threads stop spinning
+    start = time.perf_counter()
+    call(data)  # warm-up
+    elapsed = time.perf_counter() - start
+    rounds = 1 if elapsed > 8 else min(max(int(SECONDS_EACH / elapsed), 5), 300)
+    result = benchmark.pedantic(call, (data,), rounds=rounds)
+    error = job.error and float(job.error(data, result))
+    benchmark.extra_info.update(job=job.name, contender=name, target=job.target, error=error)
