@@ -3,6 +3,7 @@
 import diptest
 
 import fastkde
+from fastkde.modality.api import METHODS
 
 from .jobs import OURS, Job, column, power
 
@@ -23,4 +24,15 @@ def _dips():
         )
 
 
-JOBS = [*_dips()]
+def _others():
+    contenders = {OURS: fastkde.find_modes, "diptest": diptest.diptest}
+    yield Job("`find_modes`, n = 1e7", column(1e7), contenders, 2)
+    for method in METHODS[1:]:
+        contenders = {
+            OURS: lambda x, m=method: fastkde.modality_test(x, m, rng=0),
+            "diptest": diptest.diptest,
+        }
+        yield Job(f"`{method}`, 999 resamples, n = 1e6", column(1e6, "normal"), contenders, 1 / 20)
+
+
+JOBS = [*_dips(), *_others()]

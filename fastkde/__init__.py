@@ -7,15 +7,23 @@ if TYPE_CHECKING:
     from .bandwidth.api import score_bandwidths, select_bandwidth
     from .estimate.extrema import find_extrema
     from .estimate.kde import KDE, density
+    from .modality.api import modality_test
     from .modality.dip import dip_test
+    from .modality.modes import find_modes
+    from .modality.smooth import smooth
+    from .modality.unidip import unidip
 
 __all__ = [
     "KDE",
     "density",
     "dip_test",
     "find_extrema",
+    "find_modes",
+    "modality_test",
     "score_bandwidths",
     "select_bandwidth",
+    "smooth",
+    "unidip",
 ]
 
 # Each name is imported on first use, so that a program pays only for the features it calls.
@@ -24,8 +32,12 @@ _HOMES = {
     "density": "estimate.kde",
     "dip_test": "modality.dip",
     "find_extrema": "estimate.extrema",
+    "find_modes": "modality.modes",
+    "modality_test": "modality.api",
     "score_bandwidths": "bandwidth.api",
     "select_bandwidth": "bandwidth.api",
+    "smooth": "modality.smooth",
+    "unidip": "modality.unidip",
 }
 
 

@@ -1,7 +1,10 @@
 """Slow versions of everything, written to be obviously right. Nothing here imports fastkde."""
 
+import itertools
+
 import numpy as np
 from scipy import optimize, special, stats
+from scipy.cluster import hierarchy
 
 POWERS = {"uniform": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
 KERNELS = ["gaussian", "triangular", *POWERS]
@@ -74,3 +77,33 @@ def dip(data):
         result = optimize.linprog(unit[-1], rows + shape, limits + [0] * len(shape), bounds=(0, 1))
         best = min(best, result.fun)
     return best
+
+
+def excess_mass(data, modes):
+    """From the shortest way to cover each number of rows with k intervals, found by trying all."""
+    x, n = np.sort(data), len(data)
+
+    def shortest(k):
+        lengths = {0: 0.0}
+        for used in range(1, k + 1):
+            for ends in itertools.combinations_with_replacement(range(n), 2 * used):
+                if all(ends[i] < ends[i + 1] for i in range(1, 2 * used - 1, 2)):
+                    pairs = list(zip(ends[::2], ends[1::2], strict=True))
+                    rows, length = (
+                        sum(b - a + 1 for a, b in pairs),
+                        sum(x[b] - x[a] for a, b in pairs),
+                    )
+                    lengths[rows] = min(lengths.get(rows, np.inf), length)
+        return np.array(list(lengths)) / n, np.array(list(lengths.values()))
+
+    (masses, lengths), (more_masses, more_lengths) = shortest(modes), shortest(modes + 1)
+    with np.errstate(all="ignore"):
+        levels = ((masses[:, None] - masses) / (lengths[:, None] - lengths)).ravel()
+    levels = levels[np.isfinite(levels) & (levels > 0)][:, None]
+    return ((more_masses - levels * more_lengths).max(1) - (masses - levels * lengths).max(1)).max()
+
+
+def runt(rows):
+    merges = hierarchy.linkage(rows, "single")
+    sizes = np.r_[np.ones(len(rows)), merges[:, 3]]
+    return sizes[merges[:, :2].astype(int)].min(axis=1).max()

@@ -18,6 +18,8 @@ from .threads import chunks, stream
 
 #: Numbers in a dense table: 2 MB, so that it stays in cache and costs little to clear.
 TABLE_SIZE = 1 << 18
+#: Rows whose cells are worked out together.
+BLOCK = 256
 #: Rows looked at to place a dense table over data that it cannot cover whole.
 PROBE_SIZE = 512
 
@@ -50,21 +52,26 @@ def _add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, start, weight, offset, _ = arguments
 
-        def pack(scalars: list[Any]) -> Any:
-            packed = ir.Constant(vector, ir.Undefined)
-            for lane, scalar in enumerate(scalars):
-                packed = builder.insert_element(packed, scalar, ir.IntType(32)(lane))
-            return packed
+        def splat(scalar: Any) -> Any:
+            lone = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+            return builder.shuffle_vector(lone, lone, ir.VectorType(ir.IntType(32), lanes)(None))
 
-        powers = [ir.DoubleType()(1.0), offset]
-        for k in range(2, lanes + 1):
-            powers.append(builder.fmul(powers[k // 2], powers[k - k // 2]))
-        addend = builder.fmul(pack(powers[:lanes]), pack([weight] * lanes))
+        def unit(lane: int) -> Any:
+            return vector([float(lane == k) for k in range(lanes)])
+
+        # Horner's rule on unit vectors gives (1, t, t ** 2, ...) with no shuffling of lanes.
+        offsets, addend, fused = splat(offset), unit(lanes - 1), ("contract",)
+        for lane in range(lanes - 2, -1, -1):
+            addend = builder.fadd(
+                builder.fmul(addend, offsets, flags=fused), unit(lane), flags=fused
+            )
+        addend, stride = builder.fmul(addend, splat(weight)), builder.fmul(offsets, offsets)
+        stride = stride if lanes == 2 else builder.fmul(stride, stride)
         row = builder.gep(context.make_array(table)(context, builder, array).data, [start])
         for k in range(0, len(terms), lanes):
             place = builder.bitcast(builder.gep(row, [ir.IntType(32)(k)]), vector.as_pointer())
             builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
-            addend = builder.fmul(addend, pack([powers[lanes]] * lanes))
+            addend = builder.fmul(addend, stride)
 
     return types.void(table, types.int64, types.float64, types.float64, terms), generate
 
@@ -77,21 +84,34 @@ def _accumulate(
     first: float,
     table: Floats,
     spilled: Ints,
+    starts: Ints,
+    offsets: Floats,
     terms: tuple[int, ...],
 ) -> int:
+    """The table's last row takes the rows outside it, which are listed if there is room."""
     # The length of a tuple is known when compiling, so each number of terms gets its own loop.
-    cells = float(table.size // len(terms))
-    count = 0
-    for i in range(values.size):
-        scaled = values[i] * inverse
-        key = np.rint(scaled)
-        cell = np.int64(key - first) if abs(key - first) < cells else -1
-        if cell >= 0:
-            weight = weights[i] if weights.size else 1.0
-            _add_powers(table, cell * len(terms), weight, scaled - key, terms)
-        elif count < spilled.size:
-            spilled[count] = i
-            count += 1
+    cells, count = float(table.size // len(terms) - 1), 0
+    for block in range(0, values.size, starts.size):
+        size = np.uint64(min(starts.size, values.size - block))
+        for j in range(size):  # apart from the scattered additions, this vectorises
+            scaled = values[np.uint64(block) + np.uint64(j)] * inverse
+            key = np.rint(scaled)
+            cell = key - first
+            cell = cell if cell >= 0.0 else cells
+            starts[j], offsets[j] = (cell if cell < cells else cells) * len(terms), scaled - key
+        if weights.size:
+            for j in range(size):
+                _add_powers(
+                    table, starts[j], weights[np.uint64(block) + np.uint64(j)], offsets[j], terms
+                )
+        else:
+            for j in range(size):
+                _add_powers(table, starts[j], 1.0, offsets[j], terms)
+        if spilled.size and table[table.size - len(terms)] > 0:
+            table[table.size - len(terms)] = 0.0
+            for j in range(size):
+                spilled[min(count, spilled.size - 1)] = block + np.int64(j)
+                count += starts[j] == table.size - len(terms)
     return count
 
 
@@ -108,12 +128,12 @@ def _bin_window(
     first, size = window
 
     def bin_chunk(part: slice) -> tuple[Floats, Ints]:
-        table = aligned_zeros(size * terms)
+        table = aligned_zeros((size + 1) * terms)
         spilled = np.empty(part.stop - part.start if spills else 0, np.int64)
-        count = _accumulate(
-            values[part], weights[part], 1 / width, first, table, spilled, (0,) * terms
-        )
-        return table, spilled[:count] + part.start
+        scratch = np.empty(BLOCK, np.int32), np.empty(BLOCK)
+        rows = values[part], weights[part], 1 / width, first
+        count = _accumulate(*rows, table, spilled, *scratch, (0,) * terms)
+        return table[:-terms], spilled[:count] + part.start
 
     results = stream(bin_chunk, chunks(values.size), workers)
     total, rows = next(results)

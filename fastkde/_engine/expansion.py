@@ -32,8 +32,8 @@ class Precision(NamedTuple):
 
 #: Error under 5e-5 of the peak, wherever the rows lie in their cells.
 ROUGH = Precision(1.0, 8, 8, 5.5)
-#: The same error with less work per row and more per cell.
-ROUGH_FOR_MANY = Precision(0.25, 4, 6, 5.5)
+#: Error under 8e-5 of the peak, with less work per row and more per cell.
+ROUGH_FOR_MANY = Precision(0.25, 4, 4, 4.8)
 #: Rows from which that trade pays.
 MANY = 400_000
 #: Error under 1e-7 of the peak, and 1e-4 even for the fourteenth derivative.

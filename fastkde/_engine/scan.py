@@ -26,7 +26,7 @@ def extremes(values: Floats, workers: int | None) -> tuple[float, float]:
     if values.size < 1 << 15:
         return float(np.minimum.reduce(values)), float(np.maximum.reduce(values))
     bits = values.view(np.int64)
-    parts = chunks(values.size, 4 * SMALLEST_CHUNK, 4 * 4 * SMALLEST_CHUNK)
+    parts = chunks(values.size, SMALLEST_CHUNK, 16 * SMALLEST_CHUNK)
     lows, highs = zip(*run(lambda part: _ordered_extremes(bits[part]), parts, workers), strict=True)
     low, high = (key ^ ((key >> 63) & _MAGNITUDE_BITS) for key in (min(lows), max(highs)))
     return struct.unpack("dd", struct.pack("qq", low, high))

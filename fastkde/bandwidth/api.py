@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._engine.compile import Bools, Floats, frozen
+from ..sample.containers import as_column
 from ..sample.options import as_count, check_choice
-from ..sample.sample import LARGEST, NanPolicy, Sample, as_sample, sample_and_rows
+from ..sample.sample import LARGEST, NanPolicy, Sample, as_sample, checked_samples
 from ..sample.summary import Summary
 from .likelihood import Split, deal_folds, loo_score, split_score
 from .select import METHODS, select
@@ -79,7 +80,9 @@ def score_bandwidths(
     >>> score_bandwidths([0.0, 1.0], [0.5, 1.0, 2.0]).round(2)
     array([-4.45, -2.84, -3.47])
     """
-    sample, kept = sample_and_rows(data, weights, nan_policy, workers)
+    (sample,), kept = checked_samples(
+        [as_column(data, "data")], weights, nan_policy, workers, False
+    )
     if sample.size < 2:
         raise ValueError("data has one row, so none can be held out; pass at least two")
     if np.ndim(bandwidths) > 1 or np.size(bandwidths) == 0:

@@ -5,6 +5,7 @@ Undo rounding; cut at vast gaps; then, in each group, find edges, try a transfor
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .._engine.threads import run
 from ..bandwidth.plugin import sheather_jones
 from ..bandwidth.rules import robust_scale
 from ..bandwidth.select import run_selector
-from ..sample.rounding import as_single_rows, discount_repeats, find_rounding
+from ..sample.rounding import POINTS_PER_STEP, as_single_rows, discount_repeats, find_rounding
 from ..sample.sample import Sample
 from ..sample.summary import Summary, join
 from .choose_transform import propose_transforms
@@ -76,9 +77,11 @@ def _undo_rounding(
     else:
         turn = circle(sample.units, settings.period)
         points = join(rounding.spread().mapped(lambda values: wrap(values, turn)))
-    steps = rounding.resolution or np.interp(
-        points.values, summary.values[rounding.nodes], rounding.widths
-    )
+    steps: Any = rounding.resolution or 0.0
+    if rounding.mixed:  # the points that stand for the coarsest ties must not show either
+        steps = max(steps, 1.5 * rounding.widths.max() / POINTS_PER_STEP)
+    elif not steps:
+        steps = np.interp(points.values, summary.values[rounding.nodes], rounding.widths)
     finest = np.maximum(2 * (points.highs - points.lows), STEPS_PER_BANDWIDTH * steps)
     return points, finest, rounding.resolution
 

@@ -71,6 +71,26 @@ class Spline:
         return np.unique(np.concatenate(found))
 
 
+def _finest_detail(positions: Floats, weights: Floats, size: float, fewest: float) -> float:
+    """The width of the narrowest run of rows that is out of line with the runs beside it.
+
+    This is far cheaper than trying rungs. The log width of a run of k rows has variance 1 / k.
+    """
+    rows = 0.7 * fewest
+    marks = np.interp(np.arange(rows / 2, size, rows), weights.cumsum() - weights / 2, positions)
+    finest, stride = 1.0, 1
+    while 6 * stride < marks.size:
+        widths = np.maximum(marks[stride:] - marks[:-stride], 1e-300)
+        logs, runs = np.log(widths), marks.size / stride
+        bends = logs[2 * stride :] + logs[: -2 * stride] - 2 * logs[stride:-stride]
+        scores = bends * bends * (rows * stride / 6)
+        rough = runs > 30 and scores.sum() > scores.size * (1 + 5 / math.sqrt(runs))
+        odd = scores > (4 if rough else (math.sqrt(2 * math.log(runs)) + 0.7) ** 2)
+        finest = min(finest, widths[stride:-stride][odd].min(initial=1))
+        stride *= 2
+    return finest
+
+
 def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size: float) -> Spline:
     """Fit sorted `positions` within [0, 1], whose weights sum to the effective `size`.
 
@@ -79,6 +99,7 @@ def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size
     positions, rows = frozen(positions), frozen(rows)
     # A feature with fewer rows than this could not lower the error of the whole estimate.
     fewest = max(4.0, 0.5 * math.sqrt(size))
+    detail = _finest_detail(positions, rows[:, 0], size, fewest)
     step, first = 0.25, -float(MARGIN + OVERHANG)
     nodes = (first + np.arange(2 * (MARGIN + OVERHANG) + 5)) * step
     # A vague start, whose exponential tails remain wherever no row says otherwise.
@@ -96,6 +117,8 @@ def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size
             low, high = local_fit.adopt(table, window, MARGIN, fewest, current, change)
         if change.any():
             changes.append(Change(change, first, step))
+        elif step < min(detail / 8, 1 / 48):
+            break
         if not 0 <= high - low < MOST_NODES // 2:
             break
         half = (MARGIN + OVERHANG) // 2

@@ -31,7 +31,7 @@ def find_peaks(density: Density, rows: Floats | None = None) -> tuple[Floats, Fl
         before[-1] = places.searchsorted(x[-1], "right")
         real[real] = np.diff(before) > 0
     indices, bases = indices[real], (y[indices] - prominences)[real]
-    places, heights = _zoom(density, x[np.maximum(indices - 1, 0)], x[indices], x[
+    places, heights = climb(density, x[np.maximum(indices - 1, 0)], x[indices], x[
         np.minimum(indices + 1, x.size - 1)
     ])  # fmt: skip
     if density.periodic:
@@ -40,7 +40,7 @@ def find_peaks(density: Density, rows: Floats | None = None) -> tuple[Floats, Fl
     return places[order], heights[order], (heights - bases)[order]
 
 
-def _zoom(density: Density, low: Floats, best: Floats, high: Floats) -> tuple[Floats, Floats]:
+def climb(density: Density, low: Floats, best: Floats, high: Floats) -> tuple[Floats, Floats]:
     """Narrow each bracket round its highest point. This needs no slope, so kinks do no harm."""
     rows, steps, heights = np.arange(best.size), np.arange(-4, 5) / 4, best
     for _ in range(11):

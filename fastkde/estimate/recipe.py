@@ -16,13 +16,20 @@ from .settings import UNBOUNDED, Settings
 from .textbook import Fit, circle, named_transform, textbook_fit, wrap
 
 
+def on_circle(sample: Sample, settings: Settings) -> Sample:
+    """The sample wrapped into one turn, if there is a period."""
+    if settings.period is None:
+        return sample
+    turn = circle(sample.units, settings.period)
+    inside = turn[0] <= sample.low and sample.high < turn[1]
+    return sample if inside else sample.with_values(wrap(sample.values, turn))
+
+
 def fit_density(sample: Sample, settings: Settings) -> Fit:
-    if settings.period is not None:
+    sample = on_circle(sample, settings)
+    if settings.period is not None and settings.atoms is not None:
         turn = circle(sample.units, settings.period)
-        if sample.low < turn[0] or sample.high >= turn[1]:
-            sample = sample.with_values(wrap(sample.values, turn))
-        if settings.atoms is not None:
-            settings = replace(settings, atoms=np.unique(wrap(settings.atoms, turn)))
+        settings = replace(settings, atoms=np.unique(wrap(settings.atoms, turn)))
     if isinstance(settings.bandwidth, str):
         sample.require_spread("no bandwidth can be chosen", "pass a number as bandwidth")
     if settings.atoms is None:

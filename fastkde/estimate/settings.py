@@ -81,6 +81,13 @@ def check_settings(
     )
 
 
+def automatic_settings(sample: Sample, **chosen: Any) -> Settings:
+    """The defaults of `KDE`, but for those chosen."""
+    detected = dict.fromkeys(("bandwidth", "bounds", "transform", "atoms"), "auto")
+    plain = {"kernel": "gaussian", "period": None, "adaptive": False, "rtol": 1e-8}
+    return check_settings(sample, **(detected | plain | chosen))  # type: ignore[arg-type]
+
+
 def as_interval(units: Units, pair: Any, name: str, default: tuple[float, float]) -> Any:
     """A pair (low, high) in internal units; None at either end stands for its default."""
     low, high = (

@@ -33,6 +33,14 @@ def table_columns(data: Any) -> dict[Any, Any] | None:
     return None
 
 
+def width_of(data: Any) -> int:
+    """The number of columns, found without converting the data."""
+    if hasattr(data, "shape"):
+        return data.shape[1] if len(data.shape) > 1 else 1
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    return len(first) if isinstance(first, list | tuple) or np.ndim(first) == 1 else 1  # type: ignore[arg-type]
+
+
 def as_column(data: Any, name: str) -> Column:
     """Convert without copying where the container allows it."""
     if type(data) is np.ndarray and data.dtype.kind in "fiub":

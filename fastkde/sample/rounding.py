@@ -65,6 +65,36 @@ class Rounding:
         spread = with_counts(points, (self.counts / sizes)[box])
         return join(spread, with_counts(source, left).take(left > 0))
 
+    @property
+    def mixed(self) -> bool:
+        """Whether different rows were rounded to very different steps."""
+        finer = self.resolution is not None and self.summary.gaps.min() < 0.75 * self.resolution
+        return self.nodes.size > 0 and (finer or np.unique(self.nodes).size < self.nodes.size)
+
+    def evened(self) -> Summary:
+        """Ties spread continuously, then cut into nodes at the ends of their intervals."""
+        source = self.summary
+        boxes = with_counts(source.take(self.nodes), self.counts)
+        left = source.counts - np.bincount(self.nodes, self.counts, source.size)
+        points = with_counts(source, left).take(left > 0)
+        starts, stops = boxes.values - self.widths / 2, boxes.values + self.widths / 2
+        edges = np.unique(
+            np.r_[
+                starts, stops, points.highs[:-1] + points.gaps / 2, source.lows[0], source.highs[-1]
+            ]
+        )
+        first, last = edges.searchsorted(starts), edges.searchsorted(stops)
+        home = np.clip(edges.searchsorted(points.values) - 1, 0, edges.size - 2)
+        sums = []
+        for boxed, loose in zip(boxes.arrays()[3:], points.arrays()[3:], strict=True):
+            rates = boxed / self.widths
+            steps = np.bincount(first, rates, edges.size) - np.bincount(last, rates, edges.size)
+            sums.append(
+                steps.cumsum()[:-1] * np.diff(edges) + np.bincount(home, loose, edges.size - 1)
+            )
+        even = Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
+        return even.take((even.counts > 1e-6) & (even.weights > 0) & (even.squares > 0))
+
 
 def with_counts(summary: Summary, counts: Floats) -> Summary:
     """The same nodes, each with only `counts` of its rows."""
@@ -84,9 +114,9 @@ def find_rounding(summary: Summary, keep: Floats | None = None) -> Rounding:
     nodes = np.concatenate([layer.nodes for layer in layers])
     counts = np.concatenate([layer.counts for layer in layers])
     width = np.concatenate(widths)
-    chosen = movable[nodes] & (width > 0)
     main = max(layers, key=lambda layer: layer.counts.sum())
-    gridded = main.step is not None or _gently_stretched(summary, main.nodes)
+    chosen = movable[nodes] & (width > 0)
+    gridded = any(layer.step for layer in layers) or _gently_stretched(summary, main.nodes)
     return Rounding(summary, nodes[chosen], counts[chosen], width[chosen], main.step, gridded)
 
 

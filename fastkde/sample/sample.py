@@ -97,30 +97,37 @@ def as_sample(
     copy: bool = False,
 ) -> Sample:
     """Check one-dimensional data and its weights. Without `copy`, float64 input is only viewed."""
-    return sample_and_rows(data, weights, nan_policy, workers, copy)[0]
+    return checked_samples([as_column(data, "data")], weights, nan_policy, workers, copy)[0][0]
 
 
-def sample_and_rows(
-    data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool = False
-) -> tuple[Sample, Bools | None]:
-    """The sample, and which rows of the input it kept, or None if it kept all."""
+def checked_samples(
+    columns: list[Column], weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool
+) -> tuple[list[Sample], Bools | None]:
+    """A sample per column over the same rows; and which rows those are, or None if all."""
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
     if workers is not None:
         workers = as_count(workers, "workers", 1)
-    column = _one_dimensional(as_column(data, "data"))
-    units = units_of(column, "data")
-    values = frozen(units.convert(column, "data"))
-    low, high = scan.extremes(values, workers)
-    kept = None
-    if column.null is not None or column.masked is not None or not math.isfinite(low + high):
-        kept = usable_rows(values, column, nan_policy)
-    checked, kept = check_weights(weights, values.size, kept, copy)
-    if kept is not None:
-        values = frozen(values[kept])
+    read, kept = [], None
+    for column in map(_one_dimensional, columns):
+        units = units_of(column, "data")
+        values = frozen(units.convert(column, "data"))
         low, high = scan.extremes(values, workers)
-    elif copy and np.may_share_memory(values, column.array):
-        values = frozen(values.copy())
-    return _well_scaled(Sample(values, checked, low, high, units, workers)), kept
+        if column.null is not None or column.masked is not None or not math.isfinite(low + high):
+            usable = _usable_rows(values, column, nan_policy)
+            kept = usable if kept is None else kept & usable
+        read.append((values, low, high, units, copy and np.may_share_memory(values, column.array)))
+    if kept is not None and not kept.any():
+        raise ValueError("data is empty once its missing, infinite or masked values are left out")
+    checked, kept = _check_weights(weights, values.size, kept, copy)
+    samples = []
+    for values, low, high, units, shared in read:
+        if kept is not None:
+            values = frozen(values[kept])
+            low, high = scan.extremes(values, workers)
+        elif shared:
+            values = frozen(values.copy())
+        samples.append(_well_scaled(Sample(values, checked, low, high, units, workers)))
+    return samples, kept
 
 
 def _one_dimensional(column: Column) -> Column:
@@ -136,7 +143,7 @@ def _one_dimensional(column: Column) -> Column:
     return Column(array, null, masked, column.zone)  # type: ignore[arg-type]
 
 
-def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:
+def _usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:
     """Which entries hold a finite value; an error for the others, unless they may be left out."""
     missing = np.isnan(values) if column.null is None else np.isnan(values) | column.null
     shown = True if column.masked is None else ~column.masked
@@ -148,13 +155,10 @@ def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:
         )
         found = " and ".join(counted(*kind) for kind in kinds if kind[0])
         raise ValueError(f'data holds {found}; pass nan_policy="omit" to leave them out')
-    usable = ~missing & ~infinite & shown
-    if not usable.any():
-        raise ValueError("data is empty once its missing, infinite or masked values are left out")
-    return usable
+    return ~missing & ~infinite & shown
 
 
-def check_weights(
+def _check_weights(
     weights: Any, size: int, kept: Bools | None, copy: bool
 ) -> tuple[Floats, Bools | None]:
     """The weights of the kept rows, and those rows less the ones of zero weight."""

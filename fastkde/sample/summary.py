@@ -45,6 +45,10 @@ class Summary:
     def size(self) -> int:
         return self.values.size
 
+    @property
+    def extent(self) -> tuple[float, float]:
+        return float(self.lows[0]), float(self.highs[-1])
+
     @cached_property
     def total_weight(self) -> float:
         return float(self.weights.sum())
@@ -133,7 +137,9 @@ class Summary:
 def join(*parts: Summary) -> Summary:
     arrays = zip(*(part.arrays() for part in parts), strict=True)
     joined = Summary(*map(np.concatenate, arrays))
-    return joined.take(np.argsort(joined.values, kind="stable"))
+    joined = joined.take(np.argsort(joined.values, kind="stable"))
+    starts = run_starts(joined.values)
+    return joined if starts.size == joined.size else joined.grouped(starts)
 
 
 def of_sorted(values: Floats, weights: Floats = ABSENT) -> Summary:

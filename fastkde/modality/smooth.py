@@ -1,0 +1,85 @@
+"""Smooths a noisy, evenly spaced curve, so that `find_extrema` sees only its real turns."""
+
+from typing import Any
+
+import numpy as np
+
+from .._engine.compile import Floats
+from ..estimate.extrema import as_curve
+from ..sample.options import as_count, check_choice
+
+WINDOWS = {
+    "flat": "boxcar",
+    "hann": "hann",
+    "hamming": "hamming",
+    "bartlett": "bartlett",
+    "blackman": "blackman",
+}
+#: Points times period; the seasonal model's memory grows as their product.
+MOST_SEASONAL_TERMS = 200_000_000
+
+
+def smooth(
+    y: Any, method: str = "hann", *, window: int | None = None, period: int | None = None
+) -> Floats:
+    """Return a smoothed curve of the same length, with no shift.
+
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+    method : {"flat", "hann", "hamming", "bartlett", "blackman", "kalman"}
+        A moving weighted mean, or the Kalman smoother of a level that walks at random.
+    window : odd int, optional
+        Points in the mean; "kalman" smooths about as much. By default 11, or fewer if y is short.
+    period : int, optional
+        For "kalman": points in a season. The result is then the level plus a seasonal pattern
+        that may drift slowly, so that sharp seasonal peaks survive.
+
+    Examples
+    --------
+    >>> smooth([0, 0, 3, 0, 0], "flat", window=3).round(6) + 0
+    array([0., 1., 1., 1., 0.])
+    """
+    check_choice(method, "method", (*WINDOWS, "kalman"))
+    curve = as_curve(y)
+    window = min(11, curve.size - 1 + curve.size % 2) if window is None else window
+    if as_count(window, "window", 1, curve.size) % 2 == 0:
+        raise ValueError(f"window must be odd, so that the curve is not shifted; got {window}")
+    if method == "kalman":
+        return _kalman(curve, window, period)
+    if period is not None:
+        raise ValueError(f"period applies only to method='kalman'; leave it out for {method!r}")
+    from scipy import signal
+
+    weights = signal.get_window(WINDOWS[method], window, fftbins=False)
+    padded = np.pad(curve, window // 2, mode="symmetric")
+    # Direct sums keep a flat stretch exactly flat, so that it gains no false extrema.
+    how = "direct" if window < 1000 else "fft"
+    return signal.convolve(padded, weights / weights.sum(), "valid", how)
+
+
+def _kalman(curve: Floats, window: int, period: int | None) -> Floats:
+    """With a diffuse start, the Kalman smoother is a banded least-squares problem."""
+    from scipy import linalg, sparse
+
+    if curve.size == 1:
+        return curve.copy()
+    size, stiffness = curve.size, window**2 / 40
+    steps = sparse.eye_array(size - 1, size, k=1) - sparse.eye_array(size - 1, size)
+    if period is None:
+        design, penalty, reach = sparse.eye_array(size), stiffness * steps.T @ steps, 1
+    else:
+        period = as_count(period, "period", 2, min(size // 2, MOST_SEASONAL_TERMS // size))
+        # The unknowns alternate: level, season, level, season. A season's terms sum to about 0.
+        level, season = (
+            sparse.kron(sparse.eye_array(size), [pick], "csr") for pick in ([1.0, 0], [0, 1.0])
+        )
+        sums = sparse.diags_array(
+            [1.0] * period, offsets=range(period), shape=(size - period + 1, size)
+        )
+        drift, change = steps @ level, sums @ season
+        design, reach = level + season, 2 * period
+        penalty = stiffness * (drift.T @ drift + change.T @ change)
+    normal = (design.T @ design + penalty).tocsr()
+    bands = [np.pad(normal.diagonal(k), (0, k)) for k in range(min(reach + 1, normal.shape[0]))]
+    return design @ linalg.solveh_banded(np.array(bands), design.T @ curve, lower=True)

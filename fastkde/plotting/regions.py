@@ -1,0 +1,30 @@
+"""Shaded regions and maps."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._engine.compile import Bools, Floats
+from .curves import drawable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SIGN_COLOURS = {"falls": "#d95f02", "unsure": "#e4e0ec", "rises": "#1f78b4"}
+
+
+def shade(ax: "Axes", x: Any, y: Floats, inside: Bools, colour: str) -> None:
+    touching = inside | np.append(False, inside[:-1])  # so that neighbours leave no seam
+    ax.fill_between(drawable(x), y, where=touching.tolist(), color=colour, alpha=0.3, linewidth=0)
+
+
+def draw_sign_map(ax: "Axes", x: Any, bandwidths: Floats, signs: Floats) -> None:
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    colours = ListedColormap(list(SIGN_COLOURS.values()))
+    ax.pcolormesh(drawable(x), bandwidths, signs, cmap=colours, vmin=-1, vmax=1, rasterized=True)
+    ax.set(yscale="log", ylabel="bandwidth", ylim=(bandwidths[0], bandwidths[-1]))
+    keys = [Patch(color=colour, label=name) for name, colour in SIGN_COLOURS.items()]
+    keys.append(Patch(facecolor="white", edgecolor="0.7", label="too few rows"))
+    ax.legend(handles=keys, loc="upper right", fontsize="small")
