@@ -107,3 +107,14 @@ def runt(rows):
     merges = hierarchy.linkage(rows, "single")
     sizes = np.r_[np.ones(len(rows)), merges[:, 3]]
     return sizes[merges[:, :2].astype(int)].min(axis=1).max()
+
+
+def joint_logpdf(data, x, matrix, weights=None):
+    steps = np.linalg.solve(np.linalg.cholesky(matrix), (x[:, None] - data)[..., None])[..., 0]
+    logs = special.logsumexp(-0.5 * (steps**2).sum(axis=2), b=_shares(data, weights), axis=1)
+    return logs - 0.5 * np.linalg.slogdet(2 * np.pi * matrix)[1]
+
+
+def joint_loo_score(data, matrix):
+    others = [joint_logpdf(np.delete(data, i, 0), data[[i]], matrix) for i in range(len(data))]
+    return np.sum(others)

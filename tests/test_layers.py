@@ -22,7 +22,7 @@ def test_imports_point_down_the_layers():
     for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
         parts = path.relative_to(root).with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
                 assert depth[node.module.split(".")[0]] >= depth[parts[0]], (path, node.module)
 
 

@@ -5,16 +5,14 @@ magnitude. Cell `key` is centred on `key * width`; keys are whole numbers held a
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from .compile import ABSENT, Floats, Ints, aligned_zeros, frozen, jit
 from .scan import sort
 from .threads import chunks, stream
+from .vectors import add_powers
 
 #: Numbers in a dense table: 2 MB, so that it stays in cache and costs little to clear.
 TABLE_SIZE = 1 << 18
@@ -38,42 +36,6 @@ class Cells(NamedTuple):
 def width_below(limit: float) -> float:
     """The largest power of two that does not exceed `limit`."""
     return math.ldexp(0.5, math.frexp(limit)[1])
-
-
-@intrinsic
-def _add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms: Any) -> Any:
-    """`table[start + k] += weight * offset ** k` for each k below `len(terms)`, 2 or 4 at once.
-
-    Stores limit the speed of binning, and Numba does not join adjacent ones by itself.
-    """
-    lanes = 2 if len(terms) % 4 else 4
-    vector = ir.VectorType(ir.DoubleType(), lanes)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, start, weight, offset, _ = arguments
-
-        def splat(scalar: Any) -> Any:
-            lone = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
-            return builder.shuffle_vector(lone, lone, ir.VectorType(ir.IntType(32), lanes)(None))
-
-        def unit(lane: int) -> Any:
-            return vector([float(lane == k) for k in range(lanes)])
-
-        # Horner's rule on unit vectors gives (1, t, t ** 2, ...) with no shuffling of lanes.
-        offsets, addend, fused = splat(offset), unit(lanes - 1), ("contract",)
-        for lane in range(lanes - 2, -1, -1):
-            addend = builder.fadd(
-                builder.fmul(addend, offsets, flags=fused), unit(lane), flags=fused
-            )
-        addend, stride = builder.fmul(addend, splat(weight)), builder.fmul(offsets, offsets)
-        stride = stride if lanes == 2 else builder.fmul(stride, stride)
-        row = builder.gep(context.make_array(table)(context, builder, array).data, [start])
-        for k in range(0, len(terms), lanes):
-            place = builder.bitcast(builder.gep(row, [ir.IntType(32)(k)]), vector.as_pointer())
-            builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
-            addend = builder.fmul(addend, stride)
-
-    return types.void(table, types.int64, types.float64, types.float64, terms), generate
 
 
 @jit
@@ -101,12 +63,12 @@ def _accumulate(
             starts[j], offsets[j] = (cell if cell < cells else cells) * len(terms), scaled - key
         if weights.size:
             for j in range(size):
-                _add_powers(
+                add_powers(
                     table, starts[j], weights[np.uint64(block) + np.uint64(j)], offsets[j], terms
                 )
         else:
             for j in range(size):
-                _add_powers(table, starts[j], 1.0, offsets[j], terms)
+                add_powers(table, starts[j], 1.0, offsets[j], terms)
         if spilled.size and table[table.size - len(terms)] > 0:
             table[table.size - len(terms)] = 0.0
             for j in range(size):

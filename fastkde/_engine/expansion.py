@@ -123,6 +123,14 @@ def _evaluate(
             errors[i] = cache[slot, rows - 1]
 
 
+def translation(precision: Precision, ratio: float, order: int) -> Floats:
+    """The matrix from the moments of the cells in reach to one cell's coefficients and error."""
+    _, moments, coefficients, reach = precision
+    operator = np.zeros((coefficients + 1, 2 * math.ceil(reach / ratio) + 1, moments))
+    _fill_operator(operator, ratio, order, np.empty(order + 2 + moments + coefficients))
+    return operator.reshape(coefficients + 1, -1)
+
+
 class Expansion:
     """Sums of `weight * phi((query - value) / bandwidth)`, with an absolute error."""
 
@@ -155,12 +163,7 @@ class Expansion:
 
     def _operator(self, order: int) -> Floats:
         if order not in self._operators:
-            _, moments, coefficients, reach = self._precision
-            sources = 2 * math.ceil(reach / self._ratio) + 1
-            operator = np.zeros((coefficients + 1, sources, moments))
-            scratch = np.empty(order + 2 + moments + coefficients)
-            _fill_operator(operator, self._ratio, order, scratch)
-            self._operators[order] = operator.reshape(coefficients + 1, -1)
+            self._operators[order] = translation(self._precision, self._ratio, order)
         return self._operators[order]
 
     def _evaluate(self, queries: Floats, order: int, errors: Floats) -> Floats:

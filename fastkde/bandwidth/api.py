@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .._engine.compile import Bools, Floats, frozen
-from ..sample.containers import as_column
+from ..sample.containers import as_column, width_of
+from ..sample.matrix import as_matrix
 from ..sample.options import as_count, check_choice
 from ..sample.sample import LARGEST, NanPolicy, Sample, as_sample, checked_samples
 from ..sample.summary import Summary
 from .likelihood import Split, deal_folds, loo_score, split_score
+from .matrices import select_matrix
 from .select import METHODS, select
 
 #: Each fold holds a copy of the training rows; leave-one-out needs none.
@@ -28,7 +30,8 @@ def select_bandwidth(
 
     Parameters
     ----------
-    data : array-like of shape (n,)
+    data : array-like of shape (n,) or (n, d)
+        In d dimensions the result is the kernel's (d, d) covariance.
     method : {"loo", "kfold", "sj", "isj", "lscv", "scott", "silverman"}
         Where ties would drive a selector below half the gap between distinct values,
         rounded values are spread and other repeated values count as one row.
@@ -41,6 +44,9 @@ def select_bandwidth(
     1.643
     """
     check_choice(method, "method", METHODS)
+    if width_of(data) > 1:
+        matrix = as_matrix(data, weights, nan_policy, workers)
+        return select_matrix(matrix, method) * matrix.scales * matrix.scales[:, None]
     sample = as_sample(data, weights, nan_policy, workers)
     return sample.units.length_outward(select(sample, method))
 

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._engine.compile import Floats
+from ..sample.containers import width_of
 from ..sample.options import as_count, as_fraction, as_generator, check_flag, counted
-from ..sample.sample import NanPolicy, as_sample
+from ..sample.sample import NanPolicy, Sample, as_sample
 from ..sample.units import PLAIN
 from .grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
 from .landmarks import find_peaks, highest_density_region
 from .quantiles import ppf
 from .recipe import fit_density
-from .settings import UNBOUNDED, as_interval, check_settings
+from .settings import UNBOUNDED, Settings, as_interval, check_settings
+from .textbook import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,8 +49,10 @@ class KDE:
 
     Parameters
     ----------
-    data : array-like of shape (n,)
-        Numbers, times or durations: NumPy, a list, pandas, polars or Arrow.
+    data : array-like of shape (n,) or (n, d)
+        Numbers, times or durations: NumPy, a list, pandas, polars or Arrow. In d dimensions,
+        `bandwidth` may also be one number per axis or the kernel's (d, d) covariance, and
+        `bounds`, `transform` and `period` may be lists, or dicts by axis.
     bandwidth : "auto", number or selector name
         The kernel's standard deviation, in the units of the data (or of its transform), or
         one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
@@ -95,7 +99,7 @@ class KDE:
         kernel: str = "gaussian",
         weights: Any = None,
         bounds: Any = "auto",
-        transform: str | None = "auto",
+        transform: Any = "auto",
         atoms: Any = "auto",
         period: Any = None,
         adaptive: bool = False,
@@ -105,19 +109,37 @@ class KDE:
         workers: int | None = None,
     ) -> None:
         check_flag(copy, "copy")
-        self._sample = as_sample(data, weights, nan_policy, workers, copy)
-        self._settings = check_settings(
-            self._sample,
-            bandwidth=bandwidth,
-            kernel=kernel,
-            bounds=bounds,
-            transform=transform,
-            atoms=atoms,
-            period=period,
-            adaptive=adaptive,
-            rtol=rtol,
-        )
+        options = {
+            "bandwidth": bandwidth,
+            "kernel": kernel,
+            "bounds": bounds,
+            "transform": transform,
+        }
+        options |= {"atoms": atoms, "period": period, "adaptive": adaptive, "rtol": rtol}
+        self._build(data, (weights, nan_policy, workers, copy), options)
+
+    def __new__(cls, data: Any = None, **_: Any) -> "KDE":
+        if cls is KDE and width_of(data) > 1:
+            from .joint.kde import JointKDE
+
+            return object.__new__(JointKDE)
+        return object.__new__(cls)
+
+    def _build(self, data: Any, reading: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self._sample = as_sample(data, *reading)
+        self._settings = check_settings(self._sample, **options)
         self._fit = fit_density(self._sample, self._settings)
+
+    @staticmethod
+    def _of(sample: Sample, settings: Settings, fit: Fit) -> "KDE":
+        kde = object.__new__(KDE)
+        kde._sample, kde._settings, kde._fit = sample, settings, fit
+        return kde
+
+    @property
+    def names(self) -> tuple[Any, ...] | None:
+        """In several dimensions, the column names of a data frame; they can name axes."""
+        return None
 
     @property
     def bandwidth(self) -> Any:
@@ -149,7 +171,7 @@ class KDE:
         return low, high
 
     @property
-    def transform(self) -> str | None:
+    def transform(self) -> Any:
         return None if self._fit.transform is None else self._fit.transform.name
 
     @property
@@ -172,7 +194,7 @@ class KDE:
             choices["period"] = self._sample.units.length_outward(self._settings.period)
         choices |= {name: getattr(self, name) for name in ("bounds", "transform", "resolution")}
         choices |= {"atoms": self.atoms or None, "adaptive": self._settings.adaptive or None}
-        shown = (f"{name}={_brief(value)}" for name, value in choices.items() if value is not None)
+        shown = (f"{name}={brief(value)}" for name, value in choices.items() if value is not None)
         return f"KDE(n={self._sample.size}, {', '.join(shown)})"
 
     def _at(self, x: Any, function: Callable[[Floats], Floats], ends: tuple[float, float]) -> Any:
@@ -185,7 +207,7 @@ class KDE:
         else:
             values = np.where(np.isnan(flat), np.nan, np.where(flat < 0, *ends))
             values[finite] = function(flat[finite])
-        return _shaped(values, points.shape)
+        return shaped(values, points.shape)
 
     def _per_unit(self, values: Floats, power: int = 1) -> Floats:
         if self._sample.units.scale != 1:
@@ -224,14 +246,14 @@ class KDE:
             raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
         flat, known = levels.ravel().copy(), ~np.isnan(levels.ravel())
         flat[known] = ppf(self._fit.density, flat[known], self._settings.rtol)
-        return self._sample.units.outward(_shaped(flat, levels.shape))
+        return self._sample.units.outward(shaped(flat, levels.shape))
 
     def sample(self, size: int = 1, *, rng: Any = None) -> Any:
         """Draw `size` values; `rng` is a seed or a NumPy generator."""
         draws = self._fit.density.draw(as_count(size, "size", 0, MOST_DRAWS), as_generator(rng))
         return self._sample.units.outward(draws)
 
-    def grid(self, size: int | None = None, limits: Any = None) -> tuple[Any, Floats]:
+    def grid(self, size: Any = None, limits: Any = None) -> tuple[Any, Floats]:
         """Points x and the density y there.
 
         With `size` or `limits` the points are evenly spaced. With neither they lie where the
@@ -248,9 +270,7 @@ class KDE:
             size = DEFAULT_SIZE if size is None else as_count(size, "size", 1, MOST_POINTS)
             ends = density.extent()
             if limits is not None:
-                ends = as_interval(units, limits, "limits", ends)
-                if not math.isfinite(ends[1] - ends[0]):
-                    raise ValueError(f"limits must be finite, or None at an end; got {limits!r}")
+                ends = as_interval(units, limits, "limits", ends, finite=True)
             x, y = even_grid(density, size, ends, snap)
         return units.outward(x), self._per_unit(y)
 
@@ -265,9 +285,28 @@ class KDE:
 
     def hdr(self, mass: float = 0.95) -> list[tuple[Any, Any]]:
         """The highest-density region: the shortest intervals that together hold `mass`."""
-        region = highest_density_region(self._fit.density, as_fraction(mass, "mass"))
+        region = highest_density_region(self._fit.density, as_fraction(mass, "mass"))[0]
         outward = self._sample.units.outward
         return [(outward(low), outward(high)) for low, high in region.tolist()]
+
+    def gradient(self, x: Any) -> Any:
+        """The gradient of the density; in one dimension, its first derivative."""
+        return self.derivative(x)
+
+    def level(self, mass: float = 0.95) -> float:
+        """The density above which lies `mass`."""
+        level = highest_density_region(self._fit.density, as_fraction(mass, "mass"))[1]
+        return float(self._per_unit(np.array(level)))
+
+    def marginal(self, axes: Any) -> "KDE":
+        """The estimate of these axes alone, each given by position or by name."""
+        if np.ravel(axes).tolist() != [0]:
+            raise ValueError(f"axes must be 0, the only axis of the data; got {axes!r}")
+        return self
+
+    def conditional(self, values: Any) -> "KDE":
+        """The estimate of the other axes, given a dict from axis to value."""
+        raise ValueError("a conditional needs two dimensions or more, but the data have one")
 
     def plot(
         self, ax: "Axes | None" = None, *, histogram: bool = False, peaks: bool = True, **style: Any
@@ -281,13 +320,13 @@ class KDE:
         return draw_estimate(self._sample, self._fit, ax, histogram, peaks, style)
 
 
-def _shaped(values: Floats, shape: tuple[int, ...]) -> Any:
+def shaped(values: Floats, shape: tuple[int, ...]) -> Any:
     return values.reshape(shape) if shape else float(values[0])
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     if isinstance(value, tuple):
-        items = [_brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
+        items = [brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
         return f"({', '.join(items)}{',' * (len(value) == 1)})"
     if isinstance(value, np.timedelta64):
         return f"{value / np.timedelta64(1, 's'):.4g}s"
@@ -301,7 +340,7 @@ def _brief(value: Any) -> str:
 
 
 def density(
-    data: Any, *, size: int | None = None, limits: Any = None, **options: Any
+    data: Any, *, size: Any = None, limits: Any = None, **options: Any
 ) -> tuple[Any, Floats]:
     """Estimate a density on a grid in one call, without copying the data.
 

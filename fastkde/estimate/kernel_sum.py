@@ -23,6 +23,16 @@ KNOTS_PER_BANDWIDTH = 4
 VISIBLE, FAINT, VANISHED = 4.5, 7.0, 40.0
 
 
+def stretches(points: Floats, bandwidth: float, reach: float, per_bandwidth: float) -> Floats:
+    """Even steps over every stretch within `reach` bandwidths of the sorted points."""
+    breaks = (np.diff(points) > (2 * reach + 1) * bandwidth).nonzero()[0]
+    starts = points[np.append(0, breaks + 1)] - reach * bandwidth
+    lengths = points[np.append(breaks, -1)] + reach * bandwidth - starts
+    sizes = np.ceil(lengths / bandwidth * per_bandwidth).astype(np.int64) + 1
+    steps = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    return starts.repeat(sizes) + steps * (bandwidth / per_bandwidth)
+
+
 def kernel_sum(sample: Sample, kernel: Kernel, bandwidth: float, rtol: float) -> "KernelSum":
     return (CompactSum if kernel.compact else GaussianSum)(sample, kernel, bandwidth, rtol)
 

@@ -53,8 +53,8 @@ def climb(density: Density, low: Floats, best: Floats, high: Floats) -> tuple[Fl
     return best, heights
 
 
-def highest_density_region(density: Density, mass: float) -> Floats:
-    """The rows (low, high) of the shortest set that holds `mass`."""
+def highest_density_region(density: Density, mass: float) -> tuple[Floats, float]:
+    """The rows (low, high) of the shortest set that holds `mass`, and the density at its edge."""
     x = np.unique(np.concatenate([density.knots, find_peaks(density)[0]]))
     y = density.pdf(x)
     levels = np.unique(np.append(y, 0))
@@ -77,7 +77,7 @@ def highest_density_region(density: Density, mass: float) -> Floats:
             start, stop, before, at = density.cdf(ends)
             if (stop - at) + max(before - start, 0) < 1e-3 * (at - before):
                 region[inside] = jump
-    return region
+    return region, low
 
 
 def _mass(density: Density, region: Floats) -> float:

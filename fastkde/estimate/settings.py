@@ -88,7 +88,9 @@ def automatic_settings(sample: Sample, **chosen: Any) -> Settings:
     return check_settings(sample, **(detected | plain | chosen))  # type: ignore[arg-type]
 
 
-def as_interval(units: Units, pair: Any, name: str, default: tuple[float, float]) -> Any:
+def as_interval(
+    units: Units, pair: Any, name: str, default: tuple[float, float], finite: bool = False
+) -> Any:
     """A pair (low, high) in internal units; None at either end stands for its default."""
     low, high = (
         usual if end is None else units.point(end, name)
@@ -96,6 +98,8 @@ def as_interval(units: Units, pair: Any, name: str, default: tuple[float, float]
     )
     if not low < high:
         raise ValueError(f"{name} must have low below high; got {pair!r}")
+    if finite and not math.isfinite(high - low):
+        raise ValueError(f"{name} must be finite, or None at an end; got {pair!r}")
     return low, high
 
 

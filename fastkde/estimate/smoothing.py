@@ -119,7 +119,7 @@ def smooth_on_circle(
     early = points.values < low + period / 2
     before, after = points.take(~early), points.take(early)
     repeated = join(before.mapped(lambda x: x - period), points, after.mapped(lambda x: x + period))
-    finest = np.concatenate([finest[~early], finest, finest[early]])
+    finest = np.interp(repeated.values, points.values, finest, period=period)
     walls = low - period / 2, low + 1.5 * period
     fit = smooth(repeated, finest, None, walls, walls, workers)
     line = cast(Curve, fit.density)

@@ -82,8 +82,9 @@ def modality_test(
         raise ValueError(f"method={method!r} tests only modes=1; use 'excess_mass' or 'silverman'")
     if method == "runt" and width_of(data) > 1:
         matrix = as_matrix(data, None, nan_policy, workers)
-        require_testable(max(matrix.columns, key=lambda column: column.low < column.high))
-        rows = np.column_stack([_unrounded(column.values, ties, rng) for column in matrix.columns])
+        columns = [matrix.column(axis) for axis in range(matrix.width)]
+        require_testable(max(columns, key=lambda column: column.low < column.high))
+        rows = np.column_stack([_unrounded(column.values, ties, rng) for column in columns])
         return ModalityResult(
             method, modes, *runt_test_in_space(rows, null, resamples, rng, workers)
         )

@@ -8,7 +8,7 @@ from .._engine.compile import Floats, frozen
 from .._engine.expansion import FINE, Expansion
 from .._engine.humps import hump_masses
 from ..bandwidth.select import select
-from ..estimate.kernel_sum import GaussianSum
+from ..estimate.kernel_sum import GaussianSum, stretches
 from ..estimate.kernels import GAUSSIAN
 from ..sample.sample import Sample
 from ..sample.summary import summarise_evenly
@@ -21,19 +21,9 @@ NUMERATOR, DENOMINATOR = (0.94029, -1.59914, 0.17695, 0.48971), (1, -1.77793, 0.
 LEVELS = np.array([0.0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.75, 0.95])
 
 
-def _stretches(points: Floats, bandwidth: float, reach: float, per_bandwidth: int) -> Floats:
-    """Even steps over every stretch within `reach` bandwidths of the sorted points."""
-    breaks = (np.diff(points) > (2 * reach + 1) * bandwidth).nonzero()[0]
-    starts = points[np.append(0, breaks + 1)] - reach * bandwidth
-    lengths = points[np.append(breaks, -1)] + reach * bandwidth - starts
-    sizes = np.ceil(lengths / bandwidth * per_bandwidth).astype(np.int64) + 1
-    steps = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
-    return starts.repeat(sizes) + steps * (bandwidth / per_bandwidth)
-
-
 def _count_modes(sample: Sample, bandwidth: float) -> int:
     # A mode lies within one bandwidth of a row. Steps of 1/100 miss only the very faintest.
-    x = _stretches(sample.values, bandwidth, 1.1, 100)
+    x = stretches(sample.values, bandwidth, 1.1, 100)
     sums = Expansion(sample.values, sample.weights, sample.extent, bandwidth, FINE, sample.workers)
     slopes = sums.sums(x, 1)
     rising = slopes[abs(slopes) > 1e-10 * sums.sums(x)] > 0
@@ -66,7 +56,7 @@ def critical_bandwidth(sample: Sample, modes: int) -> float:
 
 def _binned_estimate(sample: Sample, bandwidth: float, per_bandwidth: int) -> tuple[Floats, Floats]:
     """Bin centres, with vast gaps cut out, and the estimate's mass in each bin."""
-    x = _stretches(sample.values, bandwidth, 5.5, per_bandwidth)
+    x = stretches(sample.values, bandwidth, 5.5, per_bandwidth)
     heights = GaussianSum(sample, GAUSSIAN, bandwidth, 1e-8).rough_pdf(x)
     return x, heights / heights.sum()
 
@@ -123,7 +113,7 @@ def mode_existence_test(
     from scipy.ndimage import gaussian_filter1d
 
     bandwidth = select(sample, "sj")
-    while _stretches(sample.values, bandwidth, 5.5, 4).size > MOST_BINS:
+    while stretches(sample.values, bandwidth, 5.5, 4).size > MOST_BINS:
         bandwidth *= 1.5
     x, masses = _binned_estimate(sample, bandwidth, 4)
     widths = frozen(np.ones(x.size))

@@ -65,7 +65,7 @@ class Modes(Sequence[Mode]):
             (atom, (atom, atom), summary.take(summary.values == atom), None) for atom in atoms
         ]
         order = np.argsort([self._shown(group[0]) for group in groups], kind="stable")
-        self._modes = tuple(self._record(*groups[i], i >= smooth_count) for i in order)
+        self._modes = tuple(self._record(i >= smooth_count, *groups[i]) for i in order)
         self._labels = np.argsort(order)
 
     def _split(self, rest: Summary, smooth: Density, alpha: float, min_depth: float) -> list[Any]:
@@ -95,7 +95,7 @@ class Modes(Sequence[Mode]):
         return float(wrap(np.array(value), density.support) if density.periodic else value)
 
     def _record(
-        self, location: float, ends: tuple[float, float], rows: Summary, pvalue: Any, atom: Any
+        self, atom: Any, location: float, ends: tuple[float, float], rows: Summary, pvalue: Any
     ) -> Mode:
         units = self._sample.units
         outward: Callable[[float], Any] = lambda value: units.outward(self._shown(value))  # noqa: E731

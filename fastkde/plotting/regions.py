@@ -28,3 +28,17 @@ def draw_sign_map(ax: "Axes", x: Any, bandwidths: Floats, signs: Floats) -> None
     keys = [Patch(color=colour, label=name) for name, colour in SIGN_COLOURS.items()]
     keys.append(Patch(facecolor="white", edgecolor="0.7", label="too few rows"))
     ax.legend(handles=keys, loc="upper right", fontsize="small")
+
+
+def draw_contours(
+    ax: "Axes", x: Any, y: Any, values: Floats, labels: dict[float, str], style: dict[str, Any]
+) -> None:
+    style = {"linewidths": 1.2} | ({} if "cmap" in style else {"colors": "0.15"}) | style
+    lines = ax.contour(drawable(x), drawable(y), values.T, sorted(labels), **style)
+    ax.clabel(lines, fmt=labels, fontsize="small")
+
+
+def draw_scatter(ax: "Axes", x: Any, y: Any, heights: Floats) -> None:
+    size = float(np.clip(3000 / np.sqrt(heights.size) / 8, 0.5, 20))
+    dots = ax.scatter(drawable(x), drawable(y), size, heights, linewidths=0, rasterized=True)
+    ax.figure.colorbar(dots, ax=ax, label="density")

@@ -1,4 +1,4 @@
-"""Data in several dimensions: one checked `Sample` per column, all over the same rows."""
+"""The checked sample in several dimensions."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,65 +6,77 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.compile import Floats, dot, frozen
+from .._engine.compile import ABSENT, Floats, dot, frozen
+from .._engine.row_scan import central_sums, column_extremes
 from .containers import Column, as_column, table_columns
-from .options import as_count, counted
-from .sample import NanPolicy, Sample, checked_samples
+from .options import as_count, check_choice, counted
+from .sample import COMFORTABLE, NanPolicy, Sample, checked_samples
+from .units import PLAIN, Units
 
 MOST_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """`names` are those of a data frame's columns, or None."""
+    """Finite rows in internal units. `names` are those of a data frame's columns, or None."""
 
-    columns: tuple[Sample, ...]
+    rows: Floats
+    weights: Floats
+    lows: Floats
+    highs: Floats
+    units: tuple[Units, ...]
     names: tuple[Any, ...] | None
+    workers: int | None
 
     @property
     def size(self) -> int:
-        return self.columns[0].size
+        return self.rows.shape[0]
 
     @property
     def width(self) -> int:
-        return len(self.columns)
-
-    @property
-    def weights(self) -> Floats:
-        return self.columns[0].weights
-
-    @property
-    def workers(self) -> int | None:
-        return self.columns[0].workers
+        return self.rows.shape[1]
 
     @property
     def scales(self) -> Floats:
         """The user's units in one internal unit, along each axis."""
-        return np.array([column.units.scale for column in self.columns])
+        return np.array([units.scale for units in self.units])
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum()) if self.weights.size else float(self.size)
 
     @cached_property
     def effective_size(self) -> float:
         weights = self.weights
-        return weights.sum() ** 2 / dot(weights, weights) if weights.size else self.size
+        return self.total_weight**2 / dot(weights, weights) if weights.size else self.size
 
-    def rows(self, chosen: Any = slice(None)) -> Floats:
-        return np.column_stack([column.values[chosen] for column in self.columns])
+    def column(self, axis: int) -> Sample:
+        extent = float(self.lows[axis]), float(self.highs[axis])
+        return Sample(
+            frozen(self.rows[:, axis]), self.weights, *extent, self.units[axis], self.workers
+        )
+
+    def with_rows(self, rows: Floats, weights: Floats | None = None, axes: Any = None) -> "Matrix":
+        """Other finite rows, by default with these weights; `axes` are those that they keep."""
+        kept = range(self.width) if axes is None else axes
+        rows, weights = frozen(rows), self.weights if weights is None else frozen(weights)
+        names = self.names and tuple(self.names[axis] for axis in kept)
+        units = tuple(self.units[axis] for axis in kept)
+        return Matrix(
+            rows, weights, *column_extremes(rows, self.workers), units, names, self.workers
+        )
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean, and the covariance without Bessel's correction."""
-        origin = np.array([np.median(column.values[:99]) for column in self.columns])
-        first, second = np.zeros(self.width), np.zeros((self.width, self.width))
-        for start in range(0, self.size, 1 << 15):
-            part = slice(start, start + (1 << 15))
-            block = np.array([column.values[part] for column in self.columns]) - origin[:, None]
-            weighted = block * self.weights[part] if self.weights.size else block
-            first += weighted.sum(axis=1)
-            second += (
-                np.einsum("in,jn->ij", weighted, block) if self.width < 8 else weighted @ block.T
-            )
-        first /= self.columns[0].total_weight
-        return origin + first, second / self.columns[0].total_weight - np.outer(first, first)
+        origin = np.median(self.rows[:: 1 + self.size // 99], axis=0)
+        first, second = central_sums(self.rows, self.weights, origin, self.workers)
+        first /= self.total_weight
+        return origin + first, second / self.total_weight - np.outer(first, first)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.moments[1] * self.effective_size / max(self.effective_size - 1, 1e-9)
 
     def label(self, axis: int) -> str:
         return f"column {axis}" if self.names is None else f"column {self.names[axis]!r}"
@@ -84,8 +96,8 @@ class Matrix:
                 f"data has {counted(self.size, 'row')} and {self.width} columns, too few for a "
                 f"covariance; if it is transposed, pass data.T, or else {remedy}"
             )
-        for axis, column in enumerate(self.columns):
-            if column.low == column.high:
+        for axis in range(self.width):
+            if self.lows[axis] == self.highs[axis]:
                 raise ValueError(f"{self.label(axis)} of data is constant; drop it, or {remedy}")
         sds = np.sqrt(np.diag(self.moments[1]))
         values, vectors = np.linalg.eigh(self.moments[1] / sds / sds[:, None])
@@ -109,9 +121,7 @@ class Matrix:
                 )
             parts = list(named.values())
         else:
-            plain = all(
-                type(column.units) is type(self.columns[0].units) for column in self.columns
-            )
+            plain = len(set(map(type, self.units))) == 1
             array = as_column(points, name).array if plain else np.array(points, object)
             array = np.ma.filled(points.astype(float), np.nan) if np.ma.isMA(points) else array
             array = array.reshape(0, self.width) if array.size == 0 else array
@@ -121,12 +131,12 @@ class Matrix:
                 f"{name} has {counted(len(parts), 'value')} per point, but the data have "
                 f"{self.width} columns; pass shape (m, {self.width}), transposing if need be"
             )
-        inner = [c.units.inward(part, name) for c, part in zip(self.columns, parts, strict=True)]
+        inner = [units.inward(part, name) for units, part in zip(self.units, parts, strict=True)]
         return frozen(np.stack(inner, axis=-1).reshape(-1, self.width)), inner[0].shape
 
     def outward(self, rows: Floats) -> Any:
         """Internal rows in the user's units; an array of objects if they mix times and numbers."""
-        parts = [column.units.outward(rows[..., axis]) for axis, column in enumerate(self.columns)]
+        parts = [units.outward(rows[..., axis]) for axis, units in enumerate(self.units)]
         if len({getattr(part, "dtype", None) for part in parts}) > 1 or not hasattr(parts[0], "T"):
             boxed = np.empty(rows.shape, object)
             for axis, part in enumerate(parts):
@@ -139,6 +149,8 @@ def as_matrix(
     data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool = False
 ) -> Matrix:
     """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
+    if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
+        return matrix
     named = table_columns(data)
     if named is not None and len(named) != len(data.columns):
         raise ValueError("data has columns of the same name; rename them")
@@ -157,8 +169,40 @@ def as_matrix(
             if len(shape) < 2 or 0 in shape
             else [_part(whole, axis) for axis in range(shape[1])]
         )
-    samples, _ = checked_samples(columns, weights, nan_policy, workers, copy)
-    return Matrix(tuple(samples), None if named is None else tuple(named))
+    if not 0 < len(columns) <= MOST_COLUMNS:
+        raise ValueError(f"data has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}")
+    samples, _ = checked_samples(columns, weights, nan_policy, workers, False)
+    rows = frozen(np.column_stack([sample.values for sample in samples]))
+    lows, highs = np.array([sample.extent for sample in samples]).T
+    units, names = tuple(sample.units for sample in samples), named and tuple(named)
+    return Matrix(
+        rows,
+        frozen(samples[0].weights.copy()),
+        lows,
+        highs,
+        units,
+        names or None,
+        samples[0].workers,
+    )
+
+
+def _as_it_stands(
+    data: Any, nan_policy: NanPolicy, workers: int | None, copy: bool
+) -> Matrix | None:
+    """A clean float array needs no work per column, and no copy."""
+    if type(data) is not np.ndarray or data.dtype.kind != "f" or data.ndim != 2:
+        return None
+    if not data.size or data.shape[1] > MOST_COLUMNS:
+        return None
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    workers = None if workers is None else as_count(workers, "workers", 1)
+    rows = frozen(data)
+    lows, highs = column_extremes(rows, workers)
+    sizes = np.maximum(-lows, highs)
+    if not ((sizes > 1 / COMFORTABLE) & (sizes < COMFORTABLE)).all():
+        return None
+    rows = frozen(rows.copy()) if copy and np.may_share_memory(rows, data) else rows
+    return Matrix(rows, ABSENT, lows, highs, (PLAIN,) * len(lows), None, workers)
 
 
 def _part(whole: Column, axis: int) -> Column:

@@ -1,0 +1,134 @@
+"""Gaussian sums in two dimensions in O(n + m), by the expansion of `expansion.py` on each axis.
+
+Rows are in bandwidths, and cells are one bandwidth wide.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from .compile import Floats, Ints, frozen, jit
+from .expansion import PEAK, Precision, translation
+from .threads import chunks, run
+from .vectors import add_powers
+
+PRECISION = Precision(1.0, 16, 16, 9.0)
+TERMS, REACH = 16, 9
+#: Cells along a side of one patch; its two tables then take about 100 MB.
+WIDEST = 144
+#: In nanoseconds: translating a cell, expanding a row, and one pair summed directly.
+CELL_COST, ROW_COST, PAIR_COST = 15_000, 60, 1.5
+
+
+@jit
+def _moments(rows: Floats, weights: Floats, table: Floats, terms: tuple[int, ...]) -> None:
+    """`table[x, j, y, k]` sums t ** j * u ** k; rows are relative to its corner."""
+    flat, across = table.reshape(table.size), table.shape[2]
+    for i in range(rows.shape[0]):
+        x, y = np.rint(rows[i, 0]), np.rint(rows[i, 1])
+        if 0 <= x < table.shape[0] and 0 <= y < across:
+            power = weights[i] if weights.size else 1.0
+            for j in range(TERMS):
+                start = ((np.int64(x) * TERMS + j) * across + np.int64(y)) * TERMS
+                add_powers(flat, start, power, rows[i, 1] - y, terms)
+                power *= rows[i, 0] - x
+
+
+@jit
+def _evaluate(queries: Floats, table: Floats, work: Floats, out: Floats) -> None:
+    """`table[y, k, x, j]` is the coefficient of t ** j * u ** k."""
+    for i in range(queries.shape[0]):
+        x = min(max(np.rint(queries[i, 0]), 0.0), table.shape[2] - 1.0)
+        y = min(max(np.rint(queries[i, 1]), 0.0), table.shape[0] - 1.0)
+        t, u, power, total = queries[i, 0] - x, queries[i, 1] - y, 1.0, 0.0
+        for j in range(TERMS):
+            work[j] = power
+            power *= t
+        for k in range(TERMS - 1, -1, -1):
+            inner = 0.0
+            for j in range(work.size):
+                inner += table[np.uint64(y), k, np.uint64(x), j] * work[j]
+            total = total * u + inner
+        out[i] = total
+
+
+@cache
+def _operator() -> Floats:
+    return translation(PRECISION, 1.0, 0) / PEAK
+
+
+def _translate(table: Floats, operator: Floats) -> Floats:
+    """Convolve along the first axis, dropping its margins, then swap the two pairs of axes."""
+    cells, terms = table.shape[0] - 2 * REACH, table.shape[1]
+    flat, out = (
+        table.reshape(table.shape[0] * terms, -1),
+        np.empty((*table.shape[2:], cells, len(operator))),
+    )
+    for cell in range(cells):
+        window = flat[cell * terms : (cell + 2 * REACH + 1) * terms]
+        out[:, :, cell] = (window.T @ operator.T).reshape(*table.shape[2:], -1)
+    return out
+
+
+def _patch_sums(
+    rows: Floats, weights: Floats, queries: Floats, shape: Ints, workers: int | None
+) -> tuple[Floats, Floats]:
+    """Sums and error bounds at queries within `shape` cells of the origin."""
+    table = np.zeros((shape[0] + 2 * REACH, TERMS, shape[1] + 2 * REACH, TERMS))
+    shifted = frozen(rows + REACH)
+    for part in chunks(len(rows), 1 << 19, 1 << 19):
+        _moments(shifted[part], frozen(weights[part]), table, (0,) * TERMS)
+    masses = np.ascontiguousarray(table[:, :1, :, :1])
+    for _ in range(2):
+        table = _translate(table, _operator()[:-1])
+    table = frozen(np.ascontiguousarray(table.transpose(2, 3, 0, 1)))
+    queries, sums = frozen(queries), np.empty(len(queries))
+    parts = chunks(len(queries), 1 << 13, 1 << 18)
+    run(lambda part: _evaluate(queries[part], table, np.empty(TERMS), sums[part]), parts, workers)
+    # The error along one axis, times the most that the kernel can be along the other.
+    error = _operator()[-1:, ::TERMS]
+    height = np.exp(-0.5 * np.maximum(abs(np.arange(-REACH, REACH + 1.0)) - 1, 0) ** 2)[None]
+    bounds = sum(
+        _translate(_translate(masses, a), b) for a, b in ((error, height), (height, error))
+    )
+    cells = np.clip(np.rint(queries), 0, shape - 1).astype(np.int64)
+    return sums, bounds[cells[:, 0], 0, cells[:, 1], 0]  # type: ignore[index]
+
+
+def expanded_sums(
+    rows: Floats, weights: Floats, queries: Floats, rtol: float, workers: int | None
+) -> Iterator[tuple[Ints, Floats]]:
+    """Yield the queries for which expansion is both quicker and within `rtol`, and their sums."""
+    beyond = (weights.sum() if weights.size else len(rows)) * math.exp(-0.5 * REACH**2)
+    pending = [(np.arange(len(queries)), rows, weights)]
+    while pending:
+        chosen, near, near_weights = pending.pop()
+        if chosen.size * len(near) * PAIR_COST < 400 * CELL_COST:
+            continue
+        points = queries[chosen]
+        lows, highs = (np.rint([f(points[:, 0]), f(points[:, 1])]) for f in (np.min, np.max))
+        kept = np.ones(len(near), np.bool_)
+        for axis in range(2):
+            kept &= (near[:, axis] > lows[axis] - REACH - 1) & (
+                near[:, axis] < highs[axis] + REACH + 1
+            )
+        if not kept.all():
+            near, near_weights = near[kept], near_weights[kept] if weights.size else weights
+        shape = highs - lows + 1
+        if shape.max() > WIDEST:
+            axis = int(shape.argmax())
+            left = points[:, axis] <= lows[axis] / 2 + highs[axis] / 2
+            if left.any() and not left.all():
+                pending += [(chosen[side], near, near_weights) for side in (left, ~left)]
+            continue
+        cells = (shape + 2 * REACH).prod()
+        # Tiles skip far rows, so a direct sum meets at most those within a few bandwidths.
+        pairs = chosen.size * len(near) * min(1, 1500 / cells)
+        if cells * CELL_COST + (len(near) + chosen.size) * ROW_COST < pairs * PAIR_COST:
+            sums, errors = _patch_sums(
+                near - lows, near_weights, points - lows, shape.astype(np.int64), workers
+            )
+            good = sums * rtol > errors + beyond
+            yield chosen[good], sums[good]

@@ -1,0 +1,218 @@
+"""Kernel sums in any dimension: vectorised tiles of rows, skipping those too far to matter.
+
+Rows are in bandwidths. A kernel is a code: GAUSSIAN, CONE, or the power p of (1 - r ** 2) ** p.
+"""
+
+import math
+
+import numpy as np
+
+from .compile import Floats, Ints, frozen, jit
+from .threads import chunks, run
+
+GAUSSIAN, CONE = -1, -2
+#: Rows in a tile, at most.
+TILE = 256
+
+
+@jit
+def fast_exp(x: float) -> float:
+    """exp(x) within 1e-14 for x below 700, in operations that vectorise."""
+    x = x if x > -700.0 else -700.0
+    twos = np.rint(x * 1.4426950408889634)
+    r = x - twos * 0.6931471805599453
+    s = r * r
+    high = (1 / 720 + r / 5040) + s * ((1 / 40320 + r / 362880) + s * (1 / 3628800 + r / 39916800))
+    series = (1.0 + r) + s * ((0.5 + r * (1 / 6)) + s * ((1 / 24 + r * (1 / 120)) + s * high))
+    bits = np.float64(twos + 4503599627371519.0).view(np.int64)  # 2 ** 52 + 1023
+    return series * np.int64(bits << 52).view(np.float64)
+
+
+@jit
+def squared_distances(columns: Floats, start: int, size: int, point: Floats, out: Floats) -> None:
+    first = np.uint64(start)
+    for j in range(size):
+        out[j] = (columns[0, first + np.uint64(j)] - point[0]) ** 2
+    for axis in range(1, columns.shape[0]):
+        centre = point[axis]
+        for j in range(size):
+            out[j] += (columns[axis, first + np.uint64(j)] - centre) ** 2
+
+
+@jit
+def _sums(
+    columns: Floats,
+    weights: Floats,
+    starts: Ints,
+    boxes: Floats,
+    kernel: int,
+    limit: float,
+    queries: Floats,
+    gaps: Floats,
+    terms: Floats,
+    out: Floats,
+) -> None:
+    """A row of `out` is the log sum, then, if there is room, the gradient of that log.
+
+    `limit` is the squared radius of a compact kernel, or the log of total weight over tolerance.
+    """
+    width, tiles = columns.shape[0], gaps.size
+    for i in range(queries.shape[0]):
+        query, nearest, total = queries[i], 0, 0.0
+        for tile in range(tiles):
+            gaps[tile] = 0.0
+        for axis in range(width):
+            at = query[axis]
+            for tile in range(tiles):
+                gaps[tile] += max(boxes[0, axis, tile] - at, at - boxes[1, axis, tile], 0.0) ** 2
+        for tile in range(tiles):
+            nearest = tile if gaps[tile] < gaps[nearest] else nearest
+        # Gaussian terms are relative to a row at squared distance `base`, so none underflows.
+        base, reach = (np.inf, np.inf) if kernel == GAUSSIAN else (0.0, limit)
+        for turn in range(tiles):
+            tile = nearest if turn == 0 else 0 if turn == nearest else turn
+            if gaps[tile] > reach:
+                continue
+            first, size, part = np.uint64(starts[tile]), starts[tile + 1] - starts[tile], 0.0
+            squared_distances(columns, starts[tile], size, query, terms)
+            if kernel == GAUSSIAN:
+                if gaps[tile] < base - 200.0:
+                    closest = base
+                    for j in range(size):
+                        closest = min(closest, terms[j])
+                    for axis in range(1, out.shape[1]):
+                        out[i, axis] *= math.exp(0.5 * (closest - base))
+                    total, base = total * math.exp(0.5 * (closest - base)), closest
+                for j in range(size):
+                    terms[j] = weights[first + np.uint64(j)] * fast_exp(0.5 * (base - terms[j]))
+                    part += terms[j]
+            else:
+                for j in range(size):  # afterwards `terms` holds minus twice the slope in r ** 2
+                    depth, weight = 1.0 - terms[j] / limit, weights[first + np.uint64(j)]
+                    if kernel == CONE:
+                        radius = math.sqrt(terms[j] / limit)
+                        height, slope = 1.0 - radius, 1.0 / radius if radius > 0.0 else 0.0
+                    else:
+                        lower = 1.0 if kernel < 2 else depth if kernel == 2 else depth * depth
+                        height, slope = lower * depth if kernel else 1.0, 2.0 * kernel * lower
+                    part += weight * height if depth >= 0.0 else 0.0
+                    terms[j] = weight * slope / limit if depth >= 0.0 else 0.0
+            total += part
+            for axis in range(1, out.shape[1]):
+                part, at = 0.0, query[axis - 1]
+                for j in range(size):
+                    part += terms[j] * (columns[axis - 1, first + np.uint64(j)] - at)
+                out[i, axis] += part
+            if kernel == GAUSSIAN:
+                reach = base + 2.0 * (limit - math.log(total))
+        out[i, 0] = math.log(total) - 0.5 * base
+        for axis in range(1, out.shape[1]):
+            out[i, axis] = out[i, axis] / total if total > 0.0 else 0.0
+
+
+class Tiles:
+    def __init__(self, rows: Floats, weights: Floats, workers: int | None) -> None:
+        from scipy.spatial import KDTree
+
+        order = KDTree(rows, TILE, compact_nodes=True).indices if len(rows) > TILE else slice(None)
+        self._columns = frozen(rows[order].T)
+        self._weights = frozen(weights[order] if weights.size else np.ones(len(rows)))
+        starts = np.array([0, len(rows)])
+        while starts[-1] - starts[-2] > TILE:  # the same halves as the tree's
+            starts = np.union1d(starts, (starts[:-1] + starts[1:]) // 2)
+        ends = (
+            extreme.reduceat(self._columns, starts[:-1], axis=1)
+            for extreme in (np.minimum, np.maximum)
+        )
+        self._starts, self._boxes, self._workers = starts, frozen(np.array(list(ends))), workers
+
+    def log_sums(
+        self, queries: Floats, kernel: int, radius: float, rtol: float, gradients: bool = False
+    ) -> Floats:
+        """Rows of the log sum of kernels of height 1, then of its gradient if asked for."""
+        width, size = self._columns.shape
+        limit = math.log(self._weights.sum() / rtol * 2) if kernel == GAUSSIAN else radius**2
+        queries, out = (
+            frozen(np.clip(queries, -1e150, 1e150)),
+            np.zeros((len(queries), 1 + width * gradients)),
+        )
+        data = frozen(self._columns), frozen(self._weights), self._starts, frozen(self._boxes)
+
+        def sum_chunk(part: slice) -> None:
+            scratch = np.empty(self._starts.size - 1), np.empty(np.diff(self._starts).max())
+            _sums(*data, kernel, limit, queries[part], *scratch, out[part])
+
+        cost = size * (width + 6)  # of one query, in sixths of a nanosecond
+        run(
+            sum_chunk,
+            chunks(len(queries), 1 + (1 << 21) // cost, 2 + (1 << 28) // cost),
+            self._workers,
+        )
+        return out
+
+
+@jit
+def _held_out_scatter(
+    columns: Floats,
+    weights: Floats,
+    groups: Ints,
+    floor: float,
+    first: int,
+    rows: Floats,
+    work: Floats,
+    scatter: Floats,
+) -> float:
+    width, size = columns.shape
+    terms, pulled, score = work[0], work[1], 0.0
+    for i in range(first, first + rows.shape[0]):
+        point, closest, total = rows[i - first], np.inf, 0.0
+        squared_distances(columns, 0, size, point, terms)
+        for j in range(size):
+            terms[j] = np.inf if groups[j] == groups[i] else terms[j]
+        bits, least = terms.view(np.int64), np.float64(closest).view(np.int64)
+        for j in range(size):  # as integers, so that it vectorises
+            least = min(least, bits[j])
+        closest = np.int64(least).view(np.float64)
+        for j in range(size):
+            terms[j] = (
+                weights[j] * fast_exp(0.5 * (closest - terms[j])) if terms[j] < np.inf else 0.0
+            )
+            total += terms[j]
+        log = math.log(total) - 0.5 * closest
+        share = weights[i] / (1.0 + math.exp(min(floor - log, 700.0)))
+        score += weights[i] * (max(log, floor) + math.log1p(math.exp(-abs(log - floor))))
+        scatter[0, width] += share
+        for a in range(width):
+            for j in range(size):
+                pulled[j] = terms[j] * (columns[a, j] - point[a])
+            for b in range(a + 1):
+                part, centre = 0.0, point[b]
+                for j in range(size):
+                    part += pulled[j] * (columns[b, j] - centre)
+                scatter[a, b] += part * share / total
+    return score
+
+
+def held_out_scatter(
+    rows: Floats, weights: Floats, groups: Ints, floor: float, workers: int | None
+) -> tuple[float, Floats]:
+    """Score each row by the rows of other groups, plus a background of log height `floor`.
+
+    Returns the weighted log sum, and the mean outer square of the steps to those other rows,
+    each weighted by its kernel. That is the identity when the bandwidth is at an optimum.
+    """
+    rows, columns, (size, width) = frozen(rows), frozen(rows.T), rows.shape
+
+    def add_up(part: slice) -> tuple[float, Floats]:
+        work, scatter = np.empty((2, size)), np.zeros((width, width + 1))
+        return _held_out_scatter(
+            columns, frozen(weights), groups, floor, part.start, rows[part], work, scatter
+        ), scatter
+
+    scores, scatters = zip(
+        *run(add_up, chunks(size, 200, max((1 << 28) // size // width**2, 8)), workers), strict=True
+    )
+    lower = np.sum(scatters, axis=0)
+    return sum(scores), (lower[:, :width] + np.tril(lower[:, :width], -1).T) / max(
+        lower[0, width], 1e-300
+    )

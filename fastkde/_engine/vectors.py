@@ -1,0 +1,58 @@
+"""Adds a short row of numbers to a table in vector instructions.
+
+Stores limit the speed of binning, and Numba does not join adjacent ones by itself.
+These check no bounds, even when Numba is asked to, so callers clamp `start`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+#: Row k holds the coefficients of t ** k in the cubic Lagrange weights of nodes -1, 0, 1 and 2.
+CUBIC = np.array([[0, 6, 0, 0], [-2, -3, 6, -1], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
+
+
+def _generator(basis: Sequence[Any], count: int) -> Any:
+    """Code to add `weight * sum of basis[k] * t ** k`; if `count` is larger, in rising powers."""
+    lanes = len(basis)
+    vector = ir.VectorType(ir.DoubleType(), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, start, weight, offset = arguments[:4]
+
+        def splat(scalar: Any) -> Any:
+            lone = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+            return builder.shuffle_vector(lone, lone, ir.VectorType(ir.IntType(32), lanes)(None))
+
+        # Horner's rule on whole vectors needs no shuffling of lanes.
+        offsets, addend, fused = splat(offset), vector(list(map(float, basis[-1]))), ("contract",)
+        for row in basis[-2::-1]:
+            product = builder.fmul(addend, offsets, flags=fused)
+            addend = builder.fadd(product, vector(list(map(float, row))), flags=fused)
+        addend, stride = builder.fmul(addend, splat(weight)), builder.fmul(offsets, offsets)
+        stride = stride if lanes == 2 else builder.fmul(stride, stride)
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        for k in range(0, count, lanes):
+            place = builder.gep(builder.gep(data, [start]), [ir.IntType(32)(k)])
+            place = builder.bitcast(place, vector.as_pointer())
+            builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
+            addend = builder.fmul(addend, stride)
+
+    return generate
+
+
+@intrinsic
+def add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms: Any) -> Any:
+    """`table[start + k] += weight * offset ** k` for each k below `len(terms)`, which is even."""
+    signature = types.void(table, types.int64, types.float64, types.float64, terms)
+    return signature, _generator(list(np.eye(2 if len(terms) % 4 else 4)), len(terms))
+
+
+@intrinsic
+def add_cubic(_: Any, table: Any, start: Any, weight: Any, offset: Any) -> Any:
+    """Share `weight` among four nodes from `start`, for a point `offset` past the second."""
+    return types.void(table, types.int64, types.float64, types.float64), _generator(list(CUBIC), 4)

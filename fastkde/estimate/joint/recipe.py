@@ -1,0 +1,166 @@
+"""From checked rows and the options of `KDE` to a joint density."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._engine.compile import Floats
+from ...bandwidth.matrices import select_matrix
+from ...sample.matrix import Matrix
+from ...sample.options import check_flag
+from ...sample.sample import LARGEST, Sample
+from ...sample.units import PLAIN
+from ..choose_transform import propose_transforms
+from ..edges import examine_ends
+from ..recipe import on_circle
+from ..settings import Settings, check_settings
+from ..textbook import WIDEST_FOLD, circle, emptiest_cut, named_transform, wrap
+from ..transforms import Asinh, Log, Transform
+from .density import Axis, JointDensity
+from .sums import JointSum
+
+
+def per_axis(data: Matrix, option: Any, name: str, default: Any, pairs: bool = False) -> list[Any]:
+    """An option for each axis, from one for all, one per axis, or a dict by name or position."""
+    if isinstance(option, dict):
+        chosen = {data.axis(key, name): value for key, value in option.items()}
+        return [chosen.get(axis, default) for axis in range(data.width)]
+    if isinstance(option, str) or not np.iterable(option):
+        return [option] * data.width
+    items = list(option)
+    if (
+        pairs
+        and len(items) == 2
+        and not any(np.iterable(item) for item in items)
+        and items != [None, None]
+    ):
+        return [option] * data.width
+    if len(items) != data.width:
+        raise ValueError(
+            f"{name} has {len(items)} entries, but data has {data.width} columns; pass one per column"
+        )
+    return items
+
+
+def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
+    check_flag(options["adaptive"], "adaptive")
+    if options["adaptive"] or not (options["atoms"] is None or isinstance(options["atoms"], str)):
+        raise ValueError("adaptive and atoms apply only in one dimension; leave them out")
+    bandwidth = options["bandwidth"]
+    shared = options | {"bandwidth": bandwidth if isinstance(bandwidth, str) else 1.0}
+    choices = zip(
+        per_axis(data, options["bounds"], "bounds", "auto", pairs=True),
+        per_axis(data, options["transform"], "transform", "auto"),
+        per_axis(data, options["period"], "period", None),
+        strict=True,
+    )
+    axes, changed = [], {}
+    for i, (bounds, transform, period) in enumerate(choices):
+        plain = all(option is None or isinstance(option, str) for option in (bounds, period))
+        # Reading a column out of the rows costs a copy, which plain options do not need.
+        needed = not plain or transform not in ("auto", None) or shared["bandwidth"] == "auto"
+        column = data.column(i) if needed else data.with_rows(data.rows[:1]).column(i)
+        settings = check_settings(
+            column, **shared | {"bounds": bounds, "transform": transform, "period": period}
+        )
+        axes.append(_axis(column, settings))
+        if axes[-1].transform is not None or axes[-1].periodic:
+            changed[i] = axes[-1].forward(on_circle(column, settings).values)
+    data = _with_columns(data, changed)
+
+    if isinstance(bandwidth, str):
+        unrolled = {
+            i: _unrolled(data.column(i), axis) for i, axis in enumerate(axes) if axis.periodic
+        }
+        matrix = select_matrix(_with_columns(data, unrolled), bandwidth)
+    else:
+        matrix = _given_matrix(data, bandwidth, axes)
+    widths = np.array([axis.walls[1] - axis.walls[0] for axis in axes])
+    if (np.sqrt(np.diag(matrix)) > WIDEST_FOLD * widths).any():
+        raise ValueError(
+            f"bandwidth is over {WIDEST_FOLD} times a period or the width of bounds; pass a smaller one"
+        )
+    return JointDensity(JointSum(data, matrix, settings.kernel, settings.rtol), tuple(axes))
+
+
+def _with_columns(data: Matrix, columns: dict[int, Floats]) -> Matrix:
+    if not columns:
+        return data
+    rows = data.rows.copy()
+    for i, values in columns.items():
+        rows[:, i] = values
+    return data.with_rows(rows)
+
+
+def _unrolled(column: Sample, axis: Axis) -> Floats:
+    period = axis.bounds[1] - axis.bounds[0]
+    cut = emptiest_cut(column.summary, period)
+    return wrap(column.values, (cut, cut + period))
+
+
+def _axis(column: Sample, settings: Settings) -> Axis:
+    if settings.period is not None:
+        return Axis(None, circle(column.units, settings.period), True)
+    if settings.transform == "auto":
+        return Axis(_taming_transform(column), settings.bounds)
+    if settings.transform is None:
+        return Axis(None, settings.bounds)
+    return Axis(named_transform(settings.transform, column, settings.bounds), settings.bounds)
+
+
+def _taming_transform(column: Sample) -> Transform | None:
+    """An asinh for a column so skewed or heavy-tailed that no one bandwidth could serve it."""
+    summary = column.summary
+    if summary.size < 100 or summary.counts.max() > 0.1 * column.size:
+        return None
+    first, low, high, last = summary.quantiles(np.array([0.01, 0.25, 0.75, 0.99]))
+    if last - first < 6.5 * (high - low):  # a normal has 3.4, an exponential 4.2
+        return None
+    best = propose_transforms(summary, examine_ends(summary), summary.highs - summary.lows)[-1]
+    if isinstance(best, Log):  # nearly the same, but defined beyond the edge too
+        return Asinh(best.edge, abs((first if best.side > 0 else last) - best.edge))
+    return best if isinstance(best, Asinh) else None
+
+
+def _given_matrix(data: Matrix, bandwidth: Any, axes: list[Axis]) -> Floats:
+    units = [
+        unit if axis.transform is None else PLAIN
+        for unit, axis in zip(data.units, axes, strict=True)
+    ]
+    if not isinstance(bandwidth, dict) and np.ndim(np.array(bandwidth, object)) >= 2:
+        matrix = PLAIN.inward(bandwidth, "bandwidth")
+        if matrix.shape != (data.width,) * 2:
+            raise ValueError(
+                f"bandwidth has shape {matrix.shape}; a matrix must be {(data.width,) * 2}"
+            )
+        scales = np.array([unit.scale for unit in units])
+        matrix = check_covariance(matrix / scales / scales[:, None], "bandwidth")
+    else:
+        given = per_axis(data, bandwidth, "bandwidth", None)
+        matrix = np.diag(
+            [
+                min(unit.length(h, "bandwidth"), 2 * LARGEST) ** 2
+                for unit, h in zip(units, given, strict=True)
+            ]
+        )
+    sds, sizes = np.sqrt(np.diag(matrix)), np.maximum(np.maximum(-data.lows, data.highs), 1)
+    if ((sds < sizes * 1e-100) | (sds > 1e100)).any():
+        raise ValueError(
+            "bandwidth differs from the size of the data by a factor of over 1e100; pass it in their units"
+        )
+    return matrix
+
+
+def check_covariance(matrix: Floats, name: str) -> Floats:
+    """A square matrix, if it is a valid covariance."""
+    if np.isfinite(matrix).all() and (np.diag(matrix) > 0).all():
+        sds = np.sqrt(np.diag(matrix))
+        correlations = matrix / sds / sds[:, None]
+        if (
+            abs(correlations - correlations.T).max() < 1e-8
+            and np.linalg.eigvalsh(correlations)[0] > 1e-15
+        ):
+            return (matrix + matrix.T) / 2
+    raise ValueError(
+        f"{name} is not a symmetric, positive definite matrix; pass a valid covariance"
+    )
