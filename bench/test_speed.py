@@ -4,9 +4,13 @@ import time
 
 import pytest
 
-from . import density_jobs, joint_jobs, modality_jobs
+from . import density_jobs, joint_jobs, modality_jobs, parametric_jobs
 
-JOBS = [job for module in (density_jobs, modality_jobs, joint_jobs) for job in module.JOBS]
+JOBS = [
+    job
+    for module in (density_jobs, modality_jobs, joint_jobs, parametric_jobs)
+    for job in module.JOBS
+]
 CASES = [(job, name) for job in JOBS for name in job.contenders]
 SECONDS_EACH = 1.5
 

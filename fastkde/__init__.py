@@ -12,31 +12,45 @@ if TYPE_CHECKING:
     from .modality.modes import find_modes
     from .modality.smooth import smooth
     from .modality.unidip import unidip
+    from .parametric.advice import suggest_transform
+    from .parametric.fits import fit_families
+    from .parametric.gaussian import GaussianPrior, fit_gaussian
+    from .parametric.mixture import fit_mixture
 
 __all__ = [
     "KDE",
+    "GaussianPrior",
     "density",
     "dip_test",
     "find_extrema",
     "find_modes",
+    "fit_families",
+    "fit_gaussian",
+    "fit_mixture",
     "modality_test",
     "score_bandwidths",
     "select_bandwidth",
     "smooth",
+    "suggest_transform",
     "unidip",
 ]
 
 # Each name is imported on first use, so that a program pays only for the features it calls.
 _HOMES = {
+    "GaussianPrior": "parametric.gaussian",
     "KDE": "estimate.kde",
     "density": "estimate.kde",
     "dip_test": "modality.dip",
     "find_extrema": "estimate.extrema",
     "find_modes": "modality.modes",
+    "fit_families": "parametric.fits",
+    "fit_gaussian": "parametric.gaussian",
+    "fit_mixture": "parametric.mixture",
     "modality_test": "modality.api",
     "score_bandwidths": "bandwidth.api",
     "select_bandwidth": "bandwidth.api",
     "smooth": "modality.smooth",
+    "suggest_transform": "parametric.advice",
     "unidip": "modality.unidip",
 }
 

@@ -18,6 +18,8 @@ from .rules import FACTORS
 METHODS = ("scott", "silverman", "sj", "loo", "kfold")
 #: Cross-validation costs n ** 2, so it runs on this many rows and is rescaled to the rest.
 MOST_ROWS = {"loo": 5000, "kfold": 5000, "auto": 2000}
+#: The pilots of R's `Hpi` run about this much wider than the formula's; we follow R.
+PILOT_FACTOR = 1.08
 
 
 def select_matrix(data: Matrix, method: str) -> Floats:
@@ -30,7 +32,7 @@ def select_matrix(data: Matrix, method: str) -> Floats:
     scott = data.covariance * _normal_reference(data.effective_size, data.width) ** 2
     if method in FACTORS:
         return scott * (FACTORS[method] / FACTORS["scott"]) ** 2
-    rows, weights = _subsample(data, MOST_ROWS.get(method, 5000))
+    rows, weights = subsample(data, MOST_ROWS.get(method, 5000))
     steps = np.array(
         [find_rounding(of_sorted(np.sort(column))).resolution or 0 for column in rows.T]
     )
@@ -47,7 +49,7 @@ def _normal_reference(size: float, width: int) -> float:
     return (4 / (width + 2) / size) ** (1 / (width + 4))
 
 
-def _subsample(data: Matrix, most: int) -> tuple[Floats, Floats]:
+def subsample(data: Matrix, most: int) -> tuple[Floats, Floats]:
     """Rows picked by their rank along one slanted direction, so that row order is immaterial."""
     slant = np.random.default_rng(0).uniform(1, 2, data.width) / np.sqrt(np.diag(data.covariance))
     order = np.argsort(np.einsum("nd,d->n", data.rows, slant))
@@ -147,11 +149,11 @@ def _plug_in(data: Matrix) -> Floats:
     twice = 2 * np.eye(width, dtype=int)
     for total in (6, 4):
         # The pilot g minimises the sum over functionals of (a / (n g^(d + j)) + b g^2) ** 2.
-        orders, power = _orders(width, total), width + total
+        orders, power = [tuple(2 * np.array(r)) for r in _orders(width, total // 2)], width + total
         a = np.array([_normal_slope(order, 1) for order in orders])
         b = np.array([sum(known[tuple(order + step)] for step in twice) / 2 for order in orders])
         u = np.roots([-power * a @ a, (2 - power) * a @ b, 2 * b @ b]).real.max()
-        known = _functionals(rows, data, (size * u) ** (-1 / (power + 2)), total)
+        known = _functionals(rows, data, PILOT_FACTOR * (size * u) ** (-1 / (power + 2)), total)
     axes = itertools.product(range(width), repeat=4)
     bias = np.reshape(
         [known[tuple(np.bincount(four, minlength=width))] for four in axes], (width**2,) * 2

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._engine.compile import Floats
+from .._engine.compile import ABSENT, Floats
 from ..plotting import curves
 from ..sample.rounding import find_rounding
 from ..sample.sample import Sample
 from .base import Density
 from .landmarks import find_peaks
 from .quantiles import ppf
-from .textbook import Fit, wrap
+from .textbook import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,13 +34,13 @@ def curve(density: Density, limits: tuple[float, float]) -> tuple[Floats, Floats
     return x, density.rough_pdf(x)
 
 
-def bars(sample: Sample, fit: Fit, limits: tuple[float, float]) -> tuple[Floats, Floats]:
+def bars(
+    sample: Sample, limits: tuple[float, float], atoms: Floats = ABSENT
+) -> tuple[Floats, Floats]:
     """A histogram without the point masses; on rounded data, a whole number of steps a bar."""
     values, weights = sample.values, sample.weights if sample.weights.size else None
-    if fit.density.periodic:
-        values = wrap(values, fit.density.support)
-    if fit.density.jumps.size:
-        weights = ~np.isin(values, fit.density.jumps) * (1.0 if weights is None else weights)
+    if atoms.size:
+        weights = ~np.isin(values, atoms) * (1.0 if weights is None else weights)
     start, stop = limits
     width = (stop - start) / np.clip(4 * sample.size ** (1 / 3), 5, 120).round()
     if step := find_rounding(sample.summary).resolution:
@@ -60,7 +60,7 @@ def draw_estimate(
     if smooth is not None:
         limits, factor = view(smooth), (1 - sum(fit.shares)) / units.scale
         if histogram:
-            edges, heights = bars(sample, fit, limits)
+            edges, heights = bars(sample, limits, fit.density.jumps)
             curves.draw_histogram(ax, units.outward(edges), heights / units.scale)
         x, y = curve(smooth, limits)
         colour = curves.draw_curve(ax, units.outward(x), y * factor, style)

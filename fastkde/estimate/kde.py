@@ -15,7 +15,7 @@ from ..sample.units import PLAIN
 from .grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
 from .landmarks import find_peaks, highest_density_region
 from .quantiles import ppf
-from .recipe import fit_density
+from .recipe import fit_density, on_circle
 from .settings import UNBOUNDED, Settings, as_interval, check_settings
 from .textbook import Fit
 
@@ -128,6 +128,7 @@ class KDE:
     def _build(self, data: Any, reading: tuple[Any, ...], options: dict[str, Any]) -> None:
         self._sample = as_sample(data, *reading)
         self._settings = check_settings(self._sample, **options)
+        self._sample = on_circle(self._sample, self._settings)
         self._fit = fit_density(self._sample, self._settings)
 
     @staticmethod

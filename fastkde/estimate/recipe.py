@@ -26,7 +26,7 @@ def on_circle(sample: Sample, settings: Settings) -> Sample:
 
 
 def fit_density(sample: Sample, settings: Settings) -> Fit:
-    sample = on_circle(sample, settings)
+    """Fit a sample that `on_circle` has wrapped, if there is a period."""
     if settings.period is not None and settings.atoms is not None:
         turn = circle(sample.units, settings.period)
         settings = replace(settings, atoms=np.unique(wrap(settings.atoms, turn)))

@@ -72,3 +72,9 @@ def draw_stems(ax: "Axes", places: Any, shares: Floats, colour: Any) -> None:
 
 def _label(ax: "Axes", text: str, point: tuple[Any, float], frame: Any) -> None:
     ax.annotate(text, point, (0, 5), frame, "offset points", ha="center", fontsize="small")
+
+
+def draw_against_diagonal(ax: "Axes", expected: Floats, found: Floats) -> None:
+    ax.plot(expected, found, ".", markersize=4)
+    middle = float(np.median(found))
+    ax.axline((middle, middle), slope=1, color="0.4", linewidth=0.8)

@@ -109,6 +109,10 @@ class Matrix:
 
     def inward(self, points: Any, name: str) -> tuple[Floats, tuple[int, ...]]:
         """Points as internal rows, and the shape of one result per point."""
+        if self.width == 1:
+            values = self.units[0].inward(points, name)
+            values = values[:, 0] if values.shape[1:] == (1,) else values
+            return frozen(values.reshape(-1, 1)), values.shape
         named = table_columns(points)
         if named is not None and self.names is not None and set(self.names) <= set(named):
             parts = [named[key] for key in self.names]  # by name, in any order

@@ -115,7 +115,7 @@ def test_the_methods_agree(options, bandwidth, rng):
         kde.pdf(np.stack(np.meshgrid(*axes, indexing="ij"), -1)[::9, ::9]),
         atol=2e-3 * values.max(),
     )
-    slopes = [(kde.pdf(x + step) - kde.pdf(x - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
+    slopes = [(kde.pdf(x + step) - kde.pdf(x - step)) / 2e-8 for step in 1e-8 * np.eye(2)]
     assert_allclose(kde.gradient(x), np.transpose(slopes), atol=2e-3)
     draws = kde.sample(20_000, rng=0)
     assert_allclose(kde.cdf(x), (draws <= x[:, None]).all(axis=2).mean(axis=1), atol=0.015)
@@ -167,7 +167,10 @@ def test_units_and_row_order_do_not_matter(method, rng):
 @pytest.mark.parametrize("width", [2, 5])
 def test_the_default_blurs_neither_clusters_nor_for_outliers(width, rng):
     data = rng.normal(size=(3000, width))
-    alone, shifted = KDE(data).bandwidth, data + 1e4 * (np.arange(3000) % 2)[:, None]
+    alone, shifted = (
+        np.sqrt(np.diag(select_bandwidth(data, "scott"))),
+        data + 1e4 * (np.arange(3000) % 2)[:, None],
+    )
     assert_allclose(KDE(shifted).bandwidth, alone, rtol=0.5)
     assert_allclose(KDE(np.r_[data, np.full((1, width), 1e5)]).bandwidth, alone, rtol=0.4)
     assert_allclose(

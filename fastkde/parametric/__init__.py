@@ -1,0 +1,1 @@
+"""Families, mixtures, Bayesian normal fits and advice on transforms."""
