@@ -32,8 +32,8 @@ def same_family(found, truth):
 if __name__ == "__main__":
     shares = {
         name: np.mean([
-            same_family(fastkde.fit_families(draw(name, i % 2, np.random.default_rng([6, i])))[0].name, name)
-            for i in range(30)
+            same_family(fastkde.fit_families(data)[0].name, name)
+            for data in (draw(name, i % 2, np.random.default_rng([6, i])) for i in range(30))
         ])
         for name in TRUTHS
     }  # fmt: skip

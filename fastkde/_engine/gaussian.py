@@ -8,6 +8,7 @@ import numpy as np
 from .compile import ABSENT, Floats, Ints, frozen, jit
 from .expansion import FINE, PEAK, Expansion, Precision
 from .scan import sort
+from .tiles import fast_exp
 from .tree import GAUSSIAN_TERMS, NEGLIGIBLE, MomentTree
 
 #: Rows this many bandwidths inside a stretch without gaps do not reach the tails.
@@ -99,6 +100,29 @@ class GaussianSums:
 
     def _tree(self, values: Floats, weights: Floats) -> MomentTree:
         return MomentTree(*sort(values, weights, self._workers), GAUSSIAN_TERMS, self._workers)
+
+
+@jit
+def direct_scores(
+    train: Floats,
+    train_weights: Floats,
+    test: Floats,
+    test_weights: Floats,
+    bandwidths: Floats,
+    squares: Floats,
+    out: Floats,
+) -> None:
+    """Add to `out` the weighted sum of log sums at each bandwidth, pair by pair."""
+    for i in range(test.size):
+        closest = np.inf
+        for j in range(train.size):
+            squares[j] = 0.5 * (train[j] - test[i]) ** 2
+            closest = min(closest, squares[j])
+        for k in range(bandwidths.size):
+            inverse, total = 1.0 / bandwidths[k] ** 2, 0.0
+            for j in range(train.size):
+                total += train_weights[j] * fast_exp((closest - squares[j]) * inverse)
+            out[k] += test_weights[i] * (math.log(PEAK * total) - closest * inverse)
 
 
 @jit

@@ -114,7 +114,7 @@ def _maximise(sums: Floats, floors: Floats, components: Floats) -> None:
             for a in range(width):
                 for b in range(a + 1):
                     entry = (sums[k, 1 + a, b] - sums[k, 0, a] * sums[k, 0, b] / mass) / mass
-                    if a == b:  # in several dimensions a ridge also keeps it from lying flat
+                    if a == b:  # a ridge also keeps a matrix from lying flat
                         entry = max(entry, floors[a]) if width == 1 else max(entry, 0.0) + floors[a]
                     components[k, 1 + a, b] = components[k, 1 + b, a] = entry
                 components[k, 0, a] += sums[k, 0, a] / mass

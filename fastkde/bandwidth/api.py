@@ -10,7 +10,7 @@ from ..sample.matrix import as_matrix
 from ..sample.options import as_count, check_choice
 from ..sample.sample import LARGEST, NanPolicy, Sample, as_sample, checked_samples
 from ..sample.summary import Summary
-from .likelihood import Split, deal_folds, loo_score, split_score
+from .likelihood import Split, deal_folds, loo_score, split_scores
 from .matrices import select_matrix
 from .select import METHODS, select
 
@@ -103,7 +103,7 @@ def score_bandwidths(
         scored = sample.total_weight
     else:
         splits = _splits(sample, folds, kept)
-        scores = [split_score(splits, h, workers) for h in widths]
+        scores = split_scores(splits, widths, workers).tolist()
         scored = sum(split[3].sum() for split in splits)
     total = np.array(scores) - scored * np.log(sample.units.scale)
     return total * (sample.size / sample.total_weight)

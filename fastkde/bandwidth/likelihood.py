@@ -7,12 +7,14 @@ import numpy as np
 
 from .._engine.compile import Floats, dot, frozen
 from .._engine.expansion import FINE, MEDIUM, Precision
-from .._engine.gaussian import GaussianSums, held_out_log_sums
+from .._engine.gaussian import GaussianSums, direct_scores, held_out_log_sums
 from ..sample.summary import Summary
 from .search import maximise
 
 #: The weighted, sorted values that an estimate is built on, then those that score it.
 Split = tuple[Floats, Floats, Floats, Floats]
+#: Up to this many pairs of rows are quicker to sum directly.
+MOST_PAIRS = 200_000
 
 
 def loo_score(
@@ -30,14 +32,22 @@ def loo_score(
     return float(dot(logs, weights) - total * math.log(bandwidth))
 
 
-def split_score(splits: Sequence[Split], bandwidth: float, workers: int | None) -> float:
-    """The weighted log-likelihood of every test set under its training set."""
-    score = 0.0
+def split_scores(
+    splits: Sequence[Split], bandwidths: Sequence[float], workers: int | None
+) -> Floats:
+    """For each bandwidth, the weighted log-likelihood of every test set under its training set."""
+    widths, scores = frozen(np.array(bandwidths)), np.zeros(len(bandwidths))
     for train, train_weights, test, test_weights in splits:
-        sums = GaussianSums(train, train_weights, (train[0], train[-1]), bandwidth, workers)
-        logs = sums.log_sums(test, 1e-8) - math.log(train_weights.sum() * bandwidth)
-        score += dot(logs, test_weights)
-    return score
+        if train.size * test.size <= MOST_PAIRS:
+            direct_scores(
+                train, train_weights, test, test_weights, widths, np.empty(train.size), scores
+            )
+        else:
+            for i, bandwidth in enumerate(bandwidths):
+                sums = GaussianSums(train, train_weights, (train[0], train[-1]), bandwidth, workers)
+                scores[i] += dot(sums.log_sums(test, 1e-8), test_weights)
+        scores -= test_weights.sum() * np.log(train_weights.sum() * widths)
+    return scores
 
 
 def search_range(points: Summary, least: float) -> tuple[float, float]:
@@ -83,4 +93,4 @@ FOLDS = 5
 
 def k_fold(points: Summary, least: float, workers: int | None) -> float:
     splits = deal_folds(points, FOLDS)
-    return maximise(lambda h: split_score(splits, h, workers), *search_range(points, least))
+    return maximise(lambda h: split_scores(splits, [h], workers)[0], *search_range(points, least))

@@ -87,16 +87,16 @@ def _cross_validated(
     # With few rows for so many entries, keep near the shape that the search starts from.
     caution = min(width * width / (2 * effective), 1.0)
     pace, last = 1.0, None
-    for _ in range(60):
+    for turn in range(60):
         scatter = held_out_scatter(rows, weights, groups, floor, data.workers)[1]
-        # The step of expectation-maximisation, lengthened by the secant rule of Barzilai and Borwein.
+        # The step of expectation-maximisation, lengthened by Barzilai and Borwein's rule.
         slope = _symmetric(scatter + 1e-12 * np.trace(scatter) * np.eye(width), np.log)
         if last is not None:
             change = ((last[1] - slope) * last[0]).sum()
             pace = min(max((last[0] ** 2).sum() / change, 1), 60) if change > 0 else 2 * pace
-        longest = np.linalg.norm(slope, 2)
+        longest = float(np.linalg.norm(slope, 2))
         move = slope * min(pace, max(1 / max(longest, 1e-12), 1))
-        if caution == 1 or _ >= 1 / caution:
+        if caution == 1 or turn >= 1 / caution:
             move = np.eye(width) * np.trace(move) / width
         rows, factor = rows @ _symmetric(-move / 2, np.exp), factor @ _symmetric(move / 2, np.exp)
         last = move, slope

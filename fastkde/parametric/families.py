@@ -1,4 +1,4 @@
-"""How each family is fitted. A fitter yields candidates: SciPy's arguments, and how many are free."""
+"""How each family is fitted. A fitter yields SciPy's arguments, and how many are free."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -82,7 +82,7 @@ def _gumbel_guess(points: Points) -> tuple[float, float]:
 
 
 def _skewed(free: Any, mean: Any, sd: Any) -> Arguments:
-    """By mean, sd and a stand-in for skewness; SciPy's own parameters are singular at the normal."""
+    """By mean, sd and a stand-in for skewness; SciPy's parameters are singular at the normal."""
     shape = np.cbrt(np.sinh(free))
     shift = np.sqrt(2 / np.pi) * shape / np.hypot(1, shape)
     scale = sd / np.sqrt(1 - shift**2)
@@ -134,7 +134,7 @@ def _expon(y: Floats, shares: Floats) -> Arguments:
 
 
 def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
-    """For a family that starts at its location: try 0, then profile the likelihood over the edge."""
+    """For a family that starts at its location: try 0, then profile over the edge."""
 
     def fit(family: Any, points: Points) -> Candidates:
         x, step = points.values, points.step
@@ -272,7 +272,7 @@ def fit_any(family: Any, points: Points) -> Candidates:
             *(k * points.values[-1] for k in (1, 2)),
         )
         tried = np.array(list(itertools.product(guesses, repeat=family.numargs))).T
-        start = tried[:, log_likelihoods(family, tried, points).argmax()]
+        start = tried[:, int(log_likelihoods(family, tried, points).argmax())]
     else:
         middle, spread = _middle_and_spread(points)
         values = np.r_[points.values[[0, -1]], points.quantiles(*(np.arange(300) + 0.5) / 300)]

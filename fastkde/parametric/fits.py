@@ -185,7 +185,7 @@ def _fit(family: Any, few: Points, summary: Summary, unit: float) -> FamilyFit:
     size = summary.effective_size
     fitter = (
         FITTERS.get(family.name, fit_any)
-        if family is getattr(stats, family.name, None)
+        if family is vars(stats).get(family.name, False)
         else fit_any
     )
     candidates = list(fitter(family, few))

@@ -103,7 +103,7 @@ class Gaussian:
 
     @property
     def distribution(self) -> Any:
-        """The density as a frozen SciPy distribution: normal, or t if the covariance is uncertain."""
+        """The density as a frozen SciPy distribution: normal, or t for an unknown covariance."""
         if any(isinstance(units, TimeUnits) for units in self._data.units):
             raise TypeError("SciPy's distributions take no times; use pdf and sample instead")
         return self._frozen(self.mean, self._matrix(self._spread))

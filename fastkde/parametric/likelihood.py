@@ -11,7 +11,7 @@ from ..estimate.curve import legendre_rule
 from .points import Points
 
 #: SciPy's arguments, in its order: shapes, then for continuous families location and scale.
-Arguments = Sequence[Any]
+Arguments = Any
 
 RULE = legendre_rule(7)
 
@@ -52,14 +52,14 @@ def log_likelihoods(family: Any, arguments: Arguments, points: Points) -> Floats
 def climb(
     family: Any,
     arguments: Callable[[Floats], Arguments],
-    start: Sequence[float],
+    start: Any,
     bounds: Sequence[tuple[float | None, float | None]],
     points: Points,
 ) -> Arguments:
     """Maximise over free numbers of about unit scale, which `arguments` turns into SciPy's."""
     size, total = len(start), points.weights.sum()
     stencil = 1e-5 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
-    best = [np.inf, np.array(start, np.float64)]
+    best: list[Any] = [np.inf, np.array(start, np.float64)]
 
     def cost(at: Floats) -> tuple[float, Floats]:
         costs = -log_likelihoods(family, arguments((at + stencil).T), points) / total

@@ -1,4 +1,4 @@
-"""Finds a good Gaussian mixture of each size, since EM reaches only the optimum nearest its start."""
+"""Finds a good Gaussian mixture of each size; EM reaches only the optimum nearest its start."""
 
 import math
 from collections.abc import Iterator

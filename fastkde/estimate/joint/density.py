@@ -111,9 +111,8 @@ class JointDensity:
             image = pivots + signs * (t - anchors)
             near = (self.base.log_ceiling(image) > logs - NEGLIGIBLE).nonzero()[0]
             more, more_slopes = self.base.logpdf_and_slopes(image[near])
-            near, more_slopes, more = (
-                array[more > -math.inf] for array in (near, more_slopes, more)
-            )
+            some = more > -math.inf
+            near, more_slopes, more = near[some], more_slopes[some], more[some]
             logs[near] = np.logaddexp(logs[near], more)
             slopes[near] += np.exp(more - logs[near])[:, None] * (
                 signs * more_slopes - slopes[near]
@@ -139,7 +138,7 @@ class JointDensity:
         )
 
     def even_draws(self, bits: int) -> Floats:
-        """2 ** bits draws that cover the density more evenly than random ones, the same each time."""
+        """2 ** bits draws that cover the density more evenly than random ones, and never vary."""
         from scipy.stats import qmc
 
         return self.from_uniforms(qmc.Sobol(len(self.axes) + 2, seed=0).random_base2(bits))

@@ -45,6 +45,7 @@ def draw_joint(
         )
         labels = {level: f"{100 * mass:.3g}%" for level, mass in zip(levels, masses, strict=True)}
         regions.draw_contours(ax, x, y, values[tuple(parts)], labels, style)
-    for setter, name in zip((ax.set_xlabel, ax.set_ylabel), data.names or (), strict=False):
-        setter(str(name), parse_math=False)
+    if data.names:
+        ax.set_xlabel(str(data.names[0]), parse_math=False)
+        ax.set_ylabel(str(data.names[1]), parse_math=False)
     return ax

@@ -89,7 +89,9 @@ def default_grid(density: JointDensity) -> tuple[list[Floats], Floats]:
         spacing = spacing if axis.transform is None else min(spacing, 0.04)
         spacing = spacing if axis.walls == (-math.inf, math.inf) else spacing / 2
         if high - low <= spacing * MOST_EVEN[width]:
-            t = np.linspace(low, high, max(DEFAULT_SIZES[width], int((high - low) / spacing) + 2))
+            t: Floats = np.linspace(
+                low, high, max(DEFAULT_SIZES[width], int((high - low) / spacing) + 2)
+            )
         else:
             t, even = _where_the_rows_are(density, i, spacing, (low, high)), False
         axes.append(np.unique(axis.inverse(t)))

@@ -151,7 +151,8 @@ class JointKDE(KDE):
             ]
             if math.prod(sizes) > grid.MOST_POINTS:
                 raise ValueError(
-                    f"size gives {math.prod(sizes):,} points, over the limit of {grid.MOST_POINTS:,}; pass a smaller one"
+                    f"size gives {math.prod(sizes):,} points, "
+                    f"over the limit of {grid.MOST_POINTS:,}; pass a smaller one"
                 )
             axes = []
             for i, pair in enumerate(per_axis(data, limits, "limits", None, pairs=True)):
@@ -207,7 +208,7 @@ class JointKDE(KDE):
 
     ppf = hdr = derivative = _one_dimensional
 
-    def plot(  # type: ignore[override]
+    def plot(
         self,
         ax: "Axes | None" = None,
         *,

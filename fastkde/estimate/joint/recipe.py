@@ -37,7 +37,7 @@ def per_axis(data: Matrix, option: Any, name: str, default: Any, pairs: bool = F
         return [option] * data.width
     if len(items) != data.width:
         raise ValueError(
-            f"{name} has {len(items)} entries, but data has {data.width} columns; pass one per column"
+            f"{name} has {len(items)} entries, but data has {data.width} columns; pass one each"
         )
     return items
 
@@ -47,7 +47,9 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
     if options["adaptive"] or not (options["atoms"] is None or isinstance(options["atoms"], str)):
         raise ValueError("adaptive and atoms apply only in one dimension; leave them out")
     bandwidth = options["bandwidth"]
-    shared = options | {"bandwidth": bandwidth if isinstance(bandwidth, str) else 1.0}
+    shared: dict[str, Any] = options | {
+        "bandwidth": bandwidth if isinstance(bandwidth, str) else 1.0
+    }
     choices = zip(
         per_axis(data, options["bounds"], "bounds", "auto", pairs=True),
         per_axis(data, options["transform"], "transform", "auto"),
@@ -78,7 +80,7 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
     widths = np.array([axis.walls[1] - axis.walls[0] for axis in axes])
     if (np.sqrt(np.diag(matrix)) > WIDEST_FOLD * widths).any():
         raise ValueError(
-            f"bandwidth is over {WIDEST_FOLD} times a period or the width of bounds; pass a smaller one"
+            f"bandwidth is over {WIDEST_FOLD} times a period or bounds; pass a smaller one"
         )
     return JointDensity(JointSum(data, matrix, settings.kernel, settings.rtol), tuple(axes))
 
@@ -146,7 +148,7 @@ def _given_matrix(data: Matrix, bandwidth: Any, axes: list[Axis]) -> Floats:
     sds, sizes = np.sqrt(np.diag(matrix)), np.maximum(np.maximum(-data.lows, data.highs), 1)
     if ((sds < sizes * 1e-100) | (sds > 1e100)).any():
         raise ValueError(
-            "bandwidth differs from the size of the data by a factor of over 1e100; pass it in their units"
+            "bandwidth and the data differ in size by over 1e100; pass it in their units"
         )
     return matrix
 

@@ -39,7 +39,7 @@ def conditional(density: JointDensity, values: dict[int, float]) -> JointDensity
     for i, value in values.items():
         if not density.axes[i].holds(np.array(value)):
             raise ValueError(
-                f"the value for {base.data.label(i)} is where the density is 0; pass one inside its bounds"
+                f"the value for {base.data.label(i)} has no density; pass one inside its bounds"
             )
     t = np.array([density.axes[i].forward(np.array(value)) for i, value in values.items()])
     precision = np.linalg.inv(base.matrix[np.ix_(given, given)])

@@ -31,7 +31,7 @@ class JointSum:
         self._whitener = np.linalg.inv(self.factor / self.sds[:, None]).T / self.sds[:, None]
         #: The kernel's sd along each axis with the others held fixed: its finest detail there.
         self.details = 1 / np.linalg.norm(self._whitener, axis=1)
-        self._code, self.radius, log_volume = _radial(kernel, data.width)
+        self._code, self.radius, log_volume = radial(kernel, data.width)
         self.log_height = -log_volume - np.log(np.diag(self.factor)).sum()
         self._centre = np.median(data.rows[:: 1 + data.size // 99], axis=0)
 
@@ -131,7 +131,7 @@ class JointSum:
         )
 
 
-def _radial(kernel: Kernel, width: int) -> tuple[int, float, float]:
+def radial(kernel: Kernel, width: int) -> tuple[int, float, float]:
     """The engine's code, the radius that gives each axis a variance of 1, and the log volume."""
     if not kernel.compact:
         return tiles.GAUSSIAN, math.inf, width / 2 * math.log(2 * math.pi)

@@ -1,0 +1,72 @@
+"""A faster `scipy.stats.gaussian_kde`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from .estimate.kde import KDE
+
+__all__ = ["gaussian_kde"]
+
+#: With fewer pairs of rows and points, or in several dimensions fewer points, SciPy is as quick.
+FEWEST_PAIRS, FEWEST_POINTS = 30_000, 32
+
+
+class gaussian_kde(stats.gaussian_kde):
+    """SciPy's class, with its arguments, attributes and errors; only the large sums are ours.
+
+    Examples
+    --------
+    >>> data = np.random.default_rng(0).normal(size=1000)
+    >>> np.allclose(gaussian_kde(data)(data), stats.gaussian_kde(data)(data))
+    True
+    """
+
+    def _ours(self, points: Any, covariance: Any) -> tuple[KDE, Any] | None:
+        """Our estimate and its queries; None for small jobs, and all that SciPy should judge."""
+        points = np.atleast_2d(np.asarray(points))
+        ordinary = (
+            points.ndim == 2
+            and len(points) == self.d
+            and points.shape[1] * self.n >= FEWEST_PAIRS
+            and (self.d == 1 or points.shape[1] >= FEWEST_POINTS)
+            and points.dtype.kind in "fiu"
+            and np.result_type(points, covariance) == np.float64
+            and np.isfinite(points).all()
+            and self.weights.min() >= 0
+        )
+        if not ordinary:
+            return None
+        # Nothing is kept between calls, since SciPy lets its attributes be changed.
+        bandwidth = covariance if self.d > 1 else float(np.sqrt(covariance[0, 0]))
+        kde = KDE(self.dataset.T, bandwidth=bandwidth, weights=self.weights, copy=False)
+        return kde, points.T if self.d > 1 else points[0]
+
+    def evaluate(self, points: Any) -> Any:
+        """The density at points of shape (d, m)."""
+        ours = self._ours(points, self.covariance)
+        return super().evaluate(points) if ours is None else ours[0].pdf(ours[1])
+
+    __call__ = evaluate
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density at points of shape (d, m)."""
+        ours = self._ours(x, self.covariance)
+        return super().logpdf(x) if ours is None else ours[0].logpdf(ours[1])
+
+    def integrate_kde(self, other: Any) -> Any:
+        """The integral of the product of this estimate and another."""
+        ours = (
+            self._ours(other.dataset, self.covariance + other.covariance)
+            if other.d == self.d
+            else None
+        )
+        return (
+            super().integrate_kde(other) if ours is None else ours[0].pdf(ours[1]) @ other.weights
+        )
+
+    def marginal(self, dimensions: Any) -> "gaussian_kde":
+        """The estimate of these dimensions alone."""
+        theirs = super().marginal(dimensions)
+        return gaussian_kde(theirs.dataset, theirs.factor, theirs.weights)

@@ -1,0 +1,97 @@
+"""The Bayes classifier."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..estimate.kde import KDE
+from ..parametric.gaussian import GaussianPrior, fit_gaussian
+from ..parametric.mixture import fit_mixture
+from ..sample.matrix import as_matrix
+from ..sample.options import check_choice
+
+
+class DensityClassifier(ClassifierMixin, BaseEstimator):
+    """Assigns each row to the class with the greatest prior times density.
+
+    A class with too few rows to have a covariance gets a wide t density instead, from a prior
+    with the spread of all rows. Columns that are constant in training are ignored.
+
+    Parameters
+    ----------
+    density : {"kde", "gaussian", "mixture"}
+    priors : array-like of shape (n_classes,), optional
+        In the order of `classes_`; by default the classes' shares.
+    bandwidth : as for `fastkde.KDE`
+    components : as for `fastkde.fit_mixture`
+
+    Examples
+    --------
+    >>> DensityClassifier().fit([[0], [1], [2], [8], [9], [10]], list("aaabbb")).predict([[7]])
+    array(['b'], dtype='<U1')
+    """
+
+    def __init__(
+        self,
+        density: str = "kde",
+        *,
+        priors: Any = None,
+        bandwidth: Any = "auto",
+        components: int | None = None,
+    ) -> None:
+        self.density, self.priors, self.bandwidth, self.components = (
+            density,
+            priors,
+            bandwidth,
+            components,
+        )
+
+    def fit(self, X: Any, y: Any) -> "DensityClassifier":
+        check_choice(self.density, "density", ("kde", "gaussian", "mixture"))
+        rows, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+        priors = np.asarray(counts if self.priors is None else self.priors, np.float64)
+        if priors.shape != counts.shape or not (priors.min() >= 0 and 0 < priors.sum() < np.inf):
+            raise ValueError(
+                f"priors must be {counts.size} shares, one per class; got {self.priors!r}"
+            )
+        self.priors_, self._varying = priors / priors.sum(), np.ptp(rows, axis=0) > 0
+        if not self._varying.any():
+            raise ValueError("every column of X is constant, so no class can be told from another")
+        rows = rows[:, self._varying]
+        self.densities_ = [self._fit_class(rows[labels == k], rows) for k in range(counts.size)]
+        return self
+
+    def _fit_class(self, rows: Any, everything: Any) -> Any:
+        if self.density != "kde" or isinstance(self.bandwidth, str):
+            try:
+                as_matrix(rows, None, "raise", None).require_full_rank("")
+            except ValueError:
+                guess = everything.var(axis=0) / rows.shape[1]
+                prior = GaussianPrior(rows.mean(axis=0), guess, dof=rows.shape[1] + 1)
+                return fit_gaussian(rows, prior=prior)
+        if self.density == "gaussian":
+            return fit_gaussian(rows)
+        if self.density == "mixture":
+            return fit_mixture(rows, components=self.components)
+        # A spike or a hard edge in one class would overrule every other.
+        return KDE(rows, bandwidth=self.bandwidth, bounds=None, atoms=None)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        check_is_fitted(self)
+        points = validate_data(self, X, dtype=np.float64, reset=False)[:, self._varying]
+        logs = np.column_stack([np.ravel(density.logpdf(points)) for density in self.densities_])
+        with np.errstate(divide="ignore"):
+            return log_softmax(np.maximum(logs, -1e300) + np.log(self.priors_), axis=1)
+
+    def predict_proba(self, X: Any) -> Any:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> Any:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]

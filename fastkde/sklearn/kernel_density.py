@@ -1,0 +1,129 @@
+"""A faster `sklearn.neighbors.KernelDensity`."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import integrate
+from sklearn import neighbors
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from ..bandwidth.api import select_bandwidth
+from ..bandwidth.select import SELECTORS
+from ..estimate.joint.sums import radial
+from ..estimate.kde import KDE
+from ..estimate.kernels import KERNELS
+
+OUR_KERNELS = {
+    "gaussian": "gaussian",
+    "tophat": "uniform",
+    "epanechnikov": "epanechnikov",
+    "linear": "triangular",
+}
+_THEIRS = neighbors.KernelDensity._parameter_constraints
+
+
+class KernelDensity(neighbors.KernelDensity):
+    """scikit-learn's class, with its parameters and their meanings.
+
+    `bandwidth` may also be "sj", "isj", "lscv", "loo" or "kfold". Other metrics than the
+    Euclidean, and the exponential and cosine kernels, run on scikit-learn's own tree.
+
+    Examples
+    --------
+    >>> KernelDensity(bandwidth=0.5).fit([[0.0], [1.0]]).score_samples([[0.5]]).round(3)
+    array([-0.726])
+    """
+
+    _parameter_constraints = _THEIRS | {
+        "bandwidth": [*_THEIRS["bandwidth"], StrOptions(set(SELECTORS))]
+    }
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KernelDensity":
+        """Fit to the rows of `X`."""
+        self._validate_params()
+        rows = validate_data(self, X, order="C", dtype=np.float64, copy=True)
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(
+                sample_weight, rows, dtype=np.float64, ensure_non_negative=True, copy=True
+            )
+        self._rows, self._weights, self._kde = rows, sample_weight, None
+        self.__dict__.pop("_original", None)
+        self.bandwidth_ = self._chosen_bandwidth()
+        if self.kernel in OUR_KERNELS and self.metric in ("euclidean", "l2"):
+            # scikit-learn leaves out a row that lies exactly at the radius.
+            sd = (
+                self.bandwidth_ / self._bandwidth_per_sd() * (1 - 1e-12 * (self.kernel == "tophat"))
+            )
+            options = {"kernel": OUR_KERNELS[self.kernel], "rtol": min(max(self.rtol, 1e-8), 1e-2)}
+            self._kde = KDE(rows, bandwidth=sd, weights=sample_weight, copy=False, **options)
+        else:
+            _ = self._original  # so that a bad metric is refused now
+        return self
+
+    def _bandwidth_per_sd(self) -> float:
+        width = self._rows.shape[1]
+        if self.kernel in ("gaussian", "exponential"):
+            return 1.0 if self.kernel == "gaussian" else (width + 1) ** -0.5
+        return radial(KERNELS[OUR_KERNELS.get(self.kernel, "epanechnikov")], width)[1]
+
+    def _chosen_bandwidth(self) -> float:
+        size, width = self._rows.shape
+        if self.bandwidth in ("scott", "silverman"):  # theirs, which ignore the data's scale
+            return (size * (1 if self.bandwidth == "scott" else (width + 2) / 4)) ** (
+                -1 / (width + 4)
+            )
+        if not isinstance(self.bandwidth, str):
+            return self.bandwidth
+        found = select_bandwidth(self._rows, self.bandwidth, weights=self._weights)
+        sd = found if width == 1 else math.exp(np.linalg.slogdet(found)[1] / (2 * width))
+        return sd * self._bandwidth_per_sd()
+
+    def _theirs(self, rows: Any, weights: Any = None) -> Any:
+        return neighbors.KernelDensity(**self.get_params() | {"bandwidth": self.bandwidth_}).fit(
+            rows, None, weights
+        )
+
+    @cached_property
+    def _original(self) -> tuple[Any, int, float]:
+        """scikit-learn's fit, the columns of zeros added for it, and the error of its log mass."""
+        width, padding, error = self._rows.shape[1], 0, 0.0
+        if self.kernel == "cosine":
+            # Its constant is wrong in even dimensions, and in some is NaN. Zeros move no distance.
+            origins = (np.zeros((1, width + extra)) for extra in range(2))
+            heights = [
+                self._theirs(origin).score(origin)
+                for origin in origins
+                if self.metric != "haversine" or origin.size == 2
+            ]
+            padding = int(math.isnan(heights[0]))
+            shell = integrate.quad(lambda r: r ** (width - 1) * math.cos(math.pi * r / 2), 0, 1)[0]
+            log_volume = (
+                math.log(2 * shell)
+                + width * math.log(math.sqrt(math.pi) * self.bandwidth_)
+                - math.lgamma(width / 2)
+            )
+            error = heights[padding] + log_volume
+        return (
+            self._theirs(np.pad(self._rows, [(0, 0), (0, padding)]), self._weights),
+            padding,
+            error,
+        )
+
+    @property
+    def tree_(self) -> Any:
+        """scikit-learn's tree of the rows, built when first asked for."""
+        if "_rows" not in vars(self):
+            raise AttributeError("tree_ is set by fit")
+        return self._original[0].tree_
+
+    def score_samples(self, X: Any) -> Any:
+        """The log density of each row."""
+        check_is_fitted(self)
+        points = validate_data(self, X, order="C", dtype=np.float64, reset=False)
+        if self._kde is not None:
+            return self._kde.logpdf(points).ravel()
+        original, padding, error = self._original
+        return original.score_samples(np.pad(points, [(0, 0), (0, padding)])) - error
