@@ -1,11 +1,20 @@
 """How time and memory grow with n. Run `python -m bench.scaling`."""
 
+import resource
+import subprocess
+import sys
+import tempfile
 import timeit
 import tracemalloc
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
 
 import fastkde
 
 from .jobs import column
+from .joint_jobs import clustered
 from .pages import publish, table
 
 CALLS = {
@@ -33,10 +42,48 @@ def measure(call):
     return f"{times[1] / times[0]:.1f}x", f"{times[2] / times[1]:.1f}x", f"{peak / data.nbytes:.1%}"
 
 
+def plane():
+    times = []
+    for size in (1e5, 1e6):
+        rows = clustered(size, 2)()
+        times.append(
+            min(
+                timeit.repeat(
+                    lambda x=rows: fastkde.KDE(x, bandwidth="scott").pdf(x), number=1, repeat=3
+                )
+            )
+        )
+    return f"In two dimensions, `pdf` at 1e6 rows takes {times[1] / times[0]:.1f}x its time at 1e5."
+
+
+def command():
+    """Run this before the parent grows, since a child's peak includes its parent's."""
+    rng, names = np.random.default_rng(0), list("abcdefghij")
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/table.parquet"
+        with parquet.ParquetWriter(path, pa.schema(dict.fromkeys(names, pa.float64()))) as file:
+            for _ in range(10):
+                file.write_table(
+                    pa.table({name: rng.gamma(k + 1, size=10**6) for k, name in enumerate(names)})
+                )
+        script = f"from fastkde.cli import main; main([{path!r}])"
+        seconds = min(
+            timeit.repeat(
+                lambda: subprocess.check_output([sys.executable, "-c", script]), number=1, repeat=2
+            )
+        )
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 8e8
+    return (
+        f"The command profiles 1e7 rows by 10 columns of Parquet in {seconds:.0f} s, with a peak "
+        + f"memory of {peak:.2f}x the columns' size."
+    )
+
+
 if __name__ == "__main__":
+    notes = f"\n\n{command()}\n{plane()}"
     header = ["Call", "Time, 1e5 to 1e6", "Time, 1e6 to 1e7", "Peak allocation over input, 1e7"]
     publish(
         "speed.md",
         "scaling",
-        table(header, [[name, *measure(call)] for name, call in CALLS.items()]),
+        table(header, [[name, *measure(call)] for name, call in CALLS.items()]) + notes,
     )

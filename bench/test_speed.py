@@ -4,11 +4,18 @@ import time
 
 import pytest
 
-from . import adaptor_jobs, density_jobs, joint_jobs, modality_jobs, parametric_jobs
+from . import adaptor_jobs, density_jobs, joint_jobs, modality_jobs, parametric_jobs, profile_jobs
 
 JOBS = [
     job
-    for module in (density_jobs, modality_jobs, joint_jobs, parametric_jobs, adaptor_jobs)
+    for module in (
+        density_jobs,
+        modality_jobs,
+        joint_jobs,
+        parametric_jobs,
+        adaptor_jobs,
+        profile_jobs,
+    )
     for job in module.JOBS
 ]
 CASES = [(job, name) for job in JOBS for name in job.contenders]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .parametric.fits import fit_families
     from .parametric.gaussian import GaussianPrior, fit_gaussian
     from .parametric.mixture import fit_mixture
+    from .profiling.table import profile
 
 __all__ = [
     "KDE",
@@ -28,6 +29,7 @@ __all__ = [
     "fit_gaussian",
     "fit_mixture",
     "modality_test",
+    "profile",
     "score_bandwidths",
     "select_bandwidth",
     "smooth",
@@ -47,6 +49,7 @@ _HOMES = {
     "fit_gaussian": "parametric.gaussian",
     "fit_mixture": "parametric.mixture",
     "modality_test": "modality.api",
+    "profile": "profiling.table",
     "score_bandwidths": "bandwidth.api",
     "select_bandwidth": "bandwidth.api",
     "smooth": "modality.smooth",

@@ -1,11 +1,12 @@
 """The `fastkde` command."""
 
 import argparse
+import json
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
-
-import numpy as np
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
 
 import fastkde
 
@@ -20,6 +21,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("file", help="CSV or TSV (gzipped too), Parquet, xlsx, JSON Lines, .npy, or - for stdin")
     add("--column", action="append", metavar="NAME", help="only this column; may be repeated")
+    add("--by", metavar="NAME", help="also compare the groups that this column defines")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--html", metavar="OUT.html", help="save a self-contained report")
     add("--plot", metavar="OUT.png", help="save a plot of each column")
     add("--separator", metavar="CHAR", help="the field separator, if it is not found")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
@@ -28,64 +32,54 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _printable(text: str) -> str:
-    """Names and cells come from the file, and must not steer the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
-def _number(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def _describe(name: str, parsed: Any) -> fastkde.KDE:
-    kde = fastkde.KDE(parsed.values, nan_policy="omit")
-    lines = [name, f"  estimate   {kde!r}", f"  bandwidth  {_number(kde.bandwidth)}"]
-    if len(parsed.values) >= 4:
-        dip = fastkde.dip_test(parsed.values, nan_policy="omit")
-        lines.append(f"  dip test   {dip.statistic:.4f}, p = {dip.pvalue:.2g}")
-    lines.append(f"  peaks      {', '.join(_number(peak.location) for peak in kde.peaks())}")
-    if missing := int(np.isnan(kde.cdf(parsed.values)).sum()):
-        lines.append(f"  missing    {missing:,}")
-    if parsed.bad_count:
-        lines.append(f"  unreadable {parsed.bad_count:,}, such as {parsed.bad_cells}")
-    print(*map(_printable, lines), sep="\n")
-    return kde
-
-
 def _run(options: argparse.Namespace) -> None:
     try:
+        from tqdm import tqdm
+
         from .profiling.reading import read_table
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
-    separator = options.separator and options.separator.replace("\\t", "\t")
-    table = read_table(options.file, separator, options.decimal, options.dates)
-    estimates = {}
-    for name in options.column or table.columns:
-        if name not in table.columns:
-            raise ValueError(f"there is no column {name!r}; the file has {list(table.columns)}")
-        try:
-            estimates[name] = _describe(name, table.parse(name))
-        except (TypeError, ValueError) as error:
-            if options.column:
-                raise ValueError(f"column {name!r}: {error}") from error
-            print(_printable(f"{name}: skipped, {error}"))
-    if not estimates:
-        raise ValueError(f"{options.file} has no numeric column")
-    if options.plot:
-        from matplotlib.figure import Figure
+    from .profiling.table import profile_columns
 
-        figure = Figure((7, 2.6 * len(estimates)), layout="constrained")
-        for row, (name, kde) in enumerate(estimates.items(), 1):
-            ax = kde.plot(figure.add_subplot(len(estimates), 1, row), histogram=True)
-            ax.set_title(_printable(name), parse_math=False)
-        figure.savefig(options.plot)
+    separator = options.separator and options.separator.replace("\\t", "\t")
+    if separator is not None and not (len(separator) == 1 and separator.isascii()):
+        raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
+    for output in filter(None, (options.html, options.plot)):
+        if Path(output).resolve() == Path(options.file).resolve():
+            raise ValueError(f"{output} is the file being read; choose another name for the output")
+    table = read_table(options.file, separator, options.decimal, options.dates)
+    progress = partial(tqdm, unit="column", delay=1, leave=False, disable=None)
+    profile = profile_columns(
+        list(table.columns), table.cells, table.parse, options.column, options.by, None, progress
+    )
+    if not profile:
+        reasons = "; ".join(
+            f"{name}: {reason}" for name, reason in list(profile.skipped.items())[:5]
+        )
+        raise ValueError(f"no column of {options.file} can be profiled ({reasons})")
+    profile.skipped |= table.notes
+    if options.html:
+        profile.to_html(options.html)
+    if options.plot:
+        from .profiling.report import figure_of
+
+        figure_of(profile).savefig(options.plot)
+    shown = (
+        json.dumps(profile.to_dict(), indent=1, allow_nan=False) if options.json else repr(profile)
+    )
+    encoding = sys.stdout.encoding or "utf-8"
+    print(shown.encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _run(_parser().parse_args(arguments))
-    except (OSError, ValueError) as error:
-        print(_printable(f"fastkde: {error}"), file=sys.stderr)
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        return 0
+    except (OSError, ValueError, MemoryError) as error:
+        from .profiling.text import printable
+
+        print(printable(f"fastkde: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -122,9 +122,16 @@ def _maximise(sums: Floats, floors: Floats, components: Floats) -> None:
 
 @jit
 def _iterate(
-    columns: Floats, weights: Floats, components: Floats, factors: Floats, work: Floats, sums: Floats,
-    floors: Floats, steps: int, tolerance: float,
-) -> tuple[float, bool]:  # fmt: skip
+    columns: Floats,
+    weights: Floats,
+    components: Floats,
+    factors: Floats,
+    work: Floats,
+    sums: Floats,
+    floors: Floats,
+    steps: int,
+    tolerance: float,
+) -> tuple[float, bool]:
     loglik = -np.inf
     for _ in range(steps):
         before, loglik = loglik, _expect(columns, weights, components, factors, work, sums)

@@ -12,8 +12,8 @@ from .._engine.compile import Floats, Ints
 from ..estimate.base import Density
 from ..estimate.landmarks import climb
 from ..estimate.recipe import fit_density, on_circle
-from ..estimate.settings import automatic_settings
-from ..estimate.textbook import Fit, emptiest_cut, wrap
+from ..estimate.settings import Settings, automatic_settings
+from ..estimate.textbook import emptiest_cut, wrap
 from ..sample.options import as_fraction, as_real
 from ..sample.sample import NanPolicy, Sample, as_sample
 from ..sample.summary import Summary, join
@@ -51,8 +51,9 @@ class Mode:
 class Modes(Sequence[Mode]):
     """A sample's modes, from left to right."""
 
-    def __init__(self, sample: Sample, fit: Fit, alpha: float, min_depth: float) -> None:
-        self._sample, self._fit, self._alpha = sample, fit, alpha
+    def __init__(self, sample: Sample, settings: Settings, alpha: float, min_depth: float) -> None:
+        fit = fit_density(sample, settings)
+        self._sample, self._settings, self._fit, self._alpha = sample, settings, fit, alpha
         summary, atoms = sample.summary, fit.density.jumps
         is_atom = np.isin(summary.values, atoms)
         groups: list[tuple[float, tuple[float, float], Summary, float | None]] = []
@@ -169,7 +170,7 @@ def modes_of(
         width = sample.units.length_outward(max(abs(sample.low), 1.0))
         atoms = [sample.units.outward(sample.low)]
         settings = automatic_settings(sample, period=period, bandwidth=period or width, atoms=atoms)
-    return Modes(sample, fit_density(sample, settings), alpha, min_depth)
+    return Modes(sample, settings, alpha, min_depth)
 
 
 def find_modes(

@@ -22,6 +22,8 @@ NORMAL, NORMAL_ENOUGH = 0.98, 0.95
 SIMPLICITY = 0.006
 #: Splitting is advised when at least two modes hold this share each.
 LEAST_SHARE = 0.05
+#: More modes than this are texture, such as favourite sizes, and not separate populations.
+MOST_PARTS = 6
 POWERS = np.arange(-60, 61) / 20
 
 
@@ -111,7 +113,7 @@ Advice = tuple[str, dict[str, Any], str, float]
 def _split(sample: Sample, modes: Modes, column: _Column) -> Advice | None:
     if sample.summary.size == 2:
         return "none", {}, "it has only two values", _normality(column.inner)
-    if sum(mode.share >= LEAST_SHARE for mode in modes) < 2:
+    if sum(mode.share >= LEAST_SHARE for mode in modes) < 2 or len(modes) > MOST_PARTS:
         return None
     labels = modes._inner_labels(column.inner)
     parts = [column.inner[labels == i] for i, mode in enumerate(modes) if not mode.atom]

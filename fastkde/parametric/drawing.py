@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from .._engine.compile import Floats
-from ..estimate.drawing import bars, draw_estimate, view
+from ..estimate.drawing import bars, draw_estimate
 from ..estimate.recipe import fit_density
 from ..estimate.settings import automatic_settings
 from ..plotting import curves
@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 
 
 def draw_fits(sample: Sample, fits: Sequence[Any], ax: "Axes | None", histogram: bool) -> "Axes":
-    estimate, units = fit_density(sample, automatic_settings(sample)), sample.units
-    ax = draw_estimate(
-        sample, estimate, ax, histogram, False, {"color": "0.2", "label": "estimate"}
+    estimate, style = (
+        fit_density(sample, automatic_settings(sample)),
+        {"color": "0.2", "label": "estimate"},
     )
-    limits = view(estimate.smooth_part) if estimate.smooth_part else sample.extent
-    x = (np.linspace(*limits, 600) - units.zero) * units.scale
-    top = ax.get_ylim()[1]
+    return draw_over(sample, fits, draw_estimate(sample, estimate, ax, histogram, False, style))
+
+
+def draw_over(sample: Sample, fits: Sequence[Any], ax: "Axes") -> "Axes":
+    """Add fits to a plot of the sample, across the range that it shows."""
+    x, top = np.linspace(ax.dataLim.x0, ax.dataLim.x1, 600), ax.get_ylim()[1]
     for i, fit in enumerate(fits):
         y = (
             fit.distribution.pmf(np.rint(x))
@@ -34,26 +37,31 @@ def draw_fits(sample: Sample, fits: Sequence[Any], ax: "Axes | None", histogram:
             else fit.distribution.pdf(x)
         )
         label = fit.name if fit.adequate else f"{fit.name} (inadequate)"
-        curves.draw_curve(ax, x, y, {"label": label, "color": f"C{i}", "linestyle": "--"})
+        curves.draw_curve(
+            ax, x, y, {"label": label, "color": f"C{(i + 1) % 10}", "linestyle": "--"}
+        )
     ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * top))
     ax.legend(fontsize="small")
     return ax
 
 
 def draw_quantiles(sample: Sample, fit: Any, ax: "Axes | None") -> "Axes":
+    """Against a fit, or if that is None against a normal of the same mean and sd."""
     size = sample.summary.effective_size
     levels = (
-        (np.arange(round(size)) + 0.5) / size
+        (np.arange(round(size)) + 0.5) / round(size)
         if size <= 200
         else ndtr(np.linspace(1, -1, 200) * ndtri(0.5 / size))
     )
     nodes = sample.summary.cumulative[1:-1].searchsorted(levels)
     found = (sample.summary.values[nodes] - sample.units.zero) * sample.units.scale
     ax = curves.axes_or_new(ax)
-    curves.draw_against_diagonal(
-        ax, fit.distribution.ppf(np.minimum(levels, 1 - 0.5 / size)), found
-    )
-    ax.set(xlabel=f"{fit.name} quantiles", ylabel="data quantiles")
+    normal = (
+        sample.summary.mean - sample.units.zero + sample.summary.sd * ndtri(levels)
+    ) * sample.units.scale
+    expected = fit.distribution.ppf(levels) if fit else normal
+    curves.draw_against_diagonal(ax, expected, found)
+    ax.set(xlabel=f"{fit.name if fit else 'normal'} quantiles", ylabel="data quantiles")
     return ax
 
 

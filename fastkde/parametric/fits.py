@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from .._engine.compile import Ints
 from ..sample.options import as_count
 from ..sample.rounding import find_rounding
 from ..sample.sample import NanPolicy, Sample, as_sample
-from ..sample.summary import Summary
+from ..sample.summary import Summary, join
 from ..sample.units import TimeUnits
 from .families import FITTERS, fit_any
 from .likelihood import is_discrete, log_likelihoods
@@ -166,22 +167,37 @@ def fits_of(sample: Sample, families: list[Any] | None = None, extra: Sequence[A
     step = 1.0 if counts and (step or summary.gaps.min() == 1) else step
     if summary.size > MOST_INTERVALS or summary.blur:
         step = 0.0
+    elif step:
+        summary = _on_the_step(summary, step)
     if families is None:
         families = [f for name in FITTERS if not is_discrete(f := getattr(stats, name)) or counts]
 
     few, fits, failures = few_points(summary, step), [], {}
+    many = few_points(summary, width=0.03) if summary.blur else all_points(summary, step)
+    marks = _checkpoints(summary)
     for family in dict.fromkeys([*families, *extra]):
         try:
             if is_discrete(family) and not whole:
                 raise ValueError("it needs whole numbers")
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                fits.append(_fit(family, few, summary, units.scale))
+                fits.append(_fit(family, few, many, summary, marks, units.scale))
         except Exception as error:  # a user's own family may raise anything
             failures[family.name] = str(error) or type(error).__name__
     return Fits(sample, fits, failures)
 
 
-def _fit(family: Any, few: Points, summary: Summary, unit: float) -> FamilyFit:
+def _on_the_step(summary: Summary, step: float) -> Summary:
+    """The finer values of a mixed column rounded like the rest, so that no intervals overlap."""
+    anchor = summary.values[summary.counts.argmax()]
+    turns = (summary.values - anchor) / step
+    if abs(turns - np.rint(turns)).max() < 0.1:
+        return summary
+    return join(summary.mapped(lambda _: anchor + step * np.rint(turns)))
+
+
+def _fit(
+    family: Any, few: Points, many: Points, summary: Summary, marks: Ints, unit: float
+) -> FamilyFit:
     size = summary.effective_size
     fitter = (
         FITTERS.get(family.name, fit_any)
@@ -194,11 +210,13 @@ def _fit(family: Any, few: Points, summary: Summary, unit: float) -> FamilyFit:
         for found, free in candidates
     ]
     arguments, free = candidates[int(np.argmin(costs))]
-    loglik = float(log_likelihoods(family, arguments, all_points(summary, few.step))[0])
+    loglik = float(log_likelihoods(family, arguments, many)[0])
     extremes = Points(np.array(summary.extent), np.ones(2), few.step)
     if not math.isfinite(loglik + log_likelihoods(family, arguments, extremes)[0]):
         raise ValueError("it gives some rows no density at all")
-    distance = _distance(family, arguments, summary, 1.0 if is_discrete(family) else few.step)
+    distance = _distance(
+        family, arguments, summary, marks, 1.0 if is_discrete(family) else few.step
+    )
     rigid = free < 2 or family.name in ("uniform", "expon", "pareto")
     chance = (CHANCE_DISTANCE_RIGID if rigid else CHANCE_DISTANCE) / math.sqrt(size)
 
@@ -215,8 +233,8 @@ def _fit(family: Any, few: Points, summary: Summary, unit: float) -> FamilyFit:
     )
 
 
-def _distance(family: Any, arguments: Any, summary: Summary, step: float) -> float:
-    """The largest gap between the cdfs, on both sides of a few hundred of the data's jumps."""
+def _checkpoints(summary: Summary) -> Ints:
+    """A few hundred nodes, among which the cdfs are near their farthest apart."""
     nodes = np.arange(summary.size)
     if summary.size > MOST_INTERVALS:
         nodes = np.union1d(group_starts(summary, 0.03), np.argsort(summary.weights)[-8:])
@@ -224,6 +242,11 @@ def _distance(family: Any, arguments: Any, summary: Summary, step: float) -> flo
         nodes = nodes[
             (summary.cumulative[nodes + 1] > 1e-3) & (summary.cumulative[nodes] < 1 - 1e-3)
         ]
+    return nodes
+
+
+def _distance(family: Any, arguments: Any, summary: Summary, nodes: Ints, step: float) -> float:
+    """The largest gap between the cdfs, on both sides of these nodes."""
     before = family.cdf(summary.lows[nodes] - step / 2, *arguments) - summary.cumulative[nodes]
     after = family.cdf(summary.highs[nodes] + step / 2, *arguments) - summary.cumulative[nodes + 1]
     return float(max(abs(before).max(), abs(after).max()))

@@ -1,11 +1,12 @@
 """Reads a column of text as numbers or times, however its cells are spelled."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from .table import Parsed
 
 MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
 #: A column is numeric if this share of its filled cells can be read.
@@ -25,15 +26,6 @@ _CLOCKS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
 
 class Unreadable(ValueError):
     """A column that is left out; the message says why."""
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """A column, with the count and some examples of cells that could not be read."""
-
-    values: Any
-    bad_count: int = 0
-    bad_cells: list[str] = field(default_factory=list)
 
 
 def tidy(text: Any) -> Any:
@@ -148,4 +140,4 @@ def parse(text: Any, votes: dict[str, int], decimal: str | None, dates: str | No
     words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
     if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count):
         raise Unreadable(f"it holds text, such as {words[0].as_py()[:30]!r}")
-    return Parsed(values, len(bad), [cell[:30] for cell in bad[:100].unique()[:3].to_pylist()])
+    return Parsed(values, len(bad), tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist()))

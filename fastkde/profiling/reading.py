@@ -3,9 +3,11 @@
 import csv
 import gzip
 import io
+import re
 import sys
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,9 @@ from pyarrow import csv as arrow_csv
 
 from . import cells
 from .layout import find_header, find_layout
+from .table import Parsed
+
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
 
 
 @dataclass(frozen=True)
@@ -26,14 +31,21 @@ class Table:
     columns: dict[str, Any]
     decimal: str | None = None
     dates: str | None = None
+    #: What was left out besides columns, and why.
+    notes: dict[str, str] = field(default_factory=dict)
 
-    def parse(self, name: str) -> cells.Parsed:
-        """The column as numbers or times; raises `Unreadable` if it is neither."""
+    def cells(self, name: str) -> Any:
+        """The column as it stands. Formats that can, read it only now."""
         column = self.columns[name]
+        column = column() if callable(column) else column
+        return cells.tidy(column) if _is_text(column) else column
+
+    def parse(self, name: str) -> Parsed:
+        """The column as numbers or times; raises `Unreadable` if it is neither."""
+        column = self.cells(name)
         if _is_text(column):
-            text = cells.tidy(column)
-            return cells.parse(text, cells.decimal_votes(text), self.decimal, self.dates)
-        return cells.Parsed(column)
+            return cells.parse(column, cells.decimal_votes(column), self.decimal, self.dates)
+        return Parsed(column)
 
 
 def _is_text(column: Any) -> bool:
@@ -58,7 +70,20 @@ def read_table(
             columns, separator = _read_delimited(_read_text(path), separator)
     except (pa.ArrowException, csv.Error, EOFError, zlib.error, ValueError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
-    return Table(columns, decimal or _decimal_mark(columns, separator), dates)
+    columns, notes = _without_total(columns)
+    return Table(columns, decimal or _decimal_mark(columns, separator), dates, notes)
+
+
+def _without_total(columns: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """A spreadsheet's last row of sums would pass for a row of huge values."""
+    if len(columns) > 1 and all(map(_is_text, columns.values())):
+        first = next(iter(columns.values()))
+        label = first[-1].as_py() or ""
+        alone = pc.sum(pc.equal(first, label)).as_py() == 1
+        if alone and TOTAL.fullmatch(label.strip()) and len(set(map(len, columns.values()))) == 1:
+            note = {"the last row": f"it is labelled {label!r}"}
+            return {name: column[:-1] for name, column in columns.items()}, note
+    return columns, {}
 
 
 def _decimal_mark(columns: dict[str, Any], separator: str | None) -> str | None:
@@ -95,11 +120,11 @@ def _read_delimited(text: str, separator: str | None) -> tuple[dict[str, Any], s
         io.BytesIO(text.encode() + b"\n\n"),
         arrow_csv.ReadOptions(skip_rows=layout.skipped, column_names=names, block_size=1 << 24),
         arrow_csv.ParseOptions(
-            layout.separator, newlines_in_values=True, invalid_row_handler=set_aside
+            delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=set_aside
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if row[0][:1] != "#"]
+    rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if row[0][:2] != "# "]
     for row in rows:
         if any(cell.strip() for cell in row[len(names) :]):
             raise ValueError(
@@ -132,9 +157,13 @@ def _without_empty_rows(table: Any) -> dict[str, Any]:
 def _read_parquet(path: str) -> dict[str, Any]:
     from pyarrow import parquet
 
-    with open(path, "rb") as file:  # a path might be taken for a URL
-        table = parquet.ParquetFile(file).read()
-    return dict(zip(table.column_names, table.columns, strict=True))
+    def read(name: str) -> Any:
+        pa.default_memory_pool().release_unused()
+        with open(path, "rb") as file:  # a path might be taken for a URL
+            return parquet.ParquetFile(file).read([name]).column(0)
+
+    with open(path, "rb") as file:
+        return {name: partial(read, name) for name in parquet.read_schema(file).names}
 
 
 def _read_array(path: str) -> dict[str, Any]:

@@ -23,14 +23,19 @@ class Column(NamedTuple):
     masked: Bools | None = None
     zone: Any = None
 
+    def take(self, index: Any) -> "Column":
+        null, masked = (None if mask is None else mask[index] for mask in (self.null, self.masked))
+        return Column(self.array[index], null, masked, self.zone)
+
 
 def table_columns(data: Any) -> dict[Any, Any] | None:
     """The named columns of a data frame or Arrow table; None for anything else."""
-    if hasattr(data, "column_names"):
-        return dict(zip(data.column_names, data.columns, strict=True))
-    if hasattr(type(data), "columns"):
-        return {name: data[name] for name in data.columns}
-    return None
+    if not hasattr(type(data), "columns"):
+        return None
+    names = list((getattr(type(data), "column_names", None) and data.column_names) or data.columns)
+    if len(set(names)) < len(names):
+        raise ValueError("the table has columns of the same name; rename them")
+    return {name: data[name] for name in names}
 
 
 def width_of(data: Any) -> int:
@@ -43,6 +48,8 @@ def width_of(data: Any) -> int:
 
 def as_column(data: Any, name: str) -> Column:
     """Convert without copying where the container allows it."""
+    if isinstance(data, Column):
+        return data
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Column(data)
     if isinstance(data, np.ma.MaskedArray):
@@ -87,7 +94,7 @@ def _from_array(data: Any, name: str) -> Column:
 
 
 def _from_objects(array: NDArray[Any], name: str) -> Column:
-    null = np.array([_is_null(item) for item in array.flat], np.bool_).reshape(array.shape)
+    null = np.array([is_null(item) for item in array.flat], np.bool_).reshape(array.shape)
     items = array[~null].tolist()
     kinds = {type(item) for item in items}
 
@@ -113,7 +120,7 @@ def _from_objects(array: NDArray[Any], name: str) -> Column:
     return _scatter(present, null)
 
 
-def _is_null(item: Any) -> bool:
+def is_null(item: Any) -> bool:
     if isinstance(item, float):
         return item != item
     return item is None or type(item).__name__ in ("NAType", "NaTType")

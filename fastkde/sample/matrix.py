@@ -8,7 +8,7 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats, dot, frozen
 from .._engine.row_scan import central_sums, column_extremes
-from .containers import Column, as_column, table_columns
+from .containers import as_column, table_columns
 from .options import as_count, check_choice, counted
 from .sample import COMFORTABLE, NanPolicy, Sample, checked_samples
 from .units import PLAIN, Units
@@ -156,8 +156,6 @@ def as_matrix(
     if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
         return matrix
     named = table_columns(data)
-    if named is not None and len(named) != len(data.columns):
-        raise ValueError("data has columns of the same name; rename them")
     if named is not None:
         columns = [as_column(part, f"column {key!r} of data") for key, part in named.items()]
     else:
@@ -171,7 +169,7 @@ def as_matrix(
         columns = (
             [whole]
             if len(shape) < 2 or 0 in shape
-            else [_part(whole, axis) for axis in range(shape[1])]
+            else [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
         )
     if not 0 < len(columns) <= MOST_COLUMNS:
         raise ValueError(f"data has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}")
@@ -207,8 +205,3 @@ def _as_it_stands(
         return None
     rows = frozen(rows.copy()) if copy and np.may_share_memory(rows, data) else rows
     return Matrix(rows, ABSENT, lows, highs, (PLAIN,) * len(lows), None, workers)
-
-
-def _part(whole: Column, axis: int) -> Column:
-    null, masked = (None if mask is None else mask[:, axis] for mask in (whole.null, whole.masked))
-    return Column(whole.array[:, axis], null, masked, whole.zone)

@@ -139,8 +139,7 @@ def _one_dimensional(column: Column) -> Column:
     if shape[1:] != (1,):
         found = f"has shape {shape}" if shape else "is a single value"
         raise ValueError(f"data {found}; pass one column, of shape (n,) or (n, 1)")
-    array, null, masked = (None if part is None else part[:, 0] for part in column[:3])
-    return Column(array, null, masked, column.zone)  # type: ignore[arg-type]
+    return column.take(np.s_[:, 0])
 
 
 def _usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:

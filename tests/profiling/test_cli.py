@@ -1,0 +1,154 @@
+import gzip
+import io
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastkde.cli import main
+from tests.datasets import FAITHFUL
+
+_rng = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(_rng.integers(0, 300, 18), "D"),
+        "amount": _rng.lognormal(7, 1, 18).round(2),
+        "delta": _rng.normal(0, 3, 18).round(1),
+        "city": ["Köln", "Oslo, N"] * 9,
+    }
+)
+CLEAN = TABLE.to_csv(index=False)
+
+
+def csv(**options):
+    return TABLE.to_csv(index=False, **options)
+
+
+def grouped(swap):
+    amounts = TABLE["amount"].map("{:,.2f}".format).str.translate(str.maketrans(swap))
+    return TABLE.assign(amount=amounts).to_csv(index=False, sep=";", decimal=swap.get(".", "."))
+
+
+FORMS = {
+    "tabs": csv(sep="\t"),
+    "decimal commas": csv(sep=";", decimal=","),
+    "quoted decimal commas": csv(decimal=","),
+    "thousands": grouped({}),
+    "thousands with dots": grouped({",": ".", ".": ","}),
+    "thousands with spaces": grouped({",": "\u202f", ".": ","}),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n", 5),
+    "title": "Sales, 2024\n\n" + CLEAN,
+    "padded title": "Sales,,,\n,,,\n" + CLEAN,
+    "no header": csv(header=False),
+    "typographic minus": CLEAN.replace(",-", ",\u2212"),
+    "day first": csv(date_format="%d/%m/%Y"),
+    "month first": csv(date_format="%m/%d/%Y"),
+    "month names": csv(date_format="%d %B %Y"),
+}
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(content, *options, name="table.csv"):
+        if content is not None:
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        status = main([str(tmp_path / name), "--json", *options])
+        out, err = capsys.readouterr()
+        assert (status != 0) == (err.count("\n") == 1) == (out == "")
+        return err or json.loads(out)
+
+    return run
+
+
+def figures(result):
+    return [(column["count"], column["missing"], column["modes"]) for column in result["columns"]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_files_as_people_save_them_give_the_clean_result(form, run):
+    expected = figures(run(CLEAN))
+    assert len(expected) == 3
+    assert figures(run(FORMS[form])) == expected
+
+
+def test_other_formats_give_the_same_result(run, tmp_path, capsys, monkeypatch):
+    expected = figures(run(CLEAN))
+    assert figures(run(gzip.compress(CLEAN.encode()), name="t.CSV.gz")) == expected
+    assert figures(run(TABLE.to_parquet(), name="t.parquet")) == expected
+    assert (
+        figures(run(TABLE.to_json(orient="records", lines=True, date_format="iso"), name="t.jsonl"))
+        == expected
+    )
+    TABLE.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    assert figures(run(None, name="t.xlsx")) == expected
+    np.save(tmp_path / "t.npy", TABLE[["amount", "delta"]])
+    assert figures(run(None, name="t.npy")) == expected[1:]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert main(["-", "--json"]) == 0
+    assert figures(json.loads(capsys.readouterr().out)) == expected
+
+
+def test_bad_cells_and_short_rows_are_counted(run):
+    (_, column) = run(
+        "a,b\n" + "".join(f"{i},{i * i}\n" for i in range(15)) + "1,N/A\n2,#DIV/0!\n3,oops\n4\n"
+    )["columns"]
+    assert (column["count"], column["missing"], column["unreadable_examples"]) == (
+        15,
+        4,
+        ["#DIV/0!", "oops"],
+    )
+
+
+def test_a_row_of_totals_is_left_out_and_named(run):
+    result = run(CLEAN + "Total,99999,12,\n")
+    assert figures(result) == figures(run(CLEAN))
+    assert result["skipped"][-1] == {"name": "the last row", "reason": "it is labelled 'Total'"}
+
+
+def test_one_column_of_decimal_commas_is_not_two(run):
+    assert figures(run("x\n1,5\n2,25\n3\n4,75\n")) == figures(run("x\n1.5\n2.25\n3\n4.75\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "choice"),
+    [
+        ("x;y\n1,250;a\n2,500;b\n", "--decimal", ","),
+        ("x\n01/02/2024\n03/04/2024\n", "--dates", "dmy"),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(text, option, choice, run):
+    assert option in run(text)
+    assert run(text, option, choice)["columns"][0]["count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (None, [], "No such file"),
+        ("", [], "empty"),
+        ("a,b\n", [], "no rows"),
+        (b"\0\1\2", [], "not text"),
+        ("a,b\n1,2\n3,4\n5,6,7\n8,9\n1,2\n", [], "has 3 fields"),
+        (CLEAN, ["--column", "size"], "no column 'size'"),
+        (CLEAN, ["--column", "city"], "holds text"),
+    ],
+)
+def test_errors_are_one_line(content, options, message, run):
+    assert message in run(content, *options)
+
+
+def test_old_faithful_gets_a_table_a_plot_and_a_report(tmp_path, capsys):
+    assert (
+        main([str(FAITHFUL), "--plot", str(tmp_path / "p.png"), "--html", str(tmp_path / "r.html")])
+        == 0
+    )
+    assert "2 modes, at 53.2 (36%), 80 (64%)" in capsys.readouterr().out
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "r.html").read_text().count("<img") == 4
