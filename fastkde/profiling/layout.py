@@ -12,6 +12,8 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 HEAD_SIZE = 1 << 16
 
 _VALUE = re.compile(r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*[%$€£)]?|nan|-?inf", re.I)
+#: A first cell that only failed to be a number, and so is no header of a lone column.
+_SPOILT = re.compile(r"^#|\d[.,]\d|^(n/?a|null|none|-+|\?)$", re.I)
 _COMMA_NUMBER = re.compile(r"[-+\u2212]?\d[\d.]*(,\d+)+(\.\d+)?([eE][-+]?\d+)?")
 
 
@@ -77,7 +79,7 @@ def find_header(rows: list[list[str]]) -> tuple[list[str], int]:
             return _unique([""] * width), start
         above = [start]
     header = max(above, key=lambda i: (filled[i], i if width == 1 else -i))
-    while width == 1 and header and rows[header][0].strip().lower() in ("na", "n/a", "null"):
+    while width == 1 and header and _SPOILT.search(rows[header][0].strip()):
         header -= 1
     names = [cell.strip() for cell in rows[header]]
     return _unique(names + [""] * (width - len(names))), header + 1

@@ -112,6 +112,12 @@ def test_a_row_of_totals_is_left_out_and_named(run):
     assert result["skipped"][-1] == {"name": "the last row", "reason": "it is labelled 'Total'"}
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 2.5", "N/A"])
+def test_a_bad_first_cell_is_not_taken_for_the_header(cell, run):
+    (column,) = run(f"x\n{cell}\n1\n2\n4\n8\n")["columns"]
+    assert (column["name"], column["count"], column["missing"]) == ("x", 4, 1)
+
+
 def test_one_column_of_decimal_commas_is_not_two(run):
     assert figures(run("x\n1,5\n2,25\n3\n4,75\n")) == figures(run("x\n1.5\n2.25\n3\n4.75\n"))
 
