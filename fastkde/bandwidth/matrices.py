@@ -10,10 +10,10 @@ from .._engine.compile import Floats, frozen
 from .._engine.row_scan import bin_cubic
 from .._engine.tiles import held_out_scatter
 from ..sample.matrix import Matrix
-from ..sample.rounding import SMOOTH_STEPS, find_rounding
+from ..sample.rounding import FEW_VALUES, SMOOTH_STEPS, find_rounding
 from ..sample.summary import of_sorted
 from .likelihood import FOLDS
-from .rules import FACTORS
+from .rules import FACTORS, robust_scale
 
 METHODS = ("scott", "silverman", "sj", "loo", "kfold")
 #: Cross-validation costs n ** 2, so it runs on this many rows and is rescaled to the rest.
@@ -28,20 +28,49 @@ def select_matrix(data: Matrix, method: str) -> Floats:
             f"bandwidth={method!r} does not work in {data.width} dimensions; use 'scott', "
             "'silverman', 'loo', 'kfold', or up to three dimensions 'sj'"
         )
-    data.require_full_rank("pass a number or one number per column as bandwidth")
+    remedy = "pass a number or one number per column as bandwidth"
+    try:
+        data.require_full_rank(remedy)
+    except ValueError:
+        if method != "auto":
+            raise
+        data = _without_wild_rows(data)  # one far row can make the rest look collinear
+        data.require_full_rank(remedy)
     scott = data.covariance * _normal_reference(data.effective_size, data.width) ** 2
     if method in FACTORS:
         return scott * (FACTORS[method] / FACTORS["scott"]) ** 2
     rows, weights = subsample(data, MOST_ROWS.get(method, 5000))
-    steps = np.array(
-        [find_rounding(of_sorted(np.sort(column))).resolution or 0 for column in rows.T]
-    )
+    steps = _tie_widths(data, rows)
     matrix = (
         _plug_in(data) if method == "sj" else _cross_validated(data, rows, weights, steps, method)
     )
     if method == "auto" or (np.diag(matrix) < (steps / 2) ** 2).any():  # or it would be a comb
         matrix = matrix + np.diag(np.maximum((SMOOTH_STEPS * steps) ** 2 - np.diag(matrix), 0))
     return matrix
+
+
+def _without_wild_rows(data: Matrix) -> Matrix:
+    low, high = np.quantile(data.rows, [0.05, 0.95], axis=0)
+    reach = np.where(high > low, 1e3 * (high - low), np.inf)
+    kept = ((data.rows >= low - reach) & (data.rows <= high + reach)).all(axis=1)
+    return data.with_rows(data.rows[kept], data.weights[kept] if data.weights.size else None)
+
+
+def _tie_widths(data: Matrix, rows: Floats) -> Floats:
+    """How far to spread each column, since its ties would reward a kernel of no width."""
+    distinct, widths = np.unique(rows, axis=0), np.zeros(data.width)
+    for axis, column in enumerate(rows.T):
+        widths[axis] = find_rounding(of_sorted(np.sort(column))).resolution or 0
+        values, counts = np.unique(distinct[:, axis], return_counts=True)
+        if widths[axis] or counts.max() <= max(0.02 * len(distinct), 1):
+            continue
+        if values.size <= FEW_VALUES:  # a flag or a few levels, which must stay apart
+            widths[axis] = np.diff(values).min(initial=data.highs[axis] - data.lows[axis]) / 4
+        else:
+            widths[axis] = robust_scale(of_sorted(values)) * _normal_reference(
+                len(rows), data.width
+            )
+    return widths
 
 
 def _normal_reference(size: float, width: int) -> float:

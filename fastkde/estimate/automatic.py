@@ -149,7 +149,8 @@ def _fit_group(
 
 def _plain_bandwidth(points: Summary, main: Summary, finest: Floats, workers: int | None) -> float:
     """Sheather and Jones's; for a few stray rows, a wide rule on them or on the main group."""
-    least = max(float(np.median(finest)), 64 * float(np.spacing(abs(points.values).max())))
+    # A plain kernel need only hide the points that stand for a step, not the step itself.
+    least = max(float(np.median(finest)) / 3, 64 * float(np.spacing(abs(points.values).max())))
     if _has_shape(points):
         return run_selector(sheather_jones, points, least, workers)
     scale = robust_scale(main) if _has_shape(main) else main.sd

@@ -31,7 +31,8 @@ def fit_density(sample: Sample, settings: Settings) -> Fit:
         turn = circle(sample.units, settings.period)
         settings = replace(settings, atoms=np.unique(wrap(settings.atoms, turn)))
     if isinstance(settings.bandwidth, str):
-        sample.require_spread("no bandwidth can be chosen", "pass a number as bandwidth")
+        within = "" if settings.period is None else "within the period "
+        sample.require_spread(f"{within}no bandwidth can be chosen", "pass a number as bandwidth")
     if settings.atoms is None:
         return _with_found_atoms(sample, settings)
     if settings.atoms.size:

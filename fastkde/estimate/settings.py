@@ -66,6 +66,8 @@ def check_settings(
                 "ends; leave out one or the other"
             )
         period, bounds, transform = sample.units.length(period, "period"), None, None
+        if not 1e-12 < period / (max(-sample.low, sample.high) or period) < 1e100:
+            raise ValueError("period is out of all proportion to the data; pass it in their units")
     if not _is_auto(bandwidth):  # the textbook estimator detects nothing
         bounds, transform, atoms = (None if _is_auto(o) else o for o in (bounds, transform, atoms))
     return Settings(

@@ -113,6 +113,8 @@ def mode_existence_test(
     from scipy.ndimage import gaussian_filter1d
 
     bandwidth = select(sample, "sj")
+    if sample.summary.tied.any():  # "sj" counts a point mass as one row, and would blur it away
+        bandwidth = min(bandwidth, select(sample, "silverman"))
     while stretches(sample.values, bandwidth, 5.5, 4).size > MOST_BINS:
         bandwidth *= 1.5
     x, masses = _binned_estimate(sample, bandwidth, 4)

@@ -95,6 +95,9 @@ def find_slopes(blocks: Blocks, least_score: float) -> Slopes:
         )
         with np.errstate(all="ignore"):
             lean = np.clip(2 * ((moment[last] - moment[first]) / held - centres) / width, -1, 1)
+            # Beside a pole, intervals are narrower than the rounding error of these sums.
+            blur = 1e-14 * (abs(moment[last]) + abs(moment[first]) + held * abs(centres))
+            lean = np.sign(lean) * np.maximum(abs(lean) - blur / held / width, 0)
             # Twice the log likelihood ratio of an exponential tilt, to within 2%.
             deviance = lean**2 - 2 * np.log(1 + 1e-9 - lean**2)
             z = np.sqrt(held**2 / (noise[last] - noise[first]) * deviance)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from .._engine.compile import Floats
 from ..estimate.curve import legendre_rule
@@ -29,7 +29,15 @@ def log_terms(family: Any, arguments: Arguments, points: Points) -> Floats:
         return family.logpdf(x, *arguments)
     if family.name == "skewnorm":  # its cdf falls back on slow quadrature in the short tail
         logs = np.array([family.logpdf(x + (t - 0.5) * step, *arguments) for t in RULE[0]])
-        return np.logaddexp.reduce(logs.T + np.log(RULE[1]), axis=-1).T
+        shape, loc, scale = arguments
+        z = [(x + side * step - loc) / scale for side in (-0.5, 0.5)]
+        below, up_to = (special.ndtr(end) - 2 * special.owens_t(end, shape) for end in z)
+        faint = np.logaddexp.reduce(logs.T + np.log(RULE[1]), axis=-1).T
+        return np.where(
+            up_to - below > 1e-8,
+            np.log((up_to - below) / step),
+            np.minimum(faint, np.log(1e-8 / step)),
+        )
     ends = np.concatenate([x - step / 2, x + step / 2])
     (below, up_to), (above, beyond) = (
         np.split(f(ends, *arguments), 2, axis=-1) for f in (family.cdf, family.sf)

@@ -12,12 +12,14 @@ from .._engine.compile import ABSENT, Bools, Floats, frozen
 from .containers import ACCEPTED, Column, as_column
 from .options import as_count, check_choice, counted
 from .summary import Summary, exact_quantiles, summarise
-from .units import PLAIN, Units, probe_median, units_of
+from .units import PLAIN, TimeUnits, Units, probe_median, units_of
 
 NanPolicy = Literal["raise", "omit"]
 
 #: Data beyond this magnitude, or below its inverse, is rescaled so that powers stay finite.
 COMFORTABLE = 1e20
+#: Floats this many times their range away from zero have an origin subtracted.
+OFFSET = 1e10
 #: The largest internal magnitude; its square must still be a float.
 LARGEST = 1e150
 
@@ -79,6 +81,8 @@ class Sample:
     def require_spread(self, purpose: str, remedy: str) -> None:
         if self.low == self.high:
             cause = "has one row" if self.size == 1 else "is constant"
+            if isinstance(self.units, TimeUnits):
+                remedy = remedy.replace("a number", "a duration")
             raise ValueError(f"data {cause}, so {purpose}; {remedy}")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -190,6 +194,9 @@ def _check_weights(
 
 def _well_scaled(sample: Sample) -> Sample:
     magnitude = max(-sample.low, sample.high)
+    if sample.units is PLAIN and 0 < OFFSET * (sample.high - sample.low) < magnitude < COMFORTABLE:
+        origin = int(sample.low)  # so few digits vary that smoothing would need more
+        return replace(sample.with_values(sample.values - origin), units=Units(origin))
     if 1 / COMFORTABLE < magnitude < COMFORTABLE or magnitude == 0:
         return sample
     typical = abs(float(probe_median(sample.values))) or magnitude

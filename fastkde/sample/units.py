@@ -87,7 +87,8 @@ class TimeUnits(Units):
                 return np.full(array.shape, np.nan)
             wanted = "times" if kind == "M" else "durations"
             raise TypeError(f"{name} must hold {wanted}, as the data do; got {array.dtype}")
-        return np.asarray((array - self.start) / SECOND)
+        whole = array.astype(self.start.dtype)  # in nanoseconds, 292 years would overflow
+        return np.asarray((whole - self.start) / SECOND + (array - whole) / SECOND)
 
     def outward(self, values: Any) -> Any:
         times = self.start + self.length_outward(values)

@@ -18,8 +18,8 @@ from ..sample.options import check_choice
 class DensityClassifier(ClassifierMixin, BaseEstimator):
     """Assigns each row to the class with the greatest prior times density.
 
-    A class with too few rows to have a covariance gets a wide t density instead, from a prior
-    with the spread of all rows. Columns that are constant in training are ignored.
+    A class with too few rows for a covariance, or with constant or collinear columns, gets a
+    multivariate t instead. Columns that are constant in training are ignored.
 
     Parameters
     ----------
@@ -72,7 +72,8 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
             try:
                 as_matrix(rows, None, "raise", None).require_full_rank("")
             except ValueError:
-                guess = everything.var(axis=0) / rows.shape[1]
+                own, pooled = rows.var(axis=0), everything.var(axis=0)
+                guess = np.where(own > 1e-12 * pooled, own, pooled)
                 prior = GaussianPrior(rows.mean(axis=0), guess, dof=rows.shape[1] + 1)
                 return fit_gaussian(rows, prior=prior)
         if self.density == "gaussian":

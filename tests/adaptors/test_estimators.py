@@ -77,3 +77,9 @@ def test_the_auto_transformer_applies_each_suggestion():
     assert list(result) == [*CASES, "split_by_mode_mode"]
     assert abs(result.drop(columns=["robust_scale", "split_by_mode_mode"]).skew()).max() < 0.25
     assert np.isfinite(model.transform(-table)).all(axis=None)
+
+
+def test_a_flag_seen_in_one_class_only_does_no_harm(rng):
+    labels = np.repeat([0, 1], 500)
+    rows = np.c_[rng.normal(size=1000) + 4 * labels, (rng.random(1000) < 0.05) * labels]
+    assert ours.DensityClassifier().fit(rows, labels).score(rows, labels) > 0.95

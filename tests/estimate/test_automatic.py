@@ -183,3 +183,8 @@ def test_any_blend_of_troubles_gives_a_proper_density(seed):
     assert np.isfinite(kde.logpdf(data)).all()
     if seed % 4 and data.size > 500 and not kde.atoms and np.unique(data).size == data.size:
         assert stats.kstest(data, kde.cdf).statistic < 2 / np.sqrt(data.size)
+
+
+@pytest.mark.parametrize("options", [{"kernel": "epanechnikov"}, {"adaptive": True}])
+def test_plain_kernels_keep_low_counts_in_their_intervals(options, rng):
+    assert KDE(rng.poisson(0.05, 1000), **options).cdf(0.5) > 0.78

@@ -257,3 +257,27 @@ ROWS = np.random.default_rng(0).normal(size=(50, 2))
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("method", ["auto", "loo", "kfold"])
+@pytest.mark.parametrize("share", [0.01, 0.5])
+def test_a_flag_does_not_collapse_the_bandwidth(method, share, rng):
+    kde = KDE(np.c_[rng.normal(size=800), rng.random(800) < share], bandwidth=method)
+    assert 0.1 < kde.bandwidth[0] < 0.8
+    assert 0.01 < kde.bandwidth[1] < 0.3
+    assert mass(*kde.grid()) == pytest.approx(1, abs=1e-3)
+
+
+def test_zeros_do_not_shrink_the_default(rng):
+    rows = rng.lognormal(size=(2000, 2)) * (rng.random((2000, 2)) < 0.3)
+    scores = [
+        np.median(KDE(rows[:1000], bandwidth=h).logpdf(rows[1000:])) for h in ("auto", "scott")
+    ]
+    assert scores[0] > scores[1]
+    assert KDE(rows).bandwidth.min() > 0.1
+
+
+def test_a_far_row_is_not_collinearity(rng):
+    assert_allclose(
+        KDE(np.r_[rng.normal(size=(1000, 2)), [[1e12, 1e12]]]).bandwidth, 0.33, rtol=0.5
+    )

@@ -149,3 +149,7 @@ def test_any_sample_is_partitioned(seed):
     modes = find_modes(data, period=50 if seed % 5 == 0 else None)
     assert np.bincount(modes.label(data)).tolist() == [mode.count for mode in modes]
     assert sum(mode.share for mode in modes) == pytest.approx(1)
+
+
+def test_a_pole_is_one_mode(rng):
+    assert len(find_modes(rng.gamma(0.02, size=1000))) == 1

@@ -93,3 +93,7 @@ def test_degenerate_samples_give_a_pvalue(method, data):
 def test_bad_options_are_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         modality_test(range(9), **options)
+
+
+def test_two_point_masses_both_exist():
+    assert modality_test([0, 100] * 200, "mode_existence", rng=0).pvalue < 0.01

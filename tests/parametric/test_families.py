@@ -109,3 +109,10 @@ def test_plots_show_the_best_fits(rng):
     assert [text.get_text() for text in legend.texts][:2] == ["estimate", "poisson"]
     x, y = fits.plot_qq(Figure().add_subplot()).lines[0].get_data()
     assert abs(x - y).max() <= 2
+
+
+def test_no_family_beats_the_frequencies_themselves(rng):
+    data = rng.poisson(0.05, 1000)
+    counts, fits = np.bincount(data), fit_families(data)
+    assert max(fit.loglik for fit in fits) <= counts @ np.log(counts / 1000) + 1e-6
+    assert fits["poisson"].bic < fits[0].bic + 3

@@ -150,6 +150,7 @@ def test_the_callers_data_is_neither_changed_nor_kept():
         ([1, 2], {"period": 5, "bounds": (0, 5)}, "period cannot"),
         ([1, 2], {"period": 5, "transform": "log"}, "period cannot"),
         ([1, 2], {"period": 5, "bandwidth": 1e4}, "times the period"),
+        ([1e300, 2e300], {"period": 24}, "proportion"),
         ([1, 2], {"size": 10**12}, "size must be at most"),
         ([1, 2], {"limits": (0, np.inf)}, "limits must be finite"),
     ],
@@ -157,3 +158,13 @@ def test_the_callers_data_is_neither_changed_nor_kept():
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         density(data, **options)
+
+
+def test_nanosecond_times_may_span_centuries():
+    kde = KDE(np.array(["1900-06", "2200-06"], "M8[ns]"), bandwidth=np.timedelta64(1, "D"))
+    assert [str(time)[:4] for time in kde.ppf([0.1, 0.9])] == ["1900", "2200"]
+
+
+def test_floats_with_few_varying_digits_are_as_if_shifted(rng):
+    data = 1e15 + rng.normal(size=500)
+    assert_allclose(KDE(data).pdf(data), KDE(data - 1e15).pdf(data - 1e15))
