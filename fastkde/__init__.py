@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from .parametric.gaussian import GaussianPrior, fit_gaussian
     from .parametric.mixture import fit_mixture
     from .profiling.table import profile
+    from .sample.sketch import Sketch
 
 __all__ = [
     "KDE",
     "GaussianPrior",
+    "Sketch",
     "density",
     "dip_test",
     "find_extrema",
@@ -41,6 +43,7 @@ __all__ = [
 _HOMES = {
     "GaussianPrior": "parametric.gaussian",
     "KDE": "estimate.kde",
+    "Sketch": "sample.sketch",
     "density": "estimate.kde",
     "dip_test": "modality.dip",
     "find_extrema": "estimate.extrema",

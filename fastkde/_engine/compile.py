@@ -31,6 +31,11 @@ def jit(function: Function) -> Function:
         return numba.njit(**_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """Paste a helper into each loop that calls it; passing arrays costs more than its work."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def frozen(array: NDArray[Any]) -> Floats:
     """Return a read-only contiguous float64 view, so that each loop compiles only once."""
     view = np.ascontiguousarray(array, dtype=np.float64)

@@ -56,3 +56,24 @@ def add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms: 
 def add_cubic(_: Any, table: Any, start: Any, weight: Any, offset: Any) -> Any:
     """Share `weight` among four nodes from `start`, for a point `offset` past the second."""
     return types.void(table, types.int64, types.float64, types.float64), _generator(list(CUBIC), 4)
+
+
+@intrinsic
+def add_tally(_: Any, table: Any, start: Any, first: Any, second: Any, low: Any, high: Any) -> Any:
+    """Of four numbers from `start`, add to two, then keep a least and a greatest value."""
+    vector = ir.VectorType(ir.DoubleType(), 4)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, start, *scalars = arguments
+        new = vector(ir.Undefined)
+        for lane, scalar in enumerate(scalars):
+            new = builder.insert_element(new, scalar, ir.IntType(32)(lane))
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        place = builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+        old, lanes = builder.load(place, align=8), ir.VectorType(ir.IntType(32), 4)
+        least, most = (builder.select(builder.fcmp_ordered(o, old, new), old, new) for o in "<>")
+        ends = builder.shuffle_vector(least, most, lanes([0, 1, 2, 7]))
+        both = builder.shuffle_vector(builder.fadd(old, new), ends, lanes([0, 1, 6, 7]))
+        builder.store(both, place, align=8)
+
+    return types.void(table, types.int64, *[types.float64] * 4), generate

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._engine.compile import Bools, Floats, frozen
 from ..sample.containers import as_column, width_of
-from ..sample.matrix import as_matrix
-from ..sample.options import as_count, check_choice
-from ..sample.sample import LARGEST, NanPolicy, Sample, as_sample, checked_samples
+from ..sample.options import as_count, as_workers, check_choice
+from ..sample.sample import LARGEST, NanPolicy, Sample, checked_samples
+from ..sample.sources import as_matrix, as_sample
 from ..sample.summary import Summary
 from .likelihood import Split, deal_folds, loo_score, split_scores
 from .matrices import select_matrix
@@ -86,6 +86,7 @@ def score_bandwidths(
     >>> score_bandwidths([0.0, 1.0], [0.5, 1.0, 2.0]).round(2)
     array([-4.45, -2.84, -3.47])
     """
+    workers = as_workers(workers)
     (sample,), kept = checked_samples(
         [as_column(data, "data")], weights, nan_policy, workers, False
     )

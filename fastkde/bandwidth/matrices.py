@@ -81,10 +81,7 @@ def _normal_reference(size: float, width: int) -> float:
 def subsample(data: Matrix, most: int) -> tuple[Floats, Floats]:
     """Rows picked by their rank along one slanted direction, so that row order is immaterial."""
     slant = np.random.default_rng(0).uniform(1, 2, data.width) / np.sqrt(np.diag(data.covariance))
-    order = np.argsort(np.einsum("nd,d->n", data.rows, slant))
-    if data.size > most:
-        order = order[np.sort(np.random.default_rng(1).choice(data.size, most, replace=False))]
-    return data.rows[order], data.weights[order] if data.weights.size else np.ones(order.size)
+    return data.picked(np.argsort(np.einsum("nd,d->n", data.rows, slant)), most)
 
 
 def _symmetric(matrix: Floats, function: np.ufunc) -> Floats:
@@ -131,7 +128,7 @@ def _cross_validated(
         last = move, slope
         if np.linalg.norm(move, 2) < (0.02 if method == "auto" else 2e-3) and pace > 1:
             break
-    return factor @ factor.T * min(size / data.size, 1) ** (2 / (width + 4))
+    return factor @ factor.T * min(size / data.count, 1) ** (2 / (width + 4))
 
 
 def _orders(width: int, total: int) -> list[tuple[int, ...]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..sample.rounding import SMOOTH_STEPS, as_single_rows, find_atoms, find_rounding
 from ..sample.sample import Sample
+from ..sample.sketched import SketchedSample
 from ..sample.summary import Summary, of_sorted, summarise_evenly
 from . import likelihood, plugin
 from .rules import FACTORS, robust_scale, rule_of_thumb
@@ -40,7 +41,7 @@ def select(sample: Sample, method: str) -> float:
         bandwidth = run_selector(selector, points, max(gap / 16, _finest(points)), sample.workers)
         if bandwidth < degenerate:
             return _select_without_ties(selector, summary, sample.workers)
-        if points.blur <= bandwidth / NODES_PER_BANDWIDTH:
+        if points.blur <= bandwidth / NODES_PER_BANDWIDTH or isinstance(sample, SketchedSample):
             return bandwidth
         blur = min(bandwidth, points.blur) / (4 * NODES_PER_BANDWIDTH)
         if blur < gap:

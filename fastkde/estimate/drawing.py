@@ -42,7 +42,7 @@ def bars(
     if atoms.size:
         weights = ~np.isin(values, atoms) * (1.0 if weights is None else weights)
     start, stop = limits
-    width = (stop - start) / np.clip(4 * sample.size ** (1 / 3), 5, 120).round()
+    width = (stop - start) / np.clip(4 * sample.count ** (1 / 3), 5, 120).round()
     if step := find_rounding(sample.summary).resolution:
         width = step * max(round(width / step), 1)
         common = sample.summary.lows[np.argmax(sample.summary.counts)] - step / 2

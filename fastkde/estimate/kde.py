@@ -3,19 +3,22 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from .._engine.compile import Floats
-from ..sample.containers import width_of
-from ..sample.options import as_count, as_fraction, as_generator, check_flag, counted
-from ..sample.sample import NanPolicy, Sample, as_sample
+from ..sample.containers import is_lazy, width_of
+from ..sample.lazy import map_lazily
+from ..sample.options import as_count, as_fraction, as_generator, brief, check_flag, counted
+from ..sample.sample import NanPolicy, Sample
+from ..sample.sources import as_sample
 from ..sample.units import PLAIN
 from .grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
 from .landmarks import find_peaks, highest_density_region
 from .quantiles import ppf
-from .recipe import fit_density, on_circle
+from .recipe import error_bound, fit_density, on_circle
 from .settings import UNBOUNDED, Settings, as_interval, check_settings
 from .textbook import Fit
 
@@ -44,13 +47,30 @@ class Atom(NamedTuple):
     share: float
 
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def stays_lazy(method: Method) -> Method:
+    """Make a method that gives one number per point map over a Dask collection."""
+
+    @wraps(method)
+    def dispatch(kde: "KDE", x: Any, **options: Any) -> Any:
+        if not is_lazy(x):
+            return method(kde, x, **options)
+        evaluate = partial(getattr(kde, method.__name__), **options)
+        return map_lazily(evaluate, x, kde.covariance.shape[0], method.__name__)
+
+    return cast(Method, dispatch)
+
+
 class KDE:
     """A kernel density estimate. It is immutable, picklable and safe to share between threads.
 
     Parameters
     ----------
     data : array-like of shape (n,) or (n, d)
-        Numbers, times or durations: NumPy, a list, pandas, polars or Arrow. In d dimensions,
+        Numbers, times or durations: NumPy, a list, pandas, polars, Arrow, Dask or a `Sketch`.
+        In d dimensions,
         `bandwidth` may also be one number per axis or the kernel's (d, d) covariance, and
         `bounds`, `transform` and `period` may be lists, or dicts by axis.
     bandwidth : "auto", number or selector name
@@ -189,6 +209,14 @@ class KDE:
         step = self._sample.units.length_outward(self._fit.resolution)
         return float(f"{step:.6g}") if isinstance(step, float) else step
 
+    @property
+    def error_bound(self) -> float | None:
+        """The most that using a sketch can have changed `pdf`, as a share of its peak; 0 for rows.
+
+        For an automatic bandwidth it is an estimate; for a marginal or conditional, None.
+        """
+        return error_bound(self._sample, self._settings, self._fit)
+
     def __repr__(self) -> str:
         choices = {"bandwidth": self.bandwidth, "kernel": self.kernel}
         if self._settings.period is not None:
@@ -196,7 +224,7 @@ class KDE:
         choices |= {name: getattr(self, name) for name in ("bounds", "transform", "resolution")}
         choices |= {"atoms": self.atoms or None, "adaptive": self._settings.adaptive or None}
         shown = (f"{name}={brief(value)}" for name, value in choices.items() if value is not None)
-        return f"KDE(n={self._sample.size}, {', '.join(shown)})"
+        return f"KDE(n={self._sample.count}, {', '.join(shown)})"
 
     def _at(self, x: Any, function: Callable[[Floats], Floats], ends: tuple[float, float]) -> Any:
         """Evaluate at points of any shape; `ends` are the values at minus and plus infinity."""
@@ -217,20 +245,24 @@ class KDE:
                     values = values / self._sample.units.scale
         return values
 
+    @stays_lazy
     def pdf(self, x: Any) -> Any:
         """The density at `x`, within `rtol`. For times it is per second."""
         return self._at(x, lambda inner: self._per_unit(self._fit.density.pdf(inner)), (0, 0))
 
+    @stays_lazy
     def logpdf(self, x: Any) -> Any:
         """The log density; for the Gaussian kernel it stays finite far into the tails."""
         logs = self._at(x, self._fit.density.logpdf, (-math.inf, -math.inf))
         logs -= math.log(self._sample.units.scale)
         return logs
 
+    @stays_lazy
     def cdf(self, x: Any) -> Any:
         """The mass at or below `x`."""
         return self._at(x, self._fit.density.cdf, (0, 1))
 
+    @stays_lazy
     def derivative(self, x: Any, *, order: int = 1) -> Any:
         """A derivative of the density, of order 0 to 6."""
         if as_count(order, "order", 0, HIGHEST_ORDER) == 0:
@@ -323,21 +355,6 @@ class KDE:
 
 def shaped(values: Floats, shape: tuple[int, ...]) -> Any:
     return values.reshape(shape) if shape else float(values[0])
-
-
-def brief(value: Any) -> str:
-    if isinstance(value, tuple):
-        items = [brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
-        return f"({', '.join(items)}{',' * (len(value) == 1)})"
-    if isinstance(value, np.timedelta64):
-        return f"{value / np.timedelta64(1, 's'):.4g}s"
-    return (
-        f"{value:.4g}"
-        if isinstance(value, float)
-        else repr(value)
-        if isinstance(value, str)
-        else str(value)
-    )
 
 
 def density(

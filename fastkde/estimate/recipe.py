@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,13 @@ from .._engine.compile import ABSENT, Floats
 from ..bandwidth.rules import robust_scale
 from ..sample.rounding import find_atoms, without_atoms
 from ..sample.sample import Sample
+from ..sample.sketched import SketchedSample
 from ..sample.summary import Summary
 from .atoms import add_atoms
 from .automatic import automatic_fit
+from .quantiles import ppf
 from .settings import UNBOUNDED, Settings
+from .sketch_error import require_resolved
 from .textbook import Fit, circle, named_transform, textbook_fit, wrap
 
 
@@ -22,7 +26,7 @@ def on_circle(sample: Sample, settings: Settings) -> Sample:
         return sample
     turn = circle(sample.units, settings.period)
     inside = turn[0] <= sample.low and sample.high < turn[1]
-    return sample if inside else sample.with_values(wrap(sample.values, turn))
+    return sample if inside else sample.mapped(partial(wrap, turn=turn))
 
 
 def fit_density(sample: Sample, settings: Settings) -> Fit:
@@ -43,9 +47,10 @@ def fit_density(sample: Sample, settings: Settings) -> Fit:
 def _fit_rest(sample: Sample, summary: Summary | None, atoms: Floats, settings: Settings) -> Fit:
     if not settings.automatic:
         return textbook_fit(sample, settings)
+    require_resolved(sample)
     transform = None
     if settings.transform not in ("auto", None):
-        rows = sample.subset(~np.isin(sample.values, atoms)) if atoms.size else sample
+        rows = sample.where(lambda values: ~np.isin(values, atoms)) if atoms.size else sample
         transform = named_transform(settings.transform, rows, settings.bounds)
     return automatic_fit(sample, summary or sample.summary, transform, settings)
 
@@ -79,7 +84,7 @@ def _with_named_atoms(sample: Sample, atoms: Floats, settings: Settings) -> Fit:
     weights = np.bincount(which, sample.weights[named] if sample.weights.size else None) * 1.0
     fit, scale = None, sample.high - sample.low
     if not named.all():
-        rest = sample.subset(~named)
+        rest = sample.where(lambda values: ~np.isin(values, atoms))
         if isinstance(settings.bandwidth, str) and rest.low == rest.high:
             raise ValueError(
                 "data has only one value besides its atoms, so no bandwidth can be chosen; "
@@ -90,3 +95,15 @@ def _with_named_atoms(sample: Sample, atoms: Floats, settings: Settings) -> Fit:
     elif not scale:
         scale = sample.units.length(settings.bandwidth, "bandwidth")
     return add_atoms(fit, sample.with_values(atoms, weights), sample.total_weight, scale, settings)
+
+
+def error_bound(sample: Sample, settings: Settings, fit: Fit) -> float | None:
+    """No formula covers an automatic fit of a sketch, so see what coarser cells would change."""
+    if not (settings.automatic and isinstance(sample, SketchedSample) and sample.widths.any()):
+        return fit.error
+    smooth, coarse = fit.smooth_part, fit_density(on_circle(sample.coarser(), settings), settings)
+    if smooth is None or coarse.smooth_part is None:
+        return float(smooth is not coarse.smooth_part)
+    x = ppf(smooth, np.linspace(1e-3, 1 - 1e-3, 2000), 1e-3)
+    heights = smooth.pdf(x)
+    return float(abs(coarse.smooth_part.pdf(x) - heights).max() / heights.max())

@@ -110,7 +110,7 @@ def _check_bounds(sample: Sample, bounds: Any) -> tuple[float, float]:
         return UNBOUNDED
     low, high = as_interval(sample.units, bounds, "bounds", UNBOUNDED)
     if sample.low < low or sample.high > high:
-        count = int(np.count_nonzero((sample.values < low) | (sample.values > high)))
+        count = sample.count_where(lambda values: (values < low) | (values > high))
         raise ValueError(
             f"data holds {counted(count, 'value')} outside bounds={bounds!r}; "
             "widen the bounds or leave those rows out"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._engine.compile import Floats
 from ..bandwidth.api import check_bandwidth
 from ..bandwidth.rules import robust_scale
 from ..bandwidth.select import select
-from ..sample.options import counted
+from ..sample.options import brief, counted
 from ..sample.sample import Sample
 from ..sample.summary import Summary
 from ..sample.units import PLAIN, TimeUnits, Units
@@ -19,6 +20,7 @@ from .base import Density
 from .folded import Folded
 from .kernel_sum import kernel_sum
 from .settings import UNBOUNDED, Settings
+from .sketch_error import MOST_ERROR, least_widening, line_error, refuse_finer
 from .transforms import Asinh, Log, Logit, Transform, Transformed
 
 #: A kernel this many times wider than the bounds or the period is flat, and slow to fold.
@@ -39,6 +41,8 @@ class Fit:
     #: The share of each of the density's jumps, and what remains of it without them.
     shares: tuple[float, ...] = ()
     rest: Density | None = None
+    #: For a kernel sum, the most that a sketch can change it, as a share of the peak.
+    error: float | None = 0.0
 
     @property
     def smooth_part(self) -> Density | None:
@@ -82,7 +86,7 @@ def named_transform(name: str, sample: Sample, bounds: tuple[float, float]) -> T
         )
     low, high = transform.domain
     if sample.low <= low or sample.high >= high:
-        count = int(np.count_nonzero((sample.values <= low) | (sample.values >= high)))
+        count = sample.count_where(lambda values: (values <= low) | (values >= high))
         need = "above 0" if name == "log" else "strictly within bounds, by default (0, 1)"
         raise ValueError(
             f"transform={name!r} needs values {need}, but data holds {counted(count, 'other')}; "
@@ -92,15 +96,30 @@ def named_transform(name: str, sample: Sample, bounds: tuple[float, float]) -> T
 
 
 def textbook_fit(sample: Sample, settings: Settings) -> Fit:
-    bounds = settings.bounds
-    if settings.transform is None:
-        bandwidth = _bandwidth(sample, settings.bandwidth, sample.units, settings.period)
-        return Fit(kernel_estimate(sample, bandwidth, bounds, settings), bandwidth, bounds)
-    transform = named_transform(settings.transform, sample, bounds)
-    sample = sample.with_values(transform.forward(sample.values))
-    bandwidth = _bandwidth(sample, settings.bandwidth, PLAIN, None)
-    base = kernel_estimate(sample, bandwidth, transform.image(*bounds), settings)
-    return Fit(Transformed(base, transform, bounds), bandwidth, bounds, transform)
+    bounds, walls, units, transform = settings.bounds, settings.bounds, sample.units, None
+    if settings.transform is not None:
+        transform = named_transform(settings.transform, sample, bounds)
+        sample = sample.mapped(transform.forward, partial(transform.derivative, order=1))
+        walls, units = transform.image(*bounds), PLAIN
+    bandwidth = _bandwidth(sample, settings.bandwidth, units, settings.period)
+    error = _sketch_error(sample, bandwidth, units, settings)
+    density = kernel_estimate(sample, bandwidth, walls, settings)
+    density = density if transform is None else Transformed(density, transform, bounds)
+    return Fit(density, bandwidth, bounds, transform, error=error)
+
+
+def _sketch_error(sample: Sample, bandwidth: float, units: Units, settings: Settings) -> float:
+    # A reflection doubles the error beside a wall; adaptive kernels narrow where rows are dense.
+    images = 1 if settings.bounds == UNBOUNDED and settings.period is None else 2
+    narrowest = bandwidth / 2 if settings.adaptive else bandwidth
+
+    def error_at(factor: float) -> float:
+        return images * line_error(sample, settings.kernel, factor * narrowest)
+
+    if (error := error_at(1)) > MOST_ERROR[1]:
+        least = 1.01 * bandwidth * least_widening(error_at, 1)
+        raise refuse_finer(*(brief(units.length_outward(h)) for h in (bandwidth, least)))
+    return error
 
 
 def _bandwidth(sample: Sample, option: Any, units: Units, period: float | None) -> float:
@@ -108,7 +127,7 @@ def _bandwidth(sample: Sample, option: Any, units: Units, period: float | None) 
         return check_bandwidth(sample, units.length(option, "bandwidth"))
     if period is not None and sample.low < sample.high:  # selectors work on a line
         cut = emptiest_cut(sample.summary, period)
-        sample = sample.with_values(wrap(sample.values, (cut, cut + period)))
+        sample = sample.mapped(partial(wrap, turn=(cut, cut + period)))
     return select(sample, option)
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..sample.containers import width_of
-from ..sample.matrix import as_matrix
 from ..sample.options import as_count, as_generator, check_choice
-from ..sample.sample import NanPolicy, as_sample
+from ..sample.sample import NanPolicy
+from ..sample.sources import as_matrix, as_sample
 from .dip import Ties, dip_of_sample, require_testable, spread_ties
 from .excess_mass import excess_mass_test
 from .kernel_tests import hall_york_test, mode_existence_test, silverman_test
@@ -82,6 +82,7 @@ def modality_test(
         raise ValueError(f"method={method!r} tests only modes=1; use 'excess_mass' or 'silverman'")
     if method == "runt" and width_of(data) > 1:
         matrix = as_matrix(data, None, nan_policy, workers)
+        matrix.require_rows("method='runt'")
         columns = [matrix.column(axis) for axis in range(matrix.width)]
         require_testable(max(columns, key=lambda column: column.low < column.high))
         rows = np.column_stack([_unrounded(column.values, ties, rng) for column in columns])
@@ -93,6 +94,7 @@ def modality_test(
     if method == "dip":
         result = dip_of_sample(sample, ties)
         return ModalityResult(method, modes, result.statistic, result.pvalue)
+    sample.require_rows(f"method={method!r}")
     require_testable(sample)
     values, units = sample.ordered[0], sample.units
     sample = sample.with_values(

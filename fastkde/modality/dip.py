@@ -9,8 +9,10 @@ import numpy as np
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.dip import dip
 from ..sample.options import check_choice
-from ..sample.rounding import find_atoms, find_rounding
-from ..sample.sample import NanPolicy, Sample, as_sample
+from ..sample.rounding import Rounding, find_atoms, find_rounding
+from ..sample.sample import NanPolicy, Sample
+from ..sample.sketched import SketchedSample
+from ..sample.sources import as_sample
 from ..sample.summary import of_sorted, thinned
 from .null_table import uniform_pvalue
 
@@ -60,18 +62,52 @@ def dip_test(
 
 
 def require_testable(sample: Sample) -> None:
-    if sample.size < FEWEST_ROWS:
-        raise ValueError(f"data has too few rows for a test: {sample.size}; pass at least four")
+    if sample.count < FEWEST_ROWS:
+        raise ValueError(f"data has too few rows for a test: {sample.count}; pass at least four")
     sample.require_spread("it has no shape to test", "pass values that vary")
 
 
 def dip_of_sample(sample: Sample, ties: Ties) -> DipResult:
     require_testable(sample)
-    values = sample.ordered[0]
-    statistic, low, high = dip(*spread_ties(values)) if ties == "spread" else dip(values)
+    if isinstance(sample, SketchedSample):
+        statistic, low, high = dip(*_sketched_steps(sample, ties))
+    else:
+        values = sample.ordered[0]
+        statistic, low, high = dip(*spread_ties(values)) if ties == "spread" else dip(values)
     outward = sample.units.outward
     interval = outward(max(low, sample.low)), outward(min(high, sample.high))
-    return DipResult(statistic, uniform_pvalue(statistic, sample.size), interval)
+    return DipResult(statistic, uniform_pvalue(statistic, sample.count), interval)
+
+
+def _sketched_steps(sample: SketchedSample, ties: Ties) -> tuple[Floats, Floats]:
+    """The ends of each cell and their ranks, which are exact; rows between count as even."""
+    if sample.weighted:
+        raise ValueError("the dip test takes no weights; pass a sketch made without them")
+    nodes = sample.summary
+    if ties == "keep" or not nodes.tied.any():
+        return _ends_and_ranks(nodes.lows, nodes.highs, nodes.counts)
+    rounding = find_rounding(nodes, keep=find_atoms(nodes))
+    if steps := _spread_steps(rounding):
+        return steps
+    even = rounding.evened()
+    return _ends_and_ranks(even.lows, even.highs, even.counts)
+
+
+def _ends_and_ranks(lows: Floats, highs: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    stops = np.rint(counts.cumsum())
+    ranks = np.column_stack([np.append(0, stops[:-1]), stops - 1]).ravel()
+    distinct = (np.diff(ranks, prepend=-1) > 0) & (np.diff(stops, prepend=0) > 0).repeat(2)
+    return frozen(np.column_stack([lows, highs]).ravel()[distinct]), frozen(ranks[distinct])
+
+
+def _spread_steps(rounding: Rounding) -> tuple[Floats, Floats] | None:
+    """If the intervals do not overlap, the first and last point of each say everything."""
+    summary, reach = rounding.summary, np.zeros(rounding.summary.size)
+    reach[rounding.nodes] = rounding.widths * (0.5 - 0.5 / rounding.counts)
+    lows, highs = summary.lows - reach, summary.highs + reach
+    whole = np.array_equal(rounding.counts, summary.counts[rounding.nodes])
+    apart = whole and (lows[1:] >= highs[:-1]).all()
+    return _ends_and_ranks(lows, highs, summary.counts) if apart else None
 
 
 def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats]:
@@ -82,17 +118,8 @@ def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats
     summary = thinned(of_sorted(values), MOST_DISTINCT)
     rounding = find_rounding(summary, keep=find_atoms(summary))
     centres, counts = summary.values[rounding.nodes], rounding.counts
-    if not every_row and summary.blur == 0:
-        # If the intervals do not overlap, the first and last point of each say everything.
-        reach = np.zeros(summary.size)
-        reach[rounding.nodes] = rounding.widths * (0.5 - 0.5 / counts)
-        ends = np.column_stack([summary.values - reach, summary.values + reach]).ravel()
-        whole = np.array_equal(counts, summary.counts[rounding.nodes])
-        if whole and (ends[1:] >= ends[:-1]).all():
-            stops = summary.counts.cumsum()
-            ranks = np.column_stack([stops - summary.counts, stops - 1]).ravel()
-            distinct = np.diff(ranks, prepend=-1) > 0
-            return frozen(ends[distinct]), frozen(ranks[distinct])
+    if not every_row and summary.blur == 0 and (steps := _spread_steps(rounding)):
+        return steps
     # Layers of one value take its rows in turn.
     order = np.argsort(rounding.nodes, kind="stable")
     centres, sizes, widths = centres[order], counts[order].astype(np.int64), rounding.widths[order]

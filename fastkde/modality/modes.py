@@ -15,7 +15,8 @@ from ..estimate.recipe import fit_density, on_circle
 from ..estimate.settings import Settings, automatic_settings
 from ..estimate.textbook import emptiest_cut, wrap
 from ..sample.options import as_fraction, as_real
-from ..sample.sample import NanPolicy, Sample, as_sample
+from ..sample.sample import NanPolicy, Sample
+from ..sample.sources import as_sample
 from ..sample.summary import Summary, join
 from .slopes import pvalue_of
 from .valleys import Profile, find_valleys

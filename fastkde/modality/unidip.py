@@ -7,7 +7,8 @@ import numpy as np
 from .._engine.compile import Floats, frozen
 from .._engine.dip import dip
 from ..sample.options import as_fraction, check_choice
-from ..sample.sample import NanPolicy, as_sample
+from ..sample.sample import NanPolicy
+from ..sample.sources import as_sample
 from .dip import FEWEST_ROWS, Ties, require_testable, spread_ties
 from .null_table import uniform_pvalue
 
@@ -37,6 +38,7 @@ def unidip(
     alpha = as_fraction(alpha, "alpha")
     check_choice(ties, "ties", ("spread", "keep"))
     sample = as_sample(data, None, nan_policy, workers)
+    sample.require_rows("unidip")
     require_testable(sample)
     ordered = sample.ordered[0]
     values = spread_ties(ordered, every_row=True)[0] if ties == "spread" else ordered

@@ -11,7 +11,8 @@ from scipy import special
 from .._engine.compile import Floats
 from ..bandwidth.rules import NORMAL_IQR
 from ..modality.modes import Modes, modes_of
-from ..sample.sample import NanPolicy, Sample, as_sample
+from ..sample.sample import NanPolicy, Sample
+from ..sample.sources import as_sample
 from ..sample.units import TimeUnits
 
 #: Normality is the squared correlation of a normal Q-Q plot, over this many quantiles at most.

@@ -13,7 +13,8 @@ from scipy import stats
 from .._engine.compile import Ints
 from ..sample.options import as_count
 from ..sample.rounding import find_rounding
-from ..sample.sample import NanPolicy, Sample, as_sample
+from ..sample.sample import NanPolicy, Sample
+from ..sample.sources import as_sample
 from ..sample.summary import Summary, join
 from ..sample.units import TimeUnits
 from .families import FITTERS, fit_any

@@ -9,9 +9,10 @@ from scipy import stats
 from .._engine.compile import Floats
 from ..estimate.joint.recipe import check_covariance
 from ..estimate.kde import MOST_DRAWS, shaped
-from ..sample.matrix import Matrix, as_matrix
+from ..sample.matrix import Matrix
 from ..sample.options import as_count, as_generator, as_real
 from ..sample.sample import NanPolicy
+from ..sample.sources import as_matrix
 from ..sample.units import PLAIN, TimeUnits
 
 

@@ -10,10 +10,11 @@ from .._engine.mixtures import step_on_rows
 from ..bandwidth.matrices import subsample
 from ..estimate.kde import MOST_DRAWS, shaped
 from ..modality.modes import modes_of
-from ..sample.matrix import Matrix, as_matrix
+from ..sample.matrix import Matrix
 from ..sample.options import as_count, as_generator
 from ..sample.rounding import find_atoms, find_rounding
 from ..sample.sample import NanPolicy
+from ..sample.sources import as_matrix
 from ..sample.summary import Summary
 from .mixture_search import Search, parameter_count
 from .points import few_points
@@ -26,7 +27,7 @@ MOST_COMPONENTS = 100
 MOST_TRIED, PATIENCE = 20, 2
 #: In several dimensions the search runs on this many rows, and is finished on all.
 SEARCH_ROWS = 10_000
-SKETCH_ROWS = 3000
+OUTLINE_ROWS = 3000
 
 
 class GaussianMixture:
@@ -199,8 +200,8 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     coarse = rounding.resolution is not None and summary.size < 50
     points = few_points(rounding.spread() if coarse else summary, width=0.06)
     floors = np.array([_least_variance(summary, rounding.resolution)])
-    if sample.size > SKETCH_ROWS:  # the main modes show in a few thousand quantiles
-        levels = (np.arange(SKETCH_ROWS) + 0.5) / SKETCH_ROWS
+    if sample.count > OUTLINE_ROWS:  # the main modes show in a few thousand quantiles
+        levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
         rows = summary.values[summary.cumulative[1:-1].searchsorted(levels)]
         sample = sample.with_values(rows, ABSENT)
     cuts = modes_of(sample)._cuts

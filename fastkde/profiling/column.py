@@ -11,7 +11,8 @@ from ..modality.modes import Modes, modes_of
 from ..parametric.advice import Suggestion, advice_for
 from ..parametric.fits import FamilyFit, Fits, fits_of
 from ..sample.containers import Column
-from ..sample.sample import Sample, as_sample
+from ..sample.sample import Sample
+from ..sample.sources import as_sample
 from ..sample.units import TimeUnits, units_of
 from .outliers import usual_range
 

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._engine.compile import Ints
-from ..sample.containers import Column, as_column, is_null, table_columns
-from ..sample.matrix import MOST_COLUMNS
-from ..sample.options import as_count
+from ..sample.containers import MOST_COLUMNS, Column, as_column, is_null, table_columns
+from ..sample.options import as_workers
 from . import records, text
 from .column import ColumnProfile, profile_column
 
@@ -144,7 +143,7 @@ def profile_columns(
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Profile:
     """Columns are read one at a time, so that a file need never be in memory twice."""
-    workers = None if workers is None else as_count(workers, "workers", 1)
+    workers = as_workers(workers)
     one = isinstance(columns, str) or not np.iterable(columns)
     chosen = (
         [name for name in names if name != by]

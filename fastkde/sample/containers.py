@@ -13,6 +13,7 @@ from .._engine.compile import Bools
 ACCEPTED = (
     "real numbers, times or durations, in an array, a list or a pandas, polars or Arrow column"
 )
+MOST_COLUMNS = 1000
 
 
 class Column(NamedTuple):
@@ -38,6 +39,32 @@ def table_columns(data: Any) -> dict[Any, Any] | None:
     return {name: data[name] for name in names}
 
 
+def is_lazy(data: Any) -> bool:
+    """Whether this is a Dask array, series or data frame."""
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
+
+
+def split_columns(data: Any, name: str) -> tuple[tuple[Any, ...] | None, list[Column]]:
+    """The names, if any, and the columns of a table or of an array of shape (n,) or (n, d)."""
+    if (named := table_columns(data)) is not None:
+        columns = [as_column(part, f"column {key!r} of {name}") for key, part in named.items()]
+        if not 0 < len(columns) <= MOST_COLUMNS:
+            raise ValueError(
+                f"{name} has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}"
+            )
+        return tuple(named), columns
+    whole = as_column(data, name)
+    shape = whole.array.shape
+    if len(shape) == 1:
+        return None, [whole]
+    if len(shape) != 2 or not 0 < shape[1] <= MOST_COLUMNS:
+        raise ValueError(
+            f"{name} has shape {shape}; pass (n,) or (n, d) with d from 1 to {MOST_COLUMNS:,}, "
+            f"or {name}.T if it is transposed"
+        )
+    return None, [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
+
+
 def width_of(data: Any) -> int:
     """The number of columns, found without converting the data."""
     if hasattr(data, "shape"):
@@ -52,6 +79,8 @@ def as_column(data: Any, name: str) -> Column:
         return data
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Column(data)
+    if type(data).__name__ == "Sketch":
+        raise TypeError(f"{name} must hold the rows themselves, not a sketch of them")
     if isinstance(data, np.ma.MaskedArray):
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
     if len(columns := table_columns(data) or {}) == 1:

@@ -8,12 +8,10 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats, dot, frozen
 from .._engine.row_scan import central_sums, column_extremes
-from .containers import as_column, table_columns
+from .containers import MOST_COLUMNS, as_column, split_columns, table_columns
 from .options import as_count, check_choice, counted
 from .sample import COMFORTABLE, NanPolicy, Sample, checked_samples
 from .units import PLAIN, Units
-
-MOST_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,11 @@ class Matrix:
 
     @property
     def size(self) -> int:
+        return self.rows.shape[0]
+
+    @property
+    def count(self) -> int:
+        """The rows of the data, for which fewer may stand here."""
         return self.rows.shape[0]
 
     @property
@@ -66,6 +69,16 @@ class Matrix:
             rows, weights, *column_extremes(rows, self.workers), units, names, self.workers
         )
 
+    def stretched(self, axis: int, slopes: Floats) -> "Matrix":
+        """Allow for a transform with these slopes; rows that are points need nothing."""
+        return self
+
+    def picked(self, order: Any, most: int) -> tuple[Floats, Floats]:
+        """At most this many rows and their weights, always from the same places in `order`."""
+        if self.size > most:
+            order = order[np.sort(np.random.default_rng(1).choice(self.size, most, replace=False))]
+        return self.rows[order], self.weights[order] if self.weights.size else np.ones(order.size)
+
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean, and the covariance without Bessel's correction."""
@@ -89,11 +102,14 @@ class Matrix:
             raise ValueError(f"{name} names {key!r}, but the columns are {self.names or 'unnamed'}")
         return as_count(key, f"an axis in {name}", -self.width, self.width - 1) % self.width
 
+    def require_rows(self, purpose: str) -> None:
+        """Refuse a matrix whose rows only stand for the data's."""
+
     def require_full_rank(self, remedy: str) -> None:
         """Refuse data whose covariance is singular, naming the columns at fault."""
-        if self.size <= self.width:
+        if self.count <= self.width:
             raise ValueError(
-                f"data has {counted(self.size, 'row')} and {self.width} columns, too few for a "
+                f"data has {counted(self.count, 'row')} and {self.width} columns, too few for a "
                 f"covariance; if it is transposed, pass data.T, or else {remedy}"
             )
         for axis in range(self.width):
@@ -149,41 +165,23 @@ class Matrix:
         return np.stack(parts, axis=-1)
 
 
-def as_matrix(
-    data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool = False
+def checked_matrix(
+    data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool
 ) -> Matrix:
-    """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
     if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
         return matrix
-    named = table_columns(data)
-    if named is not None:
-        columns = [as_column(part, f"column {key!r} of data") for key, part in named.items()]
-    else:
-        whole = as_column(data, "data")
-        shape = whole.array.shape
-        if len(shape) > 2 or (len(shape) == 2 and shape[1] > MOST_COLUMNS):
-            raise ValueError(
-                f"data has shape {shape}; pass (n, d) with d at most {MOST_COLUMNS:,}, "
-                "or data.T if it is transposed"
-            )
-        columns = (
-            [whole]
-            if len(shape) < 2 or 0 in shape
-            else [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
-        )
-    if not 0 < len(columns) <= MOST_COLUMNS:
-        raise ValueError(f"data has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}")
+    names, columns = split_columns(data, "data")
     samples, _ = checked_samples(columns, weights, nan_policy, workers, False)
     rows = frozen(np.column_stack([sample.values for sample in samples]))
     lows, highs = np.array([sample.extent for sample in samples]).T
-    units, names = tuple(sample.units for sample in samples), named and tuple(named)
+    units = tuple(sample.units for sample in samples)
     return Matrix(
         rows,
         frozen(samples[0].weights.copy()),
         lows,
         highs,
         units,
-        names or None,
+        names,
         samples[0].workers,
     )
 
@@ -197,7 +195,6 @@ def _as_it_stands(
     if not data.size or data.shape[1] > MOST_COLUMNS:
         return None
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    workers = None if workers is None else as_count(workers, "workers", 1)
     rows = frozen(data)
     lows, highs = column_extremes(rows, workers)
     sizes = np.maximum(-lows, highs)

@@ -29,6 +29,10 @@ def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
+def as_workers(workers: Any) -> int | None:
+    return None if workers is None else as_count(workers, "workers", 1)
+
+
 def as_real(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """A number from `low` to `high`, both included."""
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
@@ -63,3 +67,15 @@ def as_generator(rng: Any) -> np.random.Generator:
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" and "8,255 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def brief(value: Any) -> str:
+    """A value as a `repr` or a message shows it."""
+    if isinstance(value, tuple):
+        items = [brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
+        return f"({', '.join(items)}{',' * (len(value) == 1)})"
+    if isinstance(value, np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):.4g}s"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return repr(value) if isinstance(value, str) else str(value)

@@ -1,7 +1,8 @@
 """The checked sample. Data is validated here, once."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, frozen
-from .containers import ACCEPTED, Column, as_column
-from .options import as_count, check_choice, counted
+from .containers import ACCEPTED, Column
+from .options import check_choice, counted
 from .summary import Summary, exact_quantiles, summarise
 from .units import PLAIN, TimeUnits, Units, probe_median, units_of
 
@@ -37,6 +38,11 @@ class Sample:
 
     @property
     def size(self) -> int:
+        return self.values.size
+
+    @property
+    def count(self) -> int:
+        """The rows that the values stand for."""
         return self.values.size
 
     @property
@@ -78,30 +84,36 @@ class Sample:
             self.values[rows], self.weights[rows] if self.weights.size else None
         )
 
+    def mapped(self, function: Callable[[Floats], Floats], slope: Any = None) -> "Sample":
+        """The sample of a function that rises with this `slope`, or else only moves stretches."""
+        return self.with_values(function(self.values))
+
+    def where(self, test: Callable[[Floats], Bools]) -> "Sample":
+        return self.subset(test(self.values))
+
+    def tally(self, test: Callable[[Floats], Bools]) -> tuple[Floats, Any]:
+        """The distinct values that pass a test, and the rows of each."""
+        return np.unique(self.values[test(self.values)], return_counts=True)
+
+    def count_where(self, test: Callable[[Floats], Bools]) -> int:
+        return int(np.count_nonzero(test(self.values)))
+
+    def require_rows(self, purpose: str) -> None:
+        """Refuse a sample whose values only stand for its rows."""
+
     def require_spread(self, purpose: str, remedy: str) -> None:
         if self.low == self.high:
-            cause = "has one row" if self.size == 1 else "is constant"
+            cause = "has one row" if self.count == 1 else "is constant"
             if isinstance(self.units, TimeUnits):
                 remedy = remedy.replace("a number", "a duration")
             raise ValueError(f"data {cause}, so {purpose}; {remedy}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.values, self.weights, self.low, self.high, self.units, self.workers)
+        return _restore, (type(self), *(getattr(self, field.name) for field in fields(self)))
 
 
-def _restore(values: Floats, weights: Floats, *rest: Any) -> Sample:
-    return Sample(frozen(values), frozen(weights), *rest)
-
-
-def as_sample(
-    data: Any,
-    weights: Any = None,
-    nan_policy: NanPolicy = "raise",
-    workers: int | None = None,
-    copy: bool = False,
-) -> Sample:
-    """Check one-dimensional data and its weights. Without `copy`, float64 input is only viewed."""
-    return checked_samples([as_column(data, "data")], weights, nan_policy, workers, copy)[0][0]
+def _restore(kind: type[Sample], values: Floats, weights: Floats, *rest: Any) -> Sample:
+    return kind(frozen(values), frozen(weights), *rest)
 
 
 def checked_samples(
@@ -109,20 +121,18 @@ def checked_samples(
 ) -> tuple[list[Sample], Bools | None]:
     """A sample per column over the same rows; and which rows those are, or None if all."""
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    if workers is not None:
-        workers = as_count(workers, "workers", 1)
     read, kept = [], None
     for column in map(_one_dimensional, columns):
         units = units_of(column, "data")
         values = frozen(units.convert(column, "data"))
         low, high = scan.extremes(values, workers)
         if column.null is not None or column.masked is not None or not math.isfinite(low + high):
-            usable = _usable_rows(values, column, nan_policy)
+            usable = usable_rows(values, column, nan_policy, "data")
             kept = usable if kept is None else kept & usable
         read.append((values, low, high, units, copy and np.may_share_memory(values, column.array)))
     if kept is not None and not kept.any():
         raise ValueError("data is empty once its missing, infinite or masked values are left out")
-    checked, kept = _check_weights(weights, values.size, kept, copy)
+    checked, kept = _relative_weights(weights, values.size, kept, copy)
     samples = []
     for values, low, high, units, shared in read:
         if kept is not None:
@@ -130,7 +140,7 @@ def checked_samples(
             low, high = scan.extremes(values, workers)
         elif shared:
             values = frozen(values.copy())
-        samples.append(_well_scaled(Sample(values, checked, low, high, units, workers)))
+        samples.append(well_scaled(Sample(values, checked, low, high, units, workers)))
     return samples, kept
 
 
@@ -146,7 +156,7 @@ def _one_dimensional(column: Column) -> Column:
     return column.take(np.s_[:, 0])
 
 
-def _usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools:
+def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy, name: str) -> Bools:
     """Which entries hold a finite value; an error for the others, unless they may be left out."""
     missing = np.isnan(values) if column.null is None else np.isnan(values) | column.null
     shown = True if column.masked is None else ~column.masked
@@ -157,16 +167,12 @@ def _usable_rows(values: Floats, column: Column, nan_policy: NanPolicy) -> Bools
             (int(infinite.sum()), "infinite value"),
         )
         found = " and ".join(counted(*kind) for kind in kinds if kind[0])
-        raise ValueError(f'data holds {found}; pass nan_policy="omit" to leave them out')
+        raise ValueError(f'{name} holds {found}; pass nan_policy="omit" to leave them out')
     return ~missing & ~infinite & shown
 
 
-def _check_weights(
-    weights: Any, size: int, kept: Bools | None, copy: bool
-) -> tuple[Floats, Bools | None]:
-    """The weights of the kept rows, and those rows less the ones of zero weight."""
-    if weights is None:
-        return ABSENT, kept
+def checked_weights(weights: Any, size: int, kept: Bools | None) -> tuple[Floats, float, float]:
+    """The weights of the kept rows, with the least and the greatest."""
     values = PLAIN.inward(weights, "weights")
     if values.shape not in ((size,), (size, 1)):
         raise ValueError(
@@ -179,6 +185,16 @@ def _check_weights(
         count = int(np.count_nonzero(~((values >= 0) & np.isfinite(values))))
         found = counted(count, "negative, NaN or infinite value")
         raise ValueError(f"weights holds {found}; pass finite weights of at least 0")
+    return values, low, high
+
+
+def _relative_weights(
+    weights: Any, size: int, kept: Bools | None, copy: bool
+) -> tuple[Floats, Bools | None]:
+    """The weights of the kept rows, and those rows less the ones of zero weight."""
+    if weights is None:
+        return ABSENT, kept
+    values, low, high = checked_weights(weights, size, kept)
     if high == 0:
         raise ValueError("weights are all zero; give at least one row a positive weight")
     if copy or not 1 / COMFORTABLE < high < COMFORTABLE:
@@ -192,7 +208,7 @@ def _check_weights(
     return ABSENT if low == high else frozen(values), kept
 
 
-def _well_scaled(sample: Sample) -> Sample:
+def well_scaled(sample: Sample) -> Sample:
     magnitude = max(-sample.low, sample.high)
     if sample.units is PLAIN and 0 < OFFSET * (sample.high - sample.low) < magnitude < COMFORTABLE:
         origin = int(sample.low)  # so few digits vary that smoothing would need more

@@ -115,6 +115,9 @@ class Summary:
     def arrays(self) -> tuple[Floats, ...]:
         return self.values, self.lows, self.highs, self.counts, self.weights, self.squares
 
+    def itself(self) -> "Summary":
+        return self
+
     def take(self, nodes: Any) -> "Summary":
         return Summary(*(array[nodes] for array in self.arrays()))
 

@@ -160,10 +160,14 @@ def _time_units(column: Column, name: str) -> Units:
     if seconds.size == 0:
         return TimeUnits(start=np.zeros((), seconds.dtype)[()])
     low, high = int(seconds.min().astype(np.int64)), int(seconds.max().astype(np.int64))
+    return time_units_around(probe_median(seconds), low, high, column.zone)
+
+
+def time_units_around(start: Any, low: float, high: float, zone: Any) -> TimeUnits:
     # The finest tick whose range also holds the tails of an estimate.
     needed = max(-low, high) + 4 * (high - low)
     tick = "ns" if needed < 9e9 else "us" if needed < 9e12 else "s"
-    return TimeUnits(start=probe_median(seconds), tick=tick, zone=column.zone)
+    return TimeUnits(start=start, tick=tick, zone=zone)
 
 
 PLAIN = Units()

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..estimate.kde import KDE
 from ..parametric.gaussian import GaussianPrior, fit_gaussian
 from ..parametric.mixture import fit_mixture
-from ..sample.matrix import as_matrix
 from ..sample.options import check_choice
+from ..sample.sources import as_matrix
 
 
 class DensityClassifier(ClassifierMixin, BaseEstimator):

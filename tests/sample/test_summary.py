@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastkde.sample.sample import as_sample
+from fastkde.sample.sources import as_sample
 from fastkde.sample.summary import CROWDED_SHARE
 
 N = 300_000

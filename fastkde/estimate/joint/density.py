@@ -56,10 +56,10 @@ class Axis:
 
 
 class JointDensity:
-    """Its methods take finite rows in internal units."""
+    """Its methods take finite rows in internal units. `error` is `KDE.error_bound`."""
 
-    def __init__(self, base: JointSum, axes: tuple[Axis, ...]) -> None:
-        self.base, self.axes = base, axes
+    def __init__(self, base: JointSum, axes: tuple[Axis, ...], error: float | None) -> None:
+        self.base, self.axes, self.error = base, axes, error
         reaches = base.sds * min(base.radius, REACH)
         self.images = [
             [

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ..._engine.compile import Floats
-from ...sample.matrix import Matrix, as_matrix
-from ...sample.options import as_count, as_fraction, as_generator, check_flag
-from ...sample.units import PLAIN
-from ..kde import KDE, MOST_DRAWS, Peak, brief, shaped
+from ...sample.matrix import Matrix
+from ...sample.options import as_count, as_fraction, as_generator, brief, check_flag
+from ...sample.sources import as_matrix
+from ..kde import KDE, MOST_DRAWS, Peak, shaped, stays_lazy
 from ..settings import UNBOUNDED, as_interval, automatic_settings
 from ..textbook import Fit, kernel_estimate
 from ..transforms import Transformed
 from . import grid, landmarks, slices
 from .cdf import joint_cdf
 from .density import JointDensity
-from .recipe import fit_joint, per_axis
+from .recipe import fit_joint, kernel_units, per_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,10 +36,6 @@ class JointKDE(KDE):
     def _data(self) -> Matrix:
         return self._density.base.data
 
-    def _kernel_units(self) -> list[Any]:
-        pairs = zip(self._data.units, self._density.axes, strict=True)
-        return [units if axis.transform is None else PLAIN for units, axis in pairs]
-
     @property
     def names(self) -> tuple[Any, ...] | None:
         return self._data.names
@@ -49,13 +45,15 @@ class JointKDE(KDE):
         """The kernel's sd along each axis; `covariance` has its correlations too."""
         sds = [
             units.length_outward(sd)
-            for units, sd in zip(self._kernel_units(), self._density.base.sds, strict=True)
+            for units, sd in zip(
+                kernel_units(self._data, self._density.axes), self._density.base.sds, strict=True
+            )
         ]
         return np.array(sds, None if len(set(map(type, sds))) == 1 else object)
 
     @property
     def covariance(self) -> Floats:
-        scales = np.array([units.scale for units in self._kernel_units()])
+        scales = np.array([units.scale for units in kernel_units(self._data, self._density.axes)])
         with np.errstate(over="ignore"):
             return self._density.base.matrix * scales * scales[:, None]
 
@@ -87,11 +85,15 @@ class JointKDE(KDE):
     def resolution(self) -> None:
         return None
 
+    @property
+    def error_bound(self) -> float | None:
+        return self._density.error
+
     def __repr__(self) -> str:
         choices = {"names": self.names, "bandwidth": tuple(self.bandwidth), "kernel": self.kernel}
         choices |= {"bounds": self.bounds, "transform": self.transform}
         shown = (f"{name}={brief(value)}" for name, value in choices.items() if value is not None)
-        return f"KDE(n={self._data.size}, d={self._data.width}, {', '.join(shown)})"
+        return f"KDE(n={self._data.count}, d={self._data.width}, {', '.join(shown)})"
 
     def _at_rows(
         self, x: Any, function: Callable[[Floats], Floats], far: float, each: tuple[int, ...] = ()
@@ -103,11 +105,13 @@ class JointKDE(KDE):
         values[np.isnan(rows).any(axis=1)], values[finite] = np.nan, function(rows[finite])
         return shaped(values, shape + each)
 
+    @stays_lazy
     def logpdf(self, x: Any) -> Any:
         return self._at_rows(x, self._density.logpdf, -math.inf) - float(
             np.log(self._data.scales).sum()
         )
 
+    @stays_lazy
     def pdf(self, x: Any) -> Any:
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(x))
@@ -123,6 +127,7 @@ class JointKDE(KDE):
         with np.errstate(over="ignore"):
             return values if (self._data.scales == 1).all() else values / self._data.scales.prod()
 
+    @stays_lazy
     def cdf(self, x: Any) -> Any:
         """The mass at or below `x` on every axis."""
         rows, shape = self._data.inward(x, "x")
@@ -240,4 +245,6 @@ def _wrapped(density: JointDensity) -> KDE:
     line = kernel_estimate(inner, bandwidth, axis.walls, settings)
     line = line if axis.transform is None else Transformed(line, axis.transform, bounds)
     sample = inner.with_values(axis.inverse(inner.values))
-    return KDE._of(sample, settings, Fit(line, bandwidth, bounds, axis.transform))
+    return KDE._of(
+        sample, settings, Fit(line, bandwidth, bounds, axis.transform, error=density.error)
+    )

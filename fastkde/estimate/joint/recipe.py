@@ -1,5 +1,6 @@
 """From checked rows and the options of `KDE` to a joint density."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from ..._engine.compile import Floats
 from ...bandwidth.matrices import select_matrix
 from ...sample.matrix import Matrix
-from ...sample.options import check_flag
+from ...sample.options import brief, check_flag
 from ...sample.sample import LARGEST, Sample
-from ...sample.units import PLAIN
+from ...sample.units import PLAIN, Units
 from ..choose_transform import propose_transforms
 from ..edges import examine_ends
 from ..recipe import on_circle
-from ..settings import Settings, check_settings
+from ..settings import UNBOUNDED, Settings, check_settings
+from ..sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from ..textbook import WIDEST_FOLD, circle, emptiest_cut, named_transform, wrap
 from ..transforms import Asinh, Log, Transform
 from .density import Axis, JointDensity
@@ -68,6 +70,7 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
         axes.append(_axis(column, settings))
         if axes[-1].transform is not None or axes[-1].periodic:
             changed[i] = axes[-1].forward(on_circle(column, settings).values)
+            data = data.stretched(i, axes[-1].slope(column.values))
     data = _with_columns(data, changed)
 
     if isinstance(bandwidth, str):
@@ -82,7 +85,36 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
         raise ValueError(
             f"bandwidth is over {WIDEST_FOLD} times a period or bounds; pass a smaller one"
         )
-    return JointDensity(JointSum(data, matrix, settings.kernel, settings.rtol), tuple(axes))
+    matrix, error = _served(data, matrix, axes, settings)
+    return JointDensity(JointSum(data, matrix, settings.kernel, settings.rtol), tuple(axes), error)
+
+
+def _served(
+    data: Matrix, matrix: Floats, axes: list[Axis], settings: Settings
+) -> tuple[Floats, float]:
+    """The kernel's covariance, widened if it is automatic and a sketch needs that; its error."""
+    images = 2 ** sum(axis.walls != UNBOUNDED for axis in axes)
+
+    def error_at(factor: float) -> float:
+        return images * plane_error(data, matrix * factor**2)
+
+    if (error := error_at(1)) and settings.kernel.compact:
+        raise ValueError(
+            "a sketch of two columns serves only kernel='gaussian'; pass that, or the rows"
+        )
+    if error <= MOST_ERROR[2]:
+        return matrix, error
+    factor = least_widening(error_at, 2)
+    if settings.automatic:
+        return matrix * factor**2, error_at(factor)
+    pairs = list(zip(kernel_units(data, axes), np.sqrt(np.diag(matrix)), strict=True))
+    sizes = (tuple(units.length_outward(k * sd) for units, sd in pairs) for k in (1, 1.01 * factor))
+    raise refuse_finer(*map(brief, sizes))
+
+
+def kernel_units(data: Matrix, axes: Sequence[Axis]) -> list[Units]:
+    pairs = zip(data.units, axes, strict=True)
+    return [units if axis.transform is None else PLAIN for units, axis in pairs]
 
 
 def _with_columns(data: Matrix, columns: dict[int, Floats]) -> Matrix:
@@ -125,10 +157,7 @@ def _taming_transform(column: Sample) -> Transform | None:
 
 
 def _given_matrix(data: Matrix, bandwidth: Any, axes: list[Axis]) -> Floats:
-    units = [
-        unit if axis.transform is None else PLAIN
-        for unit, axis in zip(data.units, axes, strict=True)
-    ]
+    units = kernel_units(data, axes)
     if not isinstance(bandwidth, dict) and np.ndim(np.array(bandwidth, object)) >= 2:
         matrix = PLAIN.inward(bandwidth, "bandwidth")
         if matrix.shape != (data.width,) * 2:

@@ -28,7 +28,9 @@ def marginal(density: JointDensity, kept: list[int]) -> JointDensity:
 
 def _rebuilt(density: JointDensity, data: Matrix, matrix: Floats, kept: list[int]) -> JointDensity:
     base = JointSum(data, matrix, density.base.kernel, density.base.rtol)
-    return JointDensity(base, tuple(density.axes[i] for i in kept))
+    return JointDensity(
+        base, tuple(density.axes[i] for i in kept), 0.0 if density.error == 0 else None
+    )
 
 
 def conditional(density: JointDensity, values: dict[int, float]) -> JointDensity:
