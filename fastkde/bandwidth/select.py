@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..sample.rounding import SMOOTH_STEPS, as_single_rows, find_atoms, find_rounding
+from ..sample.rounding import SMOOTH_STEPS, as_single_rows, find_atoms, find_rounding, without_atoms
 from ..sample.sample import Sample
 from ..sample.sketched import SketchedSample
 from ..sample.summary import Summary, of_sorted, summarise_evenly
@@ -33,6 +33,8 @@ def select(sample: Sample, method: str) -> float:
     if method in FACTORS:
         return rule_of_thumb(sample, method)
     selector, summary = SELECTORS[method], sample.summary
+    if isinstance(sample, SketchedSample) and summary.blur:
+        return _select_on_sketch(selector, sample)
     gap = float(np.median(summary.gaps))
     # With mixed steps, a few finer values must not hide the step of the rest.
     degenerate = max(gap, find_rounding(summary).resolution or 0) / 2 if summary.tied.any() else 0
@@ -41,7 +43,7 @@ def select(sample: Sample, method: str) -> float:
         bandwidth = run_selector(selector, points, max(gap / 16, _finest(points)), sample.workers)
         if bandwidth < degenerate:
             return _select_without_ties(selector, summary, sample.workers)
-        if points.blur <= bandwidth / NODES_PER_BANDWIDTH or isinstance(sample, SketchedSample):
+        if points.blur <= bandwidth / NODES_PER_BANDWIDTH:
             return bandwidth
         blur = min(bandwidth, points.blur) / (4 * NODES_PER_BANDWIDTH)
         if blur < gap:
@@ -52,10 +54,28 @@ def select(sample: Sample, method: str) -> float:
             points = summarise_evenly(*rows, blur, sample.workers)
 
 
+def _select_on_sketch(selector: Selector, sample: SketchedSample) -> float:
+    """The rows cannot be read again, so cells that are wide beside the result count as even."""
+    points = summary = sample.summary
+    for _ in range(4):
+        bandwidth = run_selector(selector, points, _finest(points), sample.workers)
+        if bandwidth < 1.1 * _finest(points) and find_atoms(summary).size:
+            return _select_without_ties(selector, summary, sample.workers)
+        wide = points.highs - points.lows > bandwidth / 2
+        if points.weights[wide].sum() < 1e-3 * points.total_weight:
+            break
+        points = sample.finer_summary(bandwidth / 4)
+    return bandwidth
+
+
 def _finest(points: Summary) -> float:
-    """The width of the nodes where rows are dense, below which a summary shows only itself."""
+    """The width of the nodes that hold most rows, below which a summary shows only itself."""
     spans = points.highs - points.lows
-    return 2 * float(np.median(spans[spans > 0])) if points.blur else 0.0
+    order = np.argsort(spans[spans > 0])
+    below = points.counts[spans > 0][order].cumsum()
+    return (
+        2 * float(spans[spans > 0][order[below.searchsorted(below[-1] / 2)]]) if order.size else 0
+    )
 
 
 def run_selector(selector: Selector, points: Summary, least: float, workers: int | None) -> float:
@@ -65,8 +85,10 @@ def run_selector(selector: Selector, points: Summary, least: float, workers: int
 
 
 def _select_without_ties(selector: Selector, summary: Summary, workers: int | None) -> float:
-    """Spread rounded values; count any other repeated value as one row."""
+    """Leave out point masses, spread rounded values, and count other repeats as one row."""
     atoms = find_atoms(summary)
+    if 0 < atoms.size <= summary.size - 10:  # the other rows have a shape of their own
+        summary = without_atoms(summary, atoms)[0]
     rounding = find_rounding(summary, keep=atoms)
     if rounding.gridded:
         points = rounding.spread()

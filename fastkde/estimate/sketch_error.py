@@ -17,6 +17,8 @@ from .kernels import Kernel
 
 #: By dimension, the largest bound that is served. Cells are then about as wide as the kernel.
 MOST_ERROR = {1: 0.01, 2: 0.05}
+#: A bound below this is not worth more points.
+HARMLESS = 3e-4
 #: Every kernel's fourth derivative is within 3.6 exp(-z ** 2 / 4) of its height, or is compact.
 SMOOTH = 3.6 / 1536
 #: Times w to the order of a compact kernel's kink: the error of a cell that lies across it.
@@ -34,16 +36,35 @@ def _heaviest_box(boxes: Floats, *masses: Floats) -> tuple[float, Bools]:
     return float(first.max()), which == second.argmax()
 
 
-def line_error(sample: Sample, kernel: Kernel, bandwidth: float) -> float:
-    """The bound on the error of the density at any point, as a share of its peak."""
+def served_line(sample: Sample, kernel: Kernel, bandwidth: float) -> tuple[Sample, float, float]:
+    """The points to sum over; a bound on the error anywhere, as a share of the peak; its likely size.
+
+    The last two differ where a cell is wider than the kernel but its rows are even.
+    """
     if not isinstance(sample, SketchedSample):
-        return 0.0
+        return sample, 0.0, 0.0
+    bound = _line_error(sample, kernel, bandwidth, None)
+    if bound < HARMLESS:
+        return sample, bound, bound
+    sample, noise = sample.spread(bandwidth / (8 if kernel.compact else 1))
+    if np.isnan(noise).all():
+        return sample, bound, bound
+    likely = _line_error(sample, kernel, bandwidth, noise)
+    return sample, min(bound + _line_error(sample, kernel, bandwidth, 0 * noise + 1), 1), likely
+
+
+def _line_error(
+    sample: SketchedSample, kernel: Kernel, bandwidth: float, known: Floats | None
+) -> float:
+    """`known` replaces the formula, as a share of each weight, wherever it is not NaN."""
     weights, ratios = sample.weights, np.minimum(sample.widths / bandwidth, 1e9)
     errors = weights * np.minimum(SMOOTH * (ratios * ratios) ** 2 + sample.misfits / bandwidth, 1)
     across = errors * (ratios > 1)
     if kernel.compact:
         order = int(np.flatnonzero(kernel.shape)[0])
         across = weights * np.minimum(KINKED * ratios**order if order else ratios > 0, 1)
+    if known is not None:
+        errors, across = np.where(np.isnan(known), [errors, across], weights * known / 2)
     error, heaviest = _heaviest_box(np.floor(sample.values / bandwidth), errors, weights)
     inside = sample.values[heaviest]
     z = abs(sample.values - inside[weights[heaviest].argmax()])

@@ -20,7 +20,7 @@ from .base import Density
 from .folded import Folded
 from .kernel_sum import kernel_sum
 from .settings import UNBOUNDED, Settings
-from .sketch_error import MOST_ERROR, least_widening, line_error, refuse_finer
+from .sketch_error import MOST_ERROR, least_widening, refuse_finer, served_line
 from .transforms import Asinh, Log, Logit, Transform, Transformed
 
 #: A kernel this many times wider than the bounds or the period is flat, and slow to fold.
@@ -102,24 +102,25 @@ def textbook_fit(sample: Sample, settings: Settings) -> Fit:
         sample = sample.mapped(transform.forward, partial(transform.derivative, order=1))
         walls, units = transform.image(*bounds), PLAIN
     bandwidth = _bandwidth(sample, settings.bandwidth, units, settings.period)
-    error = _sketch_error(sample, bandwidth, units, settings)
+    sample, error = _served(sample, bandwidth, units, settings)
     density = kernel_estimate(sample, bandwidth, walls, settings)
     density = density if transform is None else Transformed(density, transform, bounds)
     return Fit(density, bandwidth, bounds, transform, error=error)
 
 
-def _sketch_error(sample: Sample, bandwidth: float, units: Units, settings: Settings) -> float:
+def _served(
+    sample: Sample, bandwidth: float, units: Units, settings: Settings
+) -> tuple[Sample, float]:
+    """The points to sum over and their error, unless a sketch is too coarse for the bandwidth."""
     # A reflection doubles the error beside a wall; adaptive kernels narrow where rows are dense.
     images = 1 if settings.bounds == UNBOUNDED and settings.period is None else 2
     narrowest = bandwidth / 2 if settings.adaptive else bandwidth
-
-    def error_at(factor: float) -> float:
-        return images * line_error(sample, settings.kernel, factor * narrowest)
-
-    if (error := error_at(1)) > MOST_ERROR[1]:
-        least = 1.01 * bandwidth * least_widening(error_at, 1)
-        raise refuse_finer(*(brief(units.length_outward(h)) for h in (bandwidth, least)))
-    return error
+    points, bound, likely = served_line(sample, settings.kernel, narrowest)
+    if likely > MOST_ERROR[1]:
+        factor = least_widening(lambda k: served_line(sample, settings.kernel, k * narrowest)[2], 1)
+        sizes = bandwidth, 1.01 * bandwidth * factor
+        raise refuse_finer(*(brief(units.length_outward(size)) for size in sizes))
+    return points, min(images * bound, 1.0)
 
 
 def _bandwidth(sample: Sample, option: Any, units: Units, period: float | None) -> float:

@@ -15,7 +15,7 @@ from ..sample.options import as_count
 from ..sample.rounding import find_rounding
 from ..sample.sample import NanPolicy, Sample
 from ..sample.sources import as_sample
-from ..sample.summary import Summary, join
+from ..sample.summary import Summary, join, with_exact_ends
 from ..sample.units import TimeUnits
 from .families import FITTERS, fit_any
 from .likelihood import is_discrete, log_likelihoods
@@ -156,9 +156,8 @@ def fits_of(sample: Sample, families: list[Any] | None = None, extra: Sequence[A
             "data holds times, which have no natural zero; subtract a start to get durations"
         )
     sample.require_spread("no family can be fitted", "pass values that vary")
-    summary = (
-        sample.summary.mapped(lambda values: values - units.zero) if units.zero else sample.summary
-    )
+    summary = with_exact_ends(sample.summary)
+    summary = summary.mapped(lambda values: values - units.zero) if units.zero else summary
     step = find_rounding(sample.summary).resolution or 0.0
     whole = (
         all((np.rint(ends) == ends).all() for ends in (summary.lows, summary.highs))

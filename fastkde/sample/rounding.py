@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._engine.compile import Bools, Floats, Ints, dot
-from .summary import Summary, join
+from .summary import Summary, join, split_evenly
 
 #: Gaps may miss a multiple of the step by this share of it: 1/60 is written 0.016 or 0.017.
 STEP_TOLERANCE = 0.07
@@ -53,13 +53,10 @@ class Rounding:
         if not self.nodes.size:
             return self.summary
         source, sizes = self.summary, np.minimum(self.counts, POINTS_PER_STEP).astype(np.int64)
-        box = np.arange(sizes.size).repeat(sizes)
-        position = (np.arange(box.size) - (sizes.cumsum() - sizes)[box] + 0.5) / sizes[box]
+        centres = source.values[self.nodes]
+        starts, stops = (np.clip(centres + side * self.widths, *within) for side in (-0.5, 0.5))
+        box, values = split_evenly(starts, stops, sizes)
         points = source.take(self.nodes[box])
-        starts, stops = (
-            np.clip(points.values + side * self.widths[box], *within) for side in (-0.5, 0.5)
-        )
-        values = starts + position * (stops - starts)
         points = replace(points, values=values, lows=values, highs=values)
         left = source.counts - np.bincount(self.nodes, self.counts, source.size)
         spread = with_counts(points, (self.counts / sizes)[box])

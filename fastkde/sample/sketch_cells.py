@@ -1,11 +1,11 @@
-"""What the cells of a sketch say along one axis: points for kernel sums, and nodes for a summary."""
+"""A sketch's cells along one axis, as points for kernel sums and as the nodes of a summary."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from .._engine.compile import Floats
+from .._engine.compile import Bools, Floats
 from .._engine.octaves import as_keys
 from .rounding import ATOM_RULES
 from .summary import CROWDED_SHARE, Summary, join
@@ -36,6 +36,12 @@ class Spans:
 
     def at(self, places: Floats) -> Floats:
         return np.minimum(self.lows + places * (self.highs - self.lows), self.highs)
+
+    def even(self) -> Bools:
+        """The cells whose rows could be spread evenly, but for a gentle slope."""
+        mean, second, _ = self.moments
+        slack = 0.01 + 1.5 * np.sqrt(self.squares) / self.weights
+        return (abs(mean - 0.5) < slack) & (4 * abs(second - mean + 1 / 6) < slack)
 
     def gauss_rule(self) -> tuple[Floats, Floats]:
         """The two places in each cell that keep its three moments, and the share of the second."""
@@ -119,9 +125,8 @@ def summary_of(spans: Spans) -> Summary:
         spans.squares,
     )
     crowded = (spans.counts > CROWDED_SHARE * spans.counts.sum()) & (spans.counts > 100 * PIECES)
-    crowded[crowded] = np.isfinite(
-        steps := offsets_across(spans.lows[crowded], spans.highs[crowded])
-    ) & (steps > 1000 * PIECES)
+    steps = offsets_across(spans.lows[crowded], spans.highs[crowded])
+    crowded[crowded] = (steps > 1000 * PIECES) & (steps < np.inf)
     return join(nodes.take(~crowded), _pieces(spans.take(crowded))) if crowded.any() else nodes
 
 

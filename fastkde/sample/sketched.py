@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._engine import digest
-from .._engine.compile import ABSENT, Bools, Floats, frozen
+from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._engine.octaves import Budget
 from .._engine.row_scan import column_extremes
 from .matrix import Matrix
@@ -16,11 +16,14 @@ from .sample import LARGEST, Sample, well_scaled
 from .sketch import Sketch
 from .sketch_cells import Spans, offsets_across, spans_of, summary_of, with_atoms_apart
 from .sketch_file import Header
-from .summary import SORTED_ROWS, Summary, join
+from .summary import SORTED_ROWS, Summary, join, split_evenly
 from .units import PLAIN, Units, time_units_around
 
 #: Integers and times that lost digits must span this many floats, or that loss would show.
 FEWEST_FLOATS = 1000
+#: In bandwidths: the width of a cell from which its two points show through.
+COMB = 1.5
+MOST_PIECES = 1 << 21
 NEEDS_ROWS = (
     " needs the rows themselves, not a sketch or Dask data; pass an array. A sketch serves KDE, "
     "select_bandwidth, dip_test, find_modes, suggest_transform and the fits"
@@ -29,12 +32,16 @@ NEEDS_ROWS = (
 
 @dataclass(frozen=True)
 class SketchedSample(Sample):
-    """Each value lies in a cell of the given width, and is out of place by at most its misfit."""
+    """Each value lies in a cell of the given width, and is out of place by at most its misfit.
+
+    Where a cell's rows are even, a value's share of them lies between its two `reaches` from it.
+    """
 
     rows: float
     weighted: bool
     widths: Floats
     misfits: Floats
+    reaches: Floats
     summarise: Callable[[], Summary] = field(repr=False)
     #: The lines that it was made from, which can be made coarser to see what that changes.
     source: tuple[Header, Floats] | None = None
@@ -61,7 +68,7 @@ class SketchedSample(Sample):
         values, slopes = frozen(function(self.values)), slope(self.values) if slope else 1
         summary = self.summary.mapped(function) if slope else _moved(self.summary, function)
         low, high = min(summary.extent[0], values.min()), max(summary.extent[1], values.max())
-        changes = {"widths": self.widths * slopes, "misfits": self.misfits * slopes}
+        changes = {name: getattr(self, name) * slopes for name in ("widths", "misfits", "reaches")}
         return replace(self, values=values, low=low, high=high, summarise=summary.itself, **changes)
 
     def where(self, test: Callable[[Floats], Bools]) -> "SketchedSample":
@@ -69,6 +76,7 @@ class SketchedSample(Sample):
         arrays = {
             n: frozen(getattr(self, n)[kept]) for n in ("values", "weights", "widths", "misfits")
         }
+        arrays["reaches"] = self.reaches[:, kept]
         low, high = summary.extent
         rows = float(summary.counts.sum())
         return replace(self, low=low, high=high, rows=rows, summarise=summary.itself, **arrays)  # type: ignore[arg-type]
@@ -80,6 +88,36 @@ class SketchedSample(Sample):
     def count_where(self, test: Callable[[Floats], Bools]) -> int:
         return round(self.summary.counts[test(self.summary.lows) | test(self.summary.highs)].sum())
 
+    def spread(self, bandwidth: float) -> tuple["SketchedSample", Floats]:
+        """Share out the even cells that two points would show as a comb at this bandwidth.
+
+        Also return each value's chance error, as a share of its weight, or NaN if it was not spread.
+        """
+        starts, stops = self.values + self.reaches
+        rows = self.weights * (self.rows / self.total_weight)
+        pieces = _pieces_for(stops - starts, bandwidth, rows * (self.widths > COMB * bandwidth))
+        whole, values = split_evenly(starts, stops, pieces)
+        values = np.where(pieces[whole] > 1, values.clip(*self.extent), self.values[whole])
+        noise = np.where(pieces > 1, np.sqrt(pieces / np.maximum(rows, pieces)), np.nan)[whole]
+        arrays = {
+            name: getattr(self, name)[..., whole] for name in ("widths", "misfits", "reaches")
+        }
+        weights = frozen((self.weights / pieces)[whole])
+        return replace(self, values=frozen(values), weights=weights, **arrays), noise
+
+    def finer_summary(self, blur: float) -> Summary:
+        """The summary with nodes cut evenly to about this width, as far as their rows allow."""
+        nodes = self.summary
+        pieces = _pieces_for(nodes.highs - nodes.lows, blur, nodes.counts)
+        whole, values = split_evenly(nodes.lows, nodes.highs, pieces)
+        half = ((nodes.highs - nodes.lows) * (pieces < nodes.counts - 1) / pieces)[whole] * 0.499
+        cut = (values, values - half, values + half)
+        places = (
+            np.where(pieces[whole] > 1, a, b[whole])
+            for a, b in zip(cut, nodes.arrays(), strict=False)
+        )
+        return Summary(*places, *((sums / pieces)[whole] for sums in nodes.arrays()[3:]))
+
     def coarser(self) -> Sample:
         """The sample of the same sketch with a third as many cells."""
         assert self.source is not None
@@ -87,6 +125,14 @@ class SketchedSample(Sample):
         budget = Budget(min(len(lines), digest.BUDGETS[1].shared // 3), 0)
         cells = digest.merged([digest.from_lines(lines, 1)], budget=budget)
         return _sample(header, digest.as_lines(cells), self.workers)
+
+
+def _pieces_for(lengths: Floats, widest: float, rows: Floats) -> Ints:
+    while True:
+        pieces = np.maximum(np.minimum(np.ceil(lengths / widest), np.rint(rows)), 1)
+        if pieces.sum() <= MOST_PIECES:
+            return pieces.astype(np.int64)
+        widest *= 2
 
 
 def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
@@ -159,6 +205,9 @@ def _sample(header: Header, lines: Floats, workers: int | None) -> Sample:
         values = frozen(spans.lows.repeat(spans.counts.astype(np.int64)))
         return Sample(values, ABSENT, *extent, units, workers)
     places, share = spans.gauss_rule()
+    reaches = (np.array([[0 * share, 1 - share], [1 - share, 1 + 0 * share]]) - places) * (
+        _blurred(spans) * spans.even()
+    )
     return SketchedSample(
         frozen(spans.at(places).ravel()),
         frozen(np.append((1 - share) * spans.weights, share * spans.weights)),
@@ -169,6 +218,7 @@ def _sample(header: Header, lines: Floats, workers: int | None) -> Sample:
         header.weighted,
         np.tile(_blurred(spans), 2),
         np.tile(spans.misfits, 2),
+        reaches.reshape(2, -1),
         partial(summary_of, spans),
         (header, lines),
     )

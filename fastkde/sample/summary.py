@@ -25,6 +25,8 @@ CROWDED_SHARE = 1 / 512
 #: A stretch with this share of the rows is cheaper to tally again than to sort.
 ZOOM_SHARE = 1 / 16
 MOST_ZOOMS = 6
+#: Cells beside a crowded one that are read exactly too, so that resolution falls off gently.
+FLANK = 12
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,31 @@ def of_sorted(values: Floats, weights: Floats = ABSENT) -> Summary:
     return Summary(distinct, distinct, distinct, counts, *sums)
 
 
+def with_exact_ends(summary: Summary) -> Summary:
+    """The least and the greatest row each as a node of its own."""
+    if summary.size < 2:
+        return summary
+    nodes = np.flatnonzero((summary.lows < summary.highs) & (summary.counts >= 2))
+    nodes = nodes[(nodes == 0) | (nodes == summary.size - 1)]
+    ends, rest = summary.take(nodes), summary.take(np.arange(summary.size))
+    places, shares = np.where(nodes == 0, ends.lows, ends.highs), 1 / ends.counts
+    means = np.clip((ends.values - shares * places) / (1 - shares), ends.lows, ends.highs)
+    inner = np.nextafter(places, ends.values)
+    rest.values[nodes] = np.where(means == places, inner, means)
+    rest.lows[nodes] = np.where(nodes == 0, inner, ends.lows)
+    rest.highs[nodes] = np.where(nodes == 0, ends.highs, inner)
+    for sums in rest.arrays()[3:]:
+        sums[nodes] *= 1 - shares
+    return join(rest, Summary(places, places, places, *(a * shares for a in ends.arrays()[3:])))
+
+
+def split_evenly(starts: Floats, stops: Floats, pieces: Ints) -> tuple[Ints, Floats]:
+    """For each piece of these intervals, the interval that it belongs to and its middle."""
+    whole = np.arange(pieces.size).repeat(pieces)
+    position = (np.arange(whole.size) - (pieces.cumsum() - pieces)[whole] + 0.5) / pieces[whole]
+    return whole, starts[whole] + position * (stops - starts)[whole]
+
+
 def thinned(summary: Summary, nodes: int) -> Summary:
     """Merge neighbours until about `nodes` remain, but keep heavy ties and wide gaps apart."""
     if summary.size <= nodes:
@@ -176,8 +203,11 @@ def summarise(
         return of_sorted(*sort(values, weights, workers))
     windows, settled, crowded, zooms = [extent], [], [], 0
     while windows:
-        nodes, suspect = _tally(values, weights, *windows.pop(), workers)
-        for run in _heavy_runs(nodes, suspect, ZOOM_SHARE * values.size):
+        nodes, suspect, beside = _tally(values, weights, *windows.pop(), workers)
+        beside[[0, -1]] |= zooms > 0
+        runs = _heavy_runs(nodes, suspect, ZOOM_SHARE * values.size)
+        suspect |= beside & (nodes.lows < nodes.highs)
+        for run in runs:
             window = nodes.lows[run.start], nodes.highs[run.stop - 1]
             if zooms < MOST_ZOOMS and window[1] - window[0] > 1e-290:
                 windows.append(window)
@@ -193,8 +223,8 @@ def summarise(
 
 def _tally(
     values: Floats, weights: Floats, low: float, high: float, workers: int | None
-) -> tuple[Summary, Bools]:
-    """The occupied cells, and which of them may hide structure."""
+) -> tuple[Summary, Bools, Bools]:
+    """The occupied cells, which of them may hide structure, and which lie beside those."""
     table = tally(values, weights, low, high, CELLS, workers)
     occupied = table[:, columns.COUNT].nonzero()[0]
     padded = np.concatenate([[0], table[:, columns.COUNT], [0]])
@@ -205,7 +235,12 @@ def _tally(
     # A cell far above its neighbours holds a point mass or a tight cluster.
     spiked = counts > 30 + 1.5 * (padded[occupied] + padded[occupied + 2])
     suspect = (spiked | (counts > CROWDED_SHARE * values.size)) & (lows < highs)
-    return Summary(means, lows, highs, counts, sums, squares), suspect
+    marks = np.concatenate([[-2 * CELLS], occupied[suspect], [3 * CELLS]])
+    beside = np.zeros_like(suspect)
+    if marks.size > 2:
+        after = marks.searchsorted(occupied)
+        beside = np.minimum(marks[after] - occupied, occupied - marks[after - 1]) <= FLANK
+    return Summary(means, lows, highs, counts, sums, squares), suspect, beside
 
 
 def _heavy_runs(nodes: Summary, suspect: Bools, least: float) -> list[slice]:
