@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import fastkde
 
@@ -19,7 +19,13 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser("fastkde", description="Show the shape of each numeric column of a table.")
     add = parser.add_argument
-    add("file", help="CSV or TSV (gzipped too), Parquet, xlsx, JSON Lines, .npy, or - for stdin")
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="CSV or TSV (gzipped too), Parquet, xlsx, JSON Lines, .npy, or - for stdin; "
+        "several files, or a pattern, are one table",
+    )
     add("--column", action="append", metavar="NAME", help="only this column; may be repeated")
     add("--by", metavar="NAME", help="also compare the groups that this column defines")
     add("--json", action="store_true", help="print JSON instead of a table")
@@ -28,36 +34,57 @@ def _parser() -> argparse.ArgumentParser:
     add("--separator", metavar="CHAR", help="the field separator, if it is not found")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or month first")
+    add("--stream", action="store_true", help="read in blocks, as large files always are")
+    add("--scheduler", metavar="ADDRESS", help="read the files on this Dask cluster")
     add("--version", action="version", version=f"fastkde {fastkde.__version__}")
     return parser
 
 
-def _run(options: argparse.Namespace) -> None:
+def _profile(options: argparse.Namespace) -> Any:
     try:
         from tqdm import tqdm
 
-        from .profiling.reading import read_table
+        from .profiling import reading, streaming
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
-    from .profiling.table import profile_columns
+    from .profiling.table import chosen_columns, profile_columns, profile_tally
 
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
         raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
+    paths, columns, by = reading.find_files(options.files), options.column, options.by
     for output in filter(None, (options.html, options.plot)):
-        if Path(output).resolve() == Path(options.file).resolve():
-            raise ValueError(f"{output} is the file being read; choose another name for the output")
-    table = read_table(options.file, separator, options.decimal, options.dates)
-    progress = partial(tqdm, unit="column", delay=1, leave=False, disable=None)
-    profile = profile_columns(
-        list(table.columns), table.cells, table.parse, options.column, options.by, None, progress
-    )
+        if Path(output).resolve() in (Path(path).resolve() for path in paths):
+            raise ValueError(f"{output} is being read; choose another name for the output")
+    pieces = [piece for path in paths for piece in reading.pieces_of(path)]
+    spelling = reading.Spelling(separator, options.decimal, options.dates)
+    progress = partial(tqdm, delay=1, leave=False, disable=None)
+    if options.scheduler:
+        with progress(total=len(pieces), unit="part") as bar:
+            job = pieces, spelling, columns, by, bar.update
+            return profile_tally(streaming.tally_on_cluster(options.scheduler, *job), by, None)
+    read = reading.all_blocks if options.stream else reading.read_table
+    table = read(pieces, spelling, streaming.wanted_columns(columns, by))
+    if not isinstance(table, reading.Table):
+        known = all(piece.rows is not None for piece in pieces)
+        total = sum(piece.rows or 0 for piece in pieces) if known else None
+        with progress(total=total, unit="row", unit_scale=True) as bar:
+            return profile_tally(streaming.tally_blocks(table, columns, by, bar.update), by, None)
+    chosen = progress(chosen_columns(list(table.columns), columns, by), unit="column")
+    profile = profile_columns(chosen, table.parse, by and (table.cells(by), by), None)
+    profile.skipped |= table.notes
+    return profile
+
+
+def _run(options: argparse.Namespace) -> None:
+    profile = _profile(options)
     if not profile:
         reasons = "; ".join(
             f"{name}: {reason}" for name, reason in list(profile.skipped.items())[:5]
         )
-        raise ValueError(f"no column of {options.file} can be profiled ({reasons})")
-    profile.skipped |= table.notes
+        raise ValueError(
+            f"no column of {options.files[0]} can be profiled ({reasons or 'no rows'})"
+        )
     if options.html:
         profile.to_html(options.html)
     if options.plot:

@@ -3,7 +3,7 @@
 `axes` is a tuple with one entry per dimension, so that each dimension gets its own loop.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def _key(bits: int) -> int:
 
 
 @inlined
-def _shift(shifts: Ints, axis: int, key: int) -> int:
+def _shift(shifts: Ints, axis: int, key: int) -> Any:
     return np.int64(shifts[axis, np.uint64((key >> FRACTION_BITS) + OCTAVES // 2)])
 
 
@@ -97,12 +97,9 @@ def index_cells(keys: Ints, shifts: Ints, most: int) -> CellIndex:
 @jit
 def find_cells(
     bits: Ints, index: CellIndex, cells: Ints, offsets: Floats, axes: tuple[int, ...]
-) -> int:
-    """Fill in each row's cell, or -1, and its offsets; return how many have no cell.
-
-    `bits` and `offsets` are flat.
-    """
-    (shifts, origins, slots, runs), last, unsure, missed = index, len(axes) - 1, 0, 0
+) -> None:
+    """Fill in each row's cell, or -1, and its offsets. `bits` and `offsets` are flat."""
+    (shifts, origins, slots, runs), last, unsure = index, len(axes) - 1, 0
     for i in range(cells.size):  # no lookups, so this vectorises
         key, cell, offset = _key(bits[i]), -1, 0
         for run in range(0 if last else RUNS):
@@ -115,17 +112,16 @@ def find_cells(
             )
         cells[i], offsets[i] = cell, offset
         unsure += cell < 0
-    i = np.uint64(0)
+    one, row = np.uint64(1), np.uint64(0)
     for _ in range(unsure):
-        while cells[i] >= 0:
-            i += np.uint64(1)
-        at = i * np.uint64(len(axes)), i * np.uint64(len(axes)) + np.uint64(last)
+        while cells[row] >= 0:
+            row += one
+        at = row * np.uint64(len(axes)), row * np.uint64(len(axes)) + np.uint64(last)
         x, y = _key(bits[at[0]]), _key(bits[at[1]])
         slot, left, bottom = _probe(x, y, shifts, origins, slots, axes)
-        cells[i], offsets[at[0]], offsets[at[1]] = slots[np.uint64(slot)] - 1, x - left, y - bottom
-        missed += cells[i] < 0
-        i += np.uint64(1)
-    return missed
+        cells[row] = slots[np.uint64(slot)] - 1
+        offsets[at[0]], offsets[at[1]] = x - left, y - bottom
+        row += one
 
 
 def cells_of(rows: Floats, index: CellIndex) -> tuple[Ints, Floats]:

@@ -5,7 +5,7 @@ weighted sums of powers 0 to 3 of the offsets (in two dimensions, of their 16 pr
 the sum of squared weights, and the least and greatest offset on each axis.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,17 +23,18 @@ LESSON, PROBE = 1 << 18, 1 << 9
 BLOCK = 256
 #: The least offset is kept less this, so that a line of zeros is an empty cell.
 BEYOND = 2.0**53
+_BINOMIALS = np.array([[1.0, 0, 0, 0], [1, 1, 0, 0], [1, 2, 1, 0], [1, 3, 3, 1]])
 
 
 class Digest(NamedTuple):
-    """`table` has a line for each cell of `index`."""
+    """`table` has a line for each of the `cells`."""
 
-    index: CellIndex
+    cells: CellIndex
     table: Floats
 
     @property
     def width(self) -> int:
-        return len(self.index.shifts)
+        return len(self.cells.shifts)
 
 
 def empty_digest(width: int) -> Digest:
@@ -81,7 +82,7 @@ def _tally(
 
 @jit
 def _fold(source: Floats, moves: Floats, cells: Ints, table: Floats, axes: tuple[int, ...]) -> None:
-    """Add each line of `source` to a line of `table`, with `moves`, if any, added to its offsets."""
+    """Add each line of `source` to one of `table`, with any `moves` added to its offsets."""
     terms = 4 if len(axes) == 1 else 16
     for i in range(source.shape[0]):
         cell = np.uint64(cells[i] if moves.size else i)
@@ -108,24 +109,21 @@ def _fold(source: Floats, moves: Floats, cells: Ints, table: Floats, axes: tuple
             across *= x
 
 
-_BINOMIALS = np.array([[1.0, 0, 0, 0], [1, 1, 0, 0], [1, 2, 1, 0], [1, 3, 3, 1]])
-
-
 def merged(parts: list[Digest], room: Floats | None = None, budget: Budget | None = None) -> Digest:
     """A new digest of all the parts, with empty cells for the rows in `room`."""
-    width, keys = parts[0].width, np.concatenate([part.index.origins for part in parts])
+    width, keys = parts[0].width, np.concatenate([part.cells.origins for part in parts])
     keys = keys if room is None else np.concatenate([keys, as_keys(room)])
     budget = budget or BUDGETS[width]
-    floors = np.max([part.index.shifts for part in parts], axis=0)
+    floors = np.max([part.cells.shifts for part in parts], axis=0)
     # A stable sort merges the parts' sorted runs in one pass.
-    kind = "stable" if width == 1 and (room is None or len(room) < PROBE) else None
-    ordered = [np.sort(column, kind=kind) for column in keys.T]  # type: ignore[call-overload]
+    kind: Any = "stable" if width == 1 and (room is None or len(room) < PROBE) else None
+    ordered = [np.sort(column, kind=kind) for column in keys.T]
     shifts = np.array([choose_shifts(*pair, budget) for pair in zip(ordered, floors, strict=True)])
     most = min(len(keys), (sum(budget) + OCTAVES) ** width)
     index = index_cells(keys if width > 1 else ordered[0].reshape(-1, 1), shifts, most)
     table = _zeros(len(index.origins), width)
     for part in parts:
-        cells, moves = cells_of(as_floats(part.index.origins), index)
+        cells, moves = cells_of(as_floats(part.cells.origins), index)
         _fold(part.table, moves, cells, table, (0,) * width)
     return Digest(index, table)
 
@@ -138,12 +136,13 @@ def add_known(digest: Digest, rows: Floats, weights: Floats, workers: int | None
         table = _zeros(len(digest.table), width) if part.start else digest.table
         missed = np.empty(part.stop - part.start, np.int32)
         count = _tally(
-            rows[part].ravel().view(np.int64), weights[part], digest.index, table.ravel(), missed,
+            rows[part].ravel().view(np.int64), weights[part], digest.cells, table.ravel(), missed,
             np.empty(BLOCK, np.int32), np.empty(BLOCK * width), axes,
         )  # fmt: skip
         return table, missed[:count] + part.start
 
-    parts, outside = chunks(len(rows), max(digest.table.size // 2, 1 << 18), 1 << 22), []
+    parts = chunks(len(rows), max(digest.table.size // 2, 1 << 18), 1 << 22)
+    outside: list[Ints] = []
     for table, missed in stream(tally_chunk, parts, workers):
         if outside:
             _fold(table, np.empty((0, width)), missed, digest.table, axes)
@@ -159,7 +158,7 @@ def add_rows(
     Making cells for a few new rows costs as much as for many, so those are best saved up.
     """
     learn = (
-        not spare or (cells_of(rows[:: 1 + len(rows) // PROBE], digest.index)[0] < 0).mean() > 0.25
+        not spare or (cells_of(rows[:: 1 + len(rows) // PROBE], digest.cells)[0] < 0).mean() > 0.25
     )
     while len(rows) > spare:
         if learn:
@@ -171,7 +170,7 @@ def add_rows(
 
 def as_lines(digest: Digest) -> Floats:
     """The table in sorted order, with each cell's ends as floats and its sums about the lower."""
-    ends, origins = 4**digest.width + 2, digest.index.origins
+    ends, origins = 4**digest.width + 2, digest.cells.origins
     least, most = digest.table[:, ends::2] + BEYOND, digest.table[:, ends + 1 :: 2]
     lines = _zeros(*origins.shape)
     _fold(digest.table, -least, np.arange(len(lines), dtype=np.int32), lines, (0,) * digest.width)
@@ -187,4 +186,4 @@ def from_lines(lines: Floats, width: int) -> Digest:
     table[:, ends::2], table[:, ends + 1 :: 2] = -BEYOND, highs - lows
     for floor, low, high in zip(floors, lows.T, highs.T, strict=True):
         np.maximum.at(floor, octaves_of(low), np.frexp(low ^ high)[1].astype(np.uint8))
-    return merged([Digest(empty_digest(width).index._replace(shifts=floors, origins=lows), table)])
+    return merged([Digest(empty_digest(width).cells._replace(shifts=floors, origins=lows), table)])

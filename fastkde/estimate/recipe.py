@@ -99,11 +99,14 @@ def _with_named_atoms(sample: Sample, atoms: Floats, settings: Settings) -> Fit:
 
 def error_bound(sample: Sample, settings: Settings, fit: Fit) -> float | None:
     """No formula covers an automatic fit of a sketch, so see what coarser cells would change."""
-    if not (settings.automatic and isinstance(sample, SketchedSample) and sample.widths.any()):
+    if not (isinstance(sample, SketchedSample) and sample.widths.any()):
         return fit.error
+    spikes = sample.atom_error if fit.shares else 0.0
+    if not settings.automatic:
+        return spikes + (fit.error or 0.0)
     smooth, coarse = fit.smooth_part, fit_density(on_circle(sample.coarser(), settings), settings)
     if smooth is None or coarse.smooth_part is None:
         return float(smooth is not coarse.smooth_part)
     x = ppf(smooth, np.linspace(1e-3, 1 - 1e-3, 2000), 1e-3)
     heights = smooth.pdf(x)
-    return float(abs(coarse.smooth_part.pdf(x) - heights).max() / heights.max())
+    return spikes + float(abs(coarse.smooth_part.pdf(x) - heights).max() / heights.max())

@@ -12,7 +12,8 @@ import numpy as np
 from .._engine.compile import Bools, Floats, dot
 from ..sample.matrix import Matrix
 from ..sample.sample import Sample
-from ..sample.sketched import SketchedMatrix, SketchedSample
+from ..sample.sketched import SketchedSample
+from ..sample.sketched_matrix import SketchedMatrix
 from .kernels import Kernel
 
 #: By dimension, the largest bound that is served. Cells are then about as wide as the kernel.
@@ -37,7 +38,7 @@ def _heaviest_box(boxes: Floats, *masses: Floats) -> tuple[float, Bools]:
 
 
 def served_line(sample: Sample, kernel: Kernel, bandwidth: float) -> tuple[Sample, float, float]:
-    """The points to sum over; a bound on the error anywhere, as a share of the peak; its likely size.
+    """The points to sum over, a bound on their error as a share of the peak, and its likely size.
 
     The last two differ where a cell is wider than the kernel but its rows are even.
     """

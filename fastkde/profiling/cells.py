@@ -6,11 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .table import Parsed
+from .tallies import READABLE_SHARE, Parsed
 
 MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
-#: A column is numeric if this share of its filled cells can be read.
-READABLE_SHARE = 0.7
 #: Cells on which the spelling of a column is decided.
 PROBE = 2000
 
@@ -78,10 +76,11 @@ def _as_numbers(text: Any, decimal: str) -> Any:
     return pc.if_else(readable, pc.replace_substring(text, ",", "."), None).cast(pa.float64())
 
 
-def _as_times(text: Any, order: str | None) -> Any:
+def _as_times(text: Any, order: str | None) -> tuple[Any, str | None]:
+    """The times, and the order of day and month if they have one."""
     for kind in (pa.timestamp("us"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         try:
-            return text.cast(kind)
+            return text.cast(kind), None
         except pa.ArrowInvalid:
             continue
     probe = _probe(text)
@@ -98,46 +97,56 @@ def _as_times(text: Any, order: str | None) -> Any:
         for name, dates in _DATES.items()
         if name is None or order in (None, name)
     }
-    choices = [usable[None] + forms for name, forms in usable.items() if name and forms]
+    choices = {name: usable[None] + forms for name, forms in usable.items() if name and forms}
     readings = [
-        pc.coalesce(*(read(text, form) for form in forms))
-        for forms in choices or [usable[None]]
+        (pc.coalesce(*(read(text, form) for form in forms)), name)
+        for name, forms in (choices or usable).items()
         if forms
     ]
-    readings.sort(key=lambda times: times.null_count)
-    tied = len(readings) > 1 and readings[0].null_count == readings[1].null_count
-    if tied and not readings[0].equals(readings[1]):
+    readings.sort(key=lambda reading: reading[0].null_count)
+    if len(readings) > 1 and readings[0][0].null_count == readings[1][0].null_count:
+        if readings[0][0].equals(readings[1][0]):
+            return readings[0][0], None
         raise Unreadable(
             f"dates such as {probe[0].as_py()!r} may have the day or the month first; "
             "pass --dates dmy or --dates mdy"
         )
-    return readings[0] if readings else pa.nulls(len(text))
+    return readings[0] if readings else (pa.nulls(len(text), pa.float64()), None)
 
 
-def parse(text: Any, votes: dict[str, int], decimal: str | None, dates: str | None) -> Parsed:
-    """Read tidy text; `decimal` settles a column that its own `votes` do not."""
-    probe = _probe(text)
+def _decimal_of(probe: Any, votes: dict[str, int], decimal: str | None) -> str | None:
+    """The decimal mark, or None if no cell has a mark."""
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    commas = probe.filter(pc.match_substring(probe, ","))
+    if decimal is None and len(commas):
+        raise Unreadable(
+            f"the comma in {commas[0].as_py()!r} may mark decimals or thousands; "
+            "pass --decimal , or --decimal ."
+        )
+    marked = len(commas) or pc.any(pc.match_substring(probe, ".")).as_py()
+    return decimal or "." if marked else None
+
+
+def parse(text: Any, decimal: str | None, dates: str | None, partial: bool = False) -> Parsed:
+    """Read tidy text; `decimal` and `dates` settle what its own cells do not.
+
+    Whether a column is text is not for a `partial` one to decide.
+    """
+    probe, votes = _probe(text), decimal_votes(text)
     probe = probe.filter(pc.invert(pc.starts_with(probe, "#")))  # spreadsheet errors are no text
-    if len(probe) == 0:
+    if len(probe) == 0 and not partial:
         raise Unreadable("it holds no values")
-    if max(votes.values()) >= READABLE_SHARE * len(probe):
-        mark = max(votes, key=votes.__getitem__)
-        if votes["."] == votes[","]:
-            commas = probe.filter(pc.match_substring(probe, ","))
-            if decimal is None and len(commas):
-                raise Unreadable(
-                    f"the comma in {commas[0].as_py()!r} may mark decimals or thousands; "
-                    "pass --decimal , or --decimal ."
-                )
-            marked = len(commas) or pc.any(pc.match_substring(probe, ".")).as_py()
-            mark = decimal if decimal and marked else "."
-        values = _as_numbers(text, mark)
-    elif pc.mean(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() >= READABLE_SHARE:
-        values = _as_times(text, dates)
-    else:
-        values = pa.nulls(len(text))
+    enough = max((1 - READABLE_SHARE if partial else READABLE_SHARE) * len(probe), 1e-9)
+    values, spelling = pa.nulls(len(text), pa.float64()), None
+    if max(votes.values()) >= enough:
+        spelling = _decimal_of(probe, votes, decimal)
+        values = _as_numbers(text, spelling or ".")
+    elif (pc.sum(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() or 0) >= enough:
+        values, spelling = _as_times(text, dates)
     bad = text.filter(pc.and_(values.is_null(), text.is_valid()))
     words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
-    if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count):
+    if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count) and not partial:
         raise Unreadable(f"it holds text, such as {words[0].as_py()[:30]!r}")
-    return Parsed(values, len(bad), tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist()))
+    examples = tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist())
+    return Parsed(values, len(bad), examples, len(words), spelling)

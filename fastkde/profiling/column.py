@@ -12,8 +12,8 @@ from ..parametric.advice import Suggestion, advice_for
 from ..parametric.fits import FamilyFit, Fits, fits_of
 from ..sample.containers import Column
 from ..sample.sample import Sample
-from ..sample.sources import as_sample
-from ..sample.units import TimeUnits, units_of
+from ..sample.sketched import SketchedSample
+from ..sample.units import TimeUnits
 from .outliers import usual_range
 
 #: Below this, nearly any family is adequate, so naming one would mislead.
@@ -32,7 +32,8 @@ class ColumnProfile:
     """`count` is of the finite values. `modes` and `fits` leave the outliers out.
 
     `fits` is None unless the column has one mode and rows enough. `unreadable` counts the cells
-    of a file that were not numbers; they are among the `missing`.
+    of a file that were not numbers; they are among the `missing`. `sketched` says that the figures
+    come from a sketch that does not hold every value.
     """
 
     name: Any
@@ -49,6 +50,7 @@ class ColumnProfile:
     fits: Fits | None = field(repr=False)
     suggestion: Suggestion
     kde: KDE = field(repr=False)
+    sketched: bool = False
     unreadable: int = 0
     unreadable_examples: tuple[str, ...] = ()
 
@@ -58,11 +60,14 @@ class ColumnProfile:
         return None if self.fits is None else self.fits.best
 
 
-def profile_column(name: Any, column: Column, workers: int | None) -> ColumnProfile:
-    sample = as_sample(column, None, "omit", workers, copy=True)
-    infinite = 0
-    if sample.size < column.array.size and column.array.dtype.kind == "f":
-        infinite = int(np.count_nonzero(np.isinf(units_of(column, "data").convert(column, "data"))))
+def count_infinite(column: Column) -> int:
+    if column.array.dtype.kind != "f":
+        return 0
+    shown = True if column.masked is None else ~column.masked
+    return int(np.count_nonzero(np.isinf(column.array) & shown))
+
+
+def profile_column(name: Any, sample: Sample, missing: int, infinite: int) -> ColumnProfile:
     modes = modes_of(sample)
     kde, fit, varies = (
         KDE._of(sample, modes._settings, modes._fit),
@@ -74,13 +79,13 @@ def profile_column(name: Any, column: Column, workers: int | None) -> ColumnProf
     kind = _kind(sample, fit.resolution, fit.smooth_part is None)
     dated = isinstance(sample.units, TimeUnits) and sample.units.start.dtype.kind == "M"
     fittable = (
-        len(modes) == 1 and not modes[0].atom and usual.size >= FEWEST_ROWS_TO_FIT and not dated
+        len(modes) == 1 and not modes[0].atom and usual.count >= FEWEST_ROWS_TO_FIT and not dated
     )
     return ColumnProfile(
         name=name,
         kind=kind,
-        count=sample.size,
-        missing=column.array.size - sample.size - infinite,
+        count=sample.count,
+        missing=missing,
         infinite=infinite,
         resolution=kde.resolution,
         bounds=kde.bounds,
@@ -88,12 +93,13 @@ def profile_column(name: Any, column: Column, workers: int | None) -> ColumnProf
         outliers=outliers,
         # On a bare copy, so that the sorted values are not kept.
         dip=dip_of_sample(replace(sample), "spread")
-        if varies and sample.size >= FEWEST_ROWS
+        if varies and sample.count >= FEWEST_ROWS
         else None,
         modes=modes,
         fits=fits_of(usual) if fittable else None,
         suggestion=advice_for(sample, modes),
         kde=kde,
+        sketched=isinstance(sample, SketchedSample) and sample.summary.blur > 0,
     )
 
 
@@ -101,11 +107,11 @@ def _without_outliers(sample: Sample, step: float) -> tuple[Outliers, Sample]:
     low, high = usual_range(sample.summary, step)
     if (low, high) == sample.extent:
         return Outliers(0, ()), sample
-    usual = (sample.values >= low) & (sample.values <= high)
-    values, counts = np.unique(sample.values[~usual], return_counts=True)
+    values, counts = sample.tally(lambda values: (values < low) | (values > high))
     common = np.sort(values[np.lexsort((-np.maximum(low - values, values - high), -counts))[:3]])
     examples = tuple(sample.units.outward(value) for value in common.tolist())
-    return Outliers(int(counts.sum()), examples), sample.subset(usual)
+    usual = sample.where(lambda values: (values >= low) & (values <= high))
+    return Outliers(round(counts.sum()), examples), usual
 
 
 def _kind(sample: Sample, step: float | None, only_atoms: bool) -> str:

@@ -1,38 +1,62 @@
-"""Reads a data file into columns. No column or cell is left out without a word."""
+"""Reads data files as tables: whole if they are small, and otherwise a block at a time."""
 
 import csv
-import gzip
-import io
+import glob
+import itertools
+import os
 import re
-import sys
 import zlib
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import webencodings
-from pyarrow import csv as arrow_csv
 
-from . import cells
-from .layout import find_header, find_layout
-from .table import Parsed
+from . import cells, formats
+from .formats import Columns
+from .tallies import Parsed
 
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
+#: Larger files are streamed. Text takes about twice its size; numbers are read a column at a time.
+MOST_TEXT, MOST_ROWS = 1 << 28, 1 << 25
+FORMATS = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "sheet"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "json"),
+    ".npy": "array",
+}
+
+
+class Spelling(NamedTuple):
+    """The options that settle what a file leaves ambiguous."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+
+
+class Piece(NamedTuple):
+    """A file, or the `part` of its rows or row groups that one task reads."""
+
+    path: str
+    part: range = range(0)
+    rows: int | None = None
 
 
 @dataclass(frozen=True)
 class Table:
     """Columns as the file holds them, and the spelling that applies to those that are text."""
 
-    columns: dict[str, Any]
+    columns: Columns
     decimal: str | None = None
     dates: str | None = None
     #: What was left out besides columns, and why.
     notes: dict[str, str] = field(default_factory=dict)
+    #: For one block of several, how each column was spelled in the blocks before it.
+    habits: dict[str, str] | None = None
 
     def cells(self, name: str) -> Any:
         """The column as it stands. Formats that can, read it only now."""
@@ -43,38 +67,138 @@ class Table:
     def parse(self, name: str) -> Parsed:
         """The column as numbers or times; raises `Unreadable` if it is neither."""
         column = self.cells(name)
-        if _is_text(column):
-            return cells.parse(column, cells.decimal_votes(column), self.decimal, self.dates)
-        return Parsed(column)
+        if not _is_text(column):
+            return Parsed(column)
+        if self.habits is None:
+            return cells.parse(column, self.decimal, self.dates)
+        habit = self.habits.get(name)
+        decimal, dates = (habit, self.dates) if habit in (".", ",") else (self.decimal, habit)
+        parsed = cells.parse(column, decimal, dates or self.dates, partial=True)
+        if parsed.spelling and self.habits.setdefault(name, parsed.spelling) != parsed.spelling:
+            raise cells.Unreadable(
+                "its decimal mark seems to change; pass --decimal , or --decimal ."
+            )
+        return parsed
 
 
 def _is_text(column: Any) -> bool:
     return getattr(column, "type", None) in (pa.string(), pa.large_string())
 
 
-def read_table(
-    path: str, separator: str | None = None, decimal: str | None = None, dates: str | None = None
-) -> Table:
-    """Read a file, or standard input if `path` is "-"."""
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
+def _format(path: str) -> str:
+    return FORMATS.get(Path(path.lower().removesuffix(".gz")).suffix, "text")
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
     try:
-        if suffix in (".parquet", ".pq"):
-            columns = _read_parquet(path)
-        elif suffix == ".npy":
-            columns = _read_array(path)
-        elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            columns = _read_sheet(path)
-        elif suffix in (".jsonl", ".ndjson"):
-            columns = _read_json_lines(_read_text(path))
-        else:
-            columns, separator = _read_delimited(_read_text(path), separator)
+        yield
     except (pa.ArrowException, csv.Error, EOFError, zlib.error, ValueError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
-    columns, notes = _without_total(columns)
-    return Table(columns, decimal or _decimal_mark(columns, separator), dates, notes)
 
 
-def _without_total(columns: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+def find_files(patterns: list[str]) -> list[str]:
+    """Each file once. A name that exists is never taken for a pattern."""
+    found: dict[str, str] = {}
+    for pattern in patterns:
+        plain = pattern == "-" or os.path.lexists(pattern) or glob.escape(pattern) == pattern
+        paths = (
+            [pattern]
+            if plain
+            else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+        )
+        if not paths:
+            raise ValueError(f"no file matches {pattern}")
+        found |= {os.path.realpath(path): path for path in paths}
+    return list(found.values())
+
+
+def pieces_of(path: str) -> list[Piece]:
+    with _reading(path):
+        if _format(path) == "array":
+            rows = len(next(iter(formats.array_columns(path).values())))
+            parts = (range(rows)[start : start + MOST_ROWS] for start in range(0, rows, MOST_ROWS))
+            return [Piece(path, part, len(part)) for part in parts]
+        if _format(path) != "parquet":
+            return [Piece(path)]
+        pieces, first, rows = [], 0, 0
+        for stop, size in enumerate(sizes := formats.parquet_groups(path), 1):
+            rows += size
+            if rows >= MOST_ROWS // 8 or stop == len(sizes):
+                pieces.append(Piece(path, range(first, stop), rows))
+                first, rows = stop, 0
+        return pieces or [Piece(path, rows=0)]
+
+
+def read_table(
+    pieces: list[Piece], spelling: Spelling, wanted: list[str] | None
+) -> Table | Iterator[Table]:
+    """One small file whole; otherwise the blocks of all. The path "-" is standard input."""
+    path, kind = pieces[0].path, _format(pieces[0].path)
+    size = 0 if path == "-" else os.path.getsize(path) * (5 if path.lower().endswith(".gz") else 1)
+    if (
+        path != pieces[-1].path
+        or sum(piece.rows or 0 for piece in pieces) > MOST_ROWS
+        or (kind in ("text", "json") and size > MOST_TEXT)
+    ):
+        return all_blocks(pieces, spelling, wanted)
+    if kind != "text":
+        readers = {
+            "parquet": formats.parquet_columns,
+            "array": formats.array_columns,
+            "sheet": formats.sheet_columns,
+            "json": lambda path: formats.json_lines("".join(formats.text_blocks(path))),
+        }
+        with _reading(path):
+            return _table(readers[kind](path), spelling, last=True)
+    blocks, held = read_blocks(pieces[0], spelling, None), []
+    for block in blocks:
+        held.append(block)
+        if len(held) * formats.BLOCK_SIZE > MOST_TEXT:
+            return itertools.chain((held.pop(0) for _ in range(len(held))), blocks)
+    if not held:
+        raise ValueError(f"cannot read {path}: it has a header but no rows")
+    whole = pa.concat_tables(pa.table(block.columns) for block in held)
+    columns = dict(zip(whole.column_names, whole.columns, strict=True))
+    return replace(held[0], columns=columns, notes=held[-1].notes, habits=None)
+
+
+def all_blocks(
+    pieces: list[Piece], spelling: Spelling, wanted: list[str] | None
+) -> Iterator[Table]:
+    return (block for piece in pieces for block in read_blocks(piece, spelling, wanted))
+
+
+def read_blocks(piece: Piece, spelling: Spelling, wanted: list[str] | None) -> Iterator[Table]:
+    """`wanted` names the only columns that need be read."""
+    (path, part, _), kind = piece, _format(piece.path)
+    with _reading(path):
+        if kind == "text":
+            blocks, separator = formats.open_delimited(path, spelling.separator)
+            spelling = spelling._replace(separator=separator)
+        elif kind == "parquet":
+            blocks = formats.parquet_blocks(path, part, wanted)
+        elif kind == "array":
+            blocks = formats.array_blocks(path, part)
+        else:
+            blocks = (
+                formats.json_blocks(path) if kind == "json" else iter([formats.sheet_columns(path)])
+            )
+        habits: dict[str, str] = {}
+        filled = (block for block in blocks if any(map(len, block.values())))
+        for columns, following in itertools.pairwise(itertools.chain(filled, [None])):
+            table = _table(columns, spelling, following is None and kind != "parquet")  # type: ignore[arg-type]
+            spelling = spelling._replace(decimal=table.decimal)
+            yield replace(table, habits=habits)
+
+
+def _table(columns: Columns, spelling: Spelling, last: bool) -> Table:
+    columns, notes = _without_total(columns) if last else (columns, {})
+    decimal = spelling.decimal or _decimal_mark(columns, spelling.separator)
+    return Table(columns, decimal, spelling.dates, notes)
+
+
+def _without_total(columns: Columns) -> tuple[Columns, dict[str, str]]:
     """A spreadsheet's last row of sums would pass for a row of huge values."""
     if len(columns) > 1 and all(map(_is_text, columns.values())):
         first = next(iter(columns.values()))
@@ -86,7 +210,7 @@ def _without_total(columns: dict[str, Any]) -> tuple[dict[str, Any], dict[str, s
     return columns, {}
 
 
-def _decimal_mark(columns: dict[str, Any], separator: str | None) -> str | None:
+def _decimal_mark(columns: Columns, separator: str | None) -> str | None:
     """The mark that the columns able to tell agree on."""
     probes = (column[: cells.PROBE] for column in columns.values() if _is_text(column))
     votes = [(cells.decimal_votes(cells.tidy(probe)), len(probe)) for probe in probes]
@@ -96,119 +220,3 @@ def _decimal_mark(columns: dict[str, Any], separator: str | None) -> str | None:
         if vote["."] != vote[","] and max(vote.values()) > size / 2
     }
     return marks.pop() if len(marks) == 1 else "." if separator == "," and not marks else None
-
-
-def _read_text(path: str) -> str:
-    raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    text, _ = webencodings.decode(
-        gzip.decompress(raw) if path.lower().endswith(".gz") else raw, "utf-8"
-    )
-    if "\0" in text[:4096]:
-        raise ValueError("it is not text; save it as UTF-8, or give it its format's usual suffix")
-    return text
-
-
-def _read_delimited(text: str, separator: str | None) -> tuple[dict[str, Any], str]:
-    layout = find_layout(text, separator)
-    names, uneven = layout.names, []
-
-    def set_aside(row: Any) -> str:
-        uneven.append(row.text)
-        return "skip"
-
-    table = arrow_csv.read_csv(
-        io.BytesIO(text.encode() + b"\n\n"),
-        arrow_csv.ReadOptions(skip_rows=layout.skipped, column_names=names, block_size=1 << 24),
-        arrow_csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if row[0][:2] != "# "]
-    for row in rows:
-        if any(cell.strip() for cell in row[len(names) :]):
-            raise ValueError(
-                f"the row {layout.separator.join(row)[:60]!r} has {len(row)} fields, but the table "
-                f"has {len(names)} columns; quote its fields, or pass --separator"
-            )
-    return _without_empty_rows(
-        pa.concat_tables([table, _text_table(rows, names)])
-    ), layout.separator
-
-
-def _text_table(rows: list[list[str]], names: list[str]) -> Any:
-    padded = [row + [""] * (len(names) - len(row)) for row in rows]
-    return pa.table(
-        [pa.array([row[i] for row in padded], pa.string()) for i in range(len(names))], names
-    )
-
-
-def _without_empty_rows(table: Any) -> dict[str, Any]:
-    empty = pc.equal(pc.utf8_trim_whitespace(table.column(0)), "")
-    for column in table.columns[1:]:
-        if pc.any(empty).as_py():
-            empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(column), ""))
-    table = table.filter(pc.invert(empty))
-    if table.num_rows == 0:
-        raise ValueError("it has a header but no rows")
-    return dict(zip(table.column_names, table.columns, strict=True))
-
-
-def _read_parquet(path: str) -> dict[str, Any]:
-    from pyarrow import parquet
-
-    def read(name: str) -> Any:
-        pa.default_memory_pool().release_unused()
-        with open(path, "rb") as file:  # a path might be taken for a URL
-            return parquet.ParquetFile(file).read([name]).column(0)
-
-    with open(path, "rb") as file:
-        return {name: partial(read, name) for name in parquet.read_schema(file).names}
-
-
-def _read_array(path: str) -> dict[str, Any]:
-    array = np.load(path, mmap_mode="r", allow_pickle=False)
-    if array.dtype.names:
-        return {name: array[name] for name in array.dtype.names}
-    if array.ndim not in (1, 2):
-        raise ValueError(f"it has shape {array.shape}; save one column or a table")
-    return {f"column {i}": c for i, c in enumerate(array.reshape(len(array), -1).T, 1)}
-
-
-def _read_sheet(path: str) -> dict[str, Any]:
-    import python_calamine
-
-    try:
-        book = python_calamine.CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-    except python_calamine.CalamineError as error:
-        raise ValueError(str(error)) from error
-    columns = {}
-    for sheet in sheets:
-        rows = [[str(cell) for cell in row] for row in sheet.to_python()]
-        if len(rows := [row for row in rows if any(row)]) > 1:
-            names, start = find_header(rows[:1000])
-            columns[sheet.name] = _without_empty_rows(_text_table(rows[start:], names))
-    prefix = len(columns) > 1
-    return {
-        f"{sheet}: {name}" if prefix else name: column
-        for sheet, table in columns.items()
-        for name, column in table.items()
-    }
-
-
-def _read_json_lines(text: str) -> dict[str, Any]:
-    import json
-
-    from pyarrow import json as arrow_json
-
-    try:
-        table = arrow_json.read_json(io.BytesIO(text.encode())).flatten()
-        return dict(zip(table.column_names, table.columns, strict=True))
-    except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A": read it as text
-        records = [json.loads(line) for line in text.split("\n") if line.strip()]
-    if not all(isinstance(record, dict) for record in records):
-        raise ValueError("each line must be one JSON object")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    rows = [[str(record.get(name)) for name in names] for record in records]
-    return _without_empty_rows(_text_table(rows, names))

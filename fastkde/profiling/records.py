@@ -34,6 +34,7 @@ def _column_record(column: ColumnProfile) -> dict[str, Any]:
         "count",
         "missing",
         "infinite",
+        "sketched",
         "unreadable",
         "unreadable_examples",
         "resolution",

@@ -47,7 +47,8 @@ def overview(profile: Any, links: bool = False) -> str:
         f"<p>Skipped <b>{escape(name)}</b>: {escape(reason)}</p>"
         for name, reason in text.skipped_columns(profile)
     )
-    return _table([*text.HEADINGS, "verdict"], rows, "overview") + "".join(skipped)
+    note = f"<p>{escape(said)}</p>" if (said := text.sketch_note(profile)) else ""
+    return _table([*text.HEADINGS, "verdict"], rows, "overview") + "".join(skipped) + note
 
 
 def draw_column(column: ColumnProfile, ax: Any) -> None:

@@ -4,25 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._engine.compile import Ints
-from ..sample.containers import MOST_COLUMNS, Column, as_column, is_null, table_columns
+from ..sample.containers import MOST_COLUMNS, Column, as_column, is_lazy, table_columns
+from ..sample.lazy import blocks_of, merge_tree
 from ..sample.options import as_workers
+from ..sample.sources import as_sample
 from . import records, text
-from .column import ColumnProfile, profile_column
-
-MOST_GROUPS = 100
-
-
-class Parsed(NamedTuple):
-    """A column, with the count and some examples of cells that could not be read."""
-
-    values: Any
-    bad_count: int = 0
-    bad_cells: tuple[str, ...] = ()
+from .column import ColumnProfile, count_infinite, profile_column
+from .groups import in_order, rows_by_value, too_many_groups
+from .tallies import COLUMN_ERRORS, Parsed, TableTally, reason_for
 
 
 class Profile(Mapping[Any, ColumnProfile]):
@@ -50,9 +43,12 @@ class Profile(Mapping[Any, ColumnProfile]):
         try:
             parsed = read()
             column = as_column(parsed.values, "it")
-            found = profile_column(name, column, workers)
-        except (ValueError, TypeError, ArithmeticError, IndexError) as error:
-            self.skipped[name] = str(error).partition("; pass real numbers")[0]
+            sample = as_sample(column, None, "omit", workers, copy=True)
+            left = column.array.size - sample.size
+            infinite = count_infinite(column) if left else 0
+            found = profile_column(name, sample, left - infinite, infinite)
+        except COLUMN_ERRORS as error:
+            self.skipped[name] = reason_for(error)
             return None
         self._columns[name] = replace(
             found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells
@@ -96,7 +92,7 @@ def profile(
 
     Parameters
     ----------
-    table : pandas or polars data frame, Arrow table, dict of columns, or array
+    table : pandas, polars or Dask data frame, Arrow table, dict of columns, or array
         An array's columns are named by position. Missing and infinite values are counted.
     columns : name or list of names, optional
     by : name, optional
@@ -111,10 +107,12 @@ def profile(
     >>> result["size"].family.name, result["size"].suggestion.name, list(result.skipped)
     ('lognorm', 'log', ['tag'])
     """
+    workers = as_workers(workers)
+    if is_lazy(table):
+        return _profile_lazy(table, columns, by, workers)
     named = _named_columns(table)
-    return profile_columns(
-        list(named), named.__getitem__, lambda name: Parsed(named[name]), columns, by, workers
-    )
+    chosen, keys = chosen_columns(list(named), columns, by), None if by is None else (named[by], by)
+    return profile_columns(chosen, lambda name: Parsed(named[name]), keys, workers)
 
 
 def _named_columns(table: Any) -> dict[Any, Any]:
@@ -133,25 +131,13 @@ def _named_columns(table: Any) -> dict[Any, Any]:
     return dict(enumerate(np.asanyarray(table).T))
 
 
-def profile_columns(
-    names: list[Any],
-    raw: Callable[[Any], Any],
-    parse: Callable[[Any], Parsed],
-    columns: Any,
-    by: Any,
-    workers: int | None,
-    progress: Callable[[list[Any]], Iterable[Any]] = iter,
-) -> Profile:
-    """Columns are read one at a time, so that a file need never be in memory twice."""
-    workers = as_workers(workers)
-    one = isinstance(columns, str) or not np.iterable(columns)
-    chosen = (
-        [name for name in names if name != by]
-        if columns is None
-        else [columns]
-        if one
-        else list(columns)
-    )
+def chosen_columns(names: list[Any], columns: Any, by: Any) -> list[Any]:
+    if columns is None:
+        chosen = [name for name in names if name != by]
+    else:
+        chosen = (
+            [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
+        )
     for name in [*chosen, *([] if by is None else [by])]:
         if name not in names:
             raise ValueError(
@@ -161,32 +147,73 @@ def profile_columns(
         raise ValueError(
             f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
         )
-    groups, result = {} if by is None else _groups(raw(by), by), Profile(by)
+    return list(dict.fromkeys(chosen))
+
+
+def profile_columns(
+    chosen: Iterable[Any],
+    parse: Callable[[Any], Parsed],
+    keys: tuple[Any, Any] | None,
+    workers: int | None,
+) -> Profile:
+    """Columns are read one at a time, so that a file need never be in memory twice.
+
+    `keys` is the column to group by, and its name.
+    """
+    groups, result = {} if keys is None else rows_by_value(*keys), Profile(keys and keys[1])
     result.groups = {value: Profile() for value in groups}
-    for name in progress(chosen):
+    for name in chosen:
         column = result._add(name, partial(parse, name), workers)
         if column is None or not groups:
             continue
         if len(column.array) != sum(rows.size for rows in groups.values()):
-            raise ValueError(f"columns {name!r} and {by!r} differ in length; by needs equal ones")
+            raise ValueError(
+                f"columns {name!r} and {result.by!r} differ in length; by needs equal ones"
+            )
         for value, rows in groups.items():
             result.groups[value]._add(name, partial(Parsed, column.take(rows)), workers)
     return result
 
 
-def _groups(keys: Any, by: Any) -> dict[Any, Ints]:
-    """The rows of each value, with every kind of missing value as None."""
-    values = next(
-        (getattr(keys, m)() for m in ("to_pylist", "to_list", "tolist") if hasattr(keys, m)), keys
+def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
+    too_many_groups(len(tally.groups), by)
+    result = Profile(by)
+    for name, column in tally.columns.items():
+        counts = column.counts
+        try:
+            column.require_values()
+            missing = counts["missing"] + tally.rows - counts["rows"]
+            sample = as_sample(column.sketch, workers=workers)
+            found = profile_column(name, sample, missing, counts["infinite"])
+        except COLUMN_ERRORS as error:
+            result.skipped[name] = reason_for(error)
+            continue
+        result._columns[name] = replace(
+            found, unreadable=counts["unreadable"], unreadable_examples=column.bad_cells
+        )
+    for value in in_order(tally.groups):
+        group = tally.groups[value]
+        kept = {name: column for name, column in group.columns.items() if name in result}
+        result.groups[value] = profile_tally(replace(group, columns=kept), None, workers)
+    result.skipped |= tally.notes
+    return result
+
+
+def _tally_block(block: Any, chosen: list[Any], by: Any) -> TableTally:
+    tally, named = TableTally(), _named_columns(block)
+    keys = None if by is None else (named[by], by)
+    tally.add(chosen, lambda name: Parsed(named[name]), len(block), keys, 1)
+    return tally
+
+
+def _profile_lazy(table: Any, columns: Any, by: Any, workers: int | None) -> Profile:
+    from dask import delayed
+
+    empty = (
+        np.empty((0, *table.shape[1:]), table.dtype) if hasattr(table, "chunks") else table._meta
     )
-    codes: dict[Any, int] = {}
-    found = np.empty(len(values), np.int8)
-    for row, value in enumerate(values):
-        found[row] = codes.setdefault(None if is_null(value) else value, len(codes))
-        if len(codes) > MOST_GROUPS:
-            raise ValueError(
-                f"by={by!r} has over {MOST_GROUPS} different values; choose a coarser column"
-            )
-    alike = len({type(value) for value in codes} - {type(None)}) == 1
-    order = sorted(codes, key=lambda value: (value is None, value if alike else str(value)))
-    return {value: (found == codes[value]).nonzero()[0] for value in order}
+    chosen = chosen_columns(list(_named_columns(empty)), columns, by)
+    if hasattr(table, "columns"):  # so that only these are read
+        table = table[list(dict.fromkeys([*chosen, *([] if by is None else [by])]))]
+    task = delayed(partial(_tally_block, chosen=chosen, by=by))
+    return profile_tally(merge_tree(list(map(task, blocks_of(table)))).compute(), by, workers)

@@ -125,6 +125,15 @@ def skipped_columns(profile: Any) -> Iterator[tuple[str, str]]:
             yield printable(f"{name} [{profile.by} = {value}]"), reason
 
 
+def sketch_note(profile: Any) -> str:
+    sketched = [label for label, column in labelled_columns(profile) if column.sketched]
+    names = ", ".join(sketched[:5]) + f" and {len(sketched) - 5} more" * (len(sketched) > 5)
+    return (
+        names
+        and f"The figures for {names} come from a sketch of all rows; counts of rows are exact."
+    )
+
+
 def cells(label: str, column: ColumnProfile) -> list[str]:
     """The entries under `HEADINGS`."""
     kde, dip = column.kde, column.dip
@@ -162,4 +171,5 @@ def as_text(profile: Any) -> str:
                 printable(verdict(column)), room, initial_indent="  ", subsequent_indent="  "
             )
     lines += [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
+    lines += filter(None, [sketch_note(profile)])
     return "\n".join(lines)

@@ -123,6 +123,8 @@ def _from_array(data: Any, name: str) -> Column:
 
 
 def _from_objects(array: NDArray[Any], name: str) -> Column:
+    if any(isinstance(item, str) for item in array.flat[:100]):  # before reading them all
+        raise TypeError(f"{name} holds values of type str; pass {ACCEPTED}")
     null = np.array([is_null(item) for item in array.flat], np.bool_).reshape(array.shape)
     items = array[~null].tolist()
     kinds = {type(item) for item in items}

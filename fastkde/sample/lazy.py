@@ -35,7 +35,7 @@ def merge_tree(parts: list[Any]) -> Any:
 
     while len(parts) > 1:
         parts = [delayed(_merged)(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
-    return parts[0]
+    return delayed(parts[0])
 
 
 def _sketch_block(rows: Any, weights: Any, nan_policy: NanPolicy) -> Sketch:

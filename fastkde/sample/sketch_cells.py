@@ -7,20 +7,22 @@ import numpy as np
 
 from .._engine.compile import Bools, Floats
 from .._engine.octaves import as_keys
-from .rounding import ATOM_RULES
-from .summary import CROWDED_SHARE, Summary, join
+from .summary import CROWDED_SHARE, LEAST_SPIKE, Summary, join
 
 #: The moments of rows spread evenly from 0 to 1.
 EVEN = np.array([[1 / 2], [1 / 3], [1 / 4]])
 #: Nodes that stand for a crowded cell.
 PIECES = 32
+#: Cells examined for a repeated value, the fullest first.
+MOST_ATOMS = 2000
 
 
 @dataclass(frozen=True)
 class Spans:
     """Cells from `lows` to `highs`, whose rows' places from 0 to 1 have these first 3 `moments`.
 
-    `misfits` bounds the error in those moments.
+    Where a cell was split round a repeated value, `doubts` bounds the share of its weight that
+    went to the wrong part, and `misfits` how far that moves its mean.
     """
 
     lows: Floats
@@ -30,6 +32,7 @@ class Spans:
     squares: Floats
     moments: Floats
     misfits: Floats
+    doubts: Floats
 
     def take(self, index: Any) -> "Spans":
         return Spans(*(getattr(self, field.name)[..., index] for field in fields(self)))
@@ -66,21 +69,22 @@ def spans_of(sums: Floats, counts: Floats, squares: Floats, lows: Floats, highs:
     for power in range(3):
         moments[power:] *= inverse
     moments.clip(0, 1, out=moments)
-    return Spans(lows, highs, counts, sums[0], squares, moments, np.zeros(lows.size))
+    return Spans(lows, highs, counts, sums[0], squares, moments, *np.zeros((2, lows.size)))
 
 
 def with_atoms_apart(spans: Spans) -> Spans:
     """Split each cell that is an even background plus one repeated value into those parts."""
     lows, highs, counts = spans.lows, spans.highs, spans.counts
-    heavy = ((counts >= max(ATOM_RULES[-1][0] * counts.sum(), 30)) & (lows < highs)).nonzero()[0]
+    padded = np.concatenate([[0], counts, [0]])
+    heavy = ((counts > LEAST_SPIKE + padded[:-2] + padded[2:]) & (lows < highs)).nonzero()[0]
+    heavy = heavy[np.argsort(-counts[heavy], kind="stable")[:MOST_ATOMS]]
     sides = np.clip([heavy - 1, heavy + 1], 0, lows.size - 1)
-    outer = np.clip([heavy - 2, heavy + 2], 0, lows.size - 1)
     with np.errstate(all="ignore"):  # a cell at an end has one neighbour
-        lengths = np.array([lows[heavy] - lows[outer[0] + 1], highs[outer[1] - 1] - highs[heavy]])
+        lengths = np.array([lows[heavy] - lows[sides[0]], highs[sides[1]] - highs[heavy]])
         rates = np.where(lengths > 0, counts[sides] / lengths, 0)
         usual = rates.sum(axis=0) / np.maximum((lengths > 0).sum(axis=0), 1) * (highs - lows)[heavy]
     parts, kept = [], np.ones(lows.size, np.bool_)
-    spiked = counts[heavy] > 30 + 3 * usual
+    spiked = counts[heavy] > LEAST_SPIKE + 2 * usual
     for cell, background in zip(heavy[spiked], usual[spiked], strict=True):
         if part := _split_atom(spans.take(cell), background, (cell == 0, cell == lows.size - 1)):
             kept[cell] = False
@@ -110,8 +114,8 @@ def _split_atom(cell: Any, background: float, outermost: tuple[bool, bool]) -> S
     # A lone row beside the atom is the cell's own end.
     highs[0], lows[2] = (low, high) * (counts[::2] == 1) + (highs[0], lows[2]) * (counts[::2] != 1)
     sums = counts * (cell.weights / count), counts * (cell.squares / count)
-    misfits = np.full(3, 2 * noise * width)
-    return Spans(lows, highs, counts, *sums, EVEN.repeat(3, axis=1), misfits).take(counts > 0)
+    errors = np.full(3, 2 * noise * width), np.full(3, 2 * noise)
+    return Spans(lows, highs, counts, *sums, EVEN.repeat(3, axis=1), *errors).take(counts > 0)
 
 
 def summary_of(spans: Spans) -> Summary:

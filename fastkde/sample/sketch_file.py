@@ -80,7 +80,8 @@ def read(path: Any) -> tuple[Header | None, Floats]:
 def _header(fields: Any) -> Header | None:
     if fields is None:
         return None
-    header = Header(**{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()})
+    fields = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
+    header = Header(**fields)
     lengths = set(
         map(len, (header.kinds, header.zones, header.lossy, header.names or header.kinds))
     )

@@ -1,4 +1,4 @@
-"""A sketch as a `Sample` or a `Matrix`: a few weighted points for each cell."""
+"""A sketch of one column as a `Sample`: two weighted points for each cell."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,11 +10,9 @@ import numpy as np
 from .._engine import digest
 from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._engine.octaves import Budget
-from .._engine.row_scan import column_extremes
-from .matrix import Matrix
 from .sample import LARGEST, Sample, well_scaled
 from .sketch import Sketch
-from .sketch_cells import Spans, offsets_across, spans_of, summary_of, with_atoms_apart
+from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart
 from .sketch_file import Header
 from .summary import SORTED_ROWS, Summary, join, split_evenly
 from .units import PLAIN, Units, time_units_around
@@ -42,6 +40,8 @@ class SketchedSample(Sample):
     widths: Floats
     misfits: Floats
     reaches: Floats
+    #: The relative error in the weight of the heaviest value, if it had to be told from its cell.
+    atom_error: float
     summarise: Callable[[], Summary] = field(repr=False)
     #: The lines that it was made from, which can be made coarser to see what that changes.
     source: tuple[Header, Floats] | None = None
@@ -91,7 +91,7 @@ class SketchedSample(Sample):
     def spread(self, bandwidth: float) -> tuple["SketchedSample", Floats]:
         """Share out the even cells that two points would show as a comb at this bandwidth.
 
-        Also return each value's chance error, as a share of its weight, or NaN if it was not spread.
+        Also return each value's chance error as a share of its weight; NaN if it was not spread.
         """
         starts, stops = self.values + self.reaches
         rows = self.weights * (self.rows / self.total_weight)
@@ -124,7 +124,7 @@ class SketchedSample(Sample):
         header, lines = self.source
         budget = Budget(min(len(lines), digest.BUDGETS[1].shared // 3), 0)
         cells = digest.merged([digest.from_lines(lines, 1)], budget=budget)
-        return _sample(header, digest.as_lines(cells), self.workers)
+        return sample_of(header, digest.as_lines(cells), self.workers)
 
 
 def _pieces_for(lengths: Floats, widest: float, rows: Floats) -> Ints:
@@ -138,8 +138,8 @@ def _pieces_for(lengths: Floats, widest: float, rows: Floats) -> Ints:
 def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
     """The nodes each moved whole, then trimmed where they would overlap."""
     values = function(summary.values)
-    lows, highs = (values + (end - summary.values) for end in (summary.lows, summary.highs))
-    nodes = join(replace(summary, values=values, lows=lows, highs=highs))
+    starts, stops = (values + (end - summary.values) for end in (summary.lows, summary.highs))
+    nodes = join(replace(summary, values=values, lows=starts, highs=stops))
     reaches = np.diff(nodes.values) * 0.499
     lows, highs = nodes.lows.copy(), nodes.highs.copy()
     overlap = (nodes.gaps <= 0).nonzero()[0]
@@ -148,7 +148,7 @@ def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
     return replace(nodes, lows=lows, highs=highs)
 
 
-def _contents(sketch: Sketch) -> tuple[Header, Floats]:
+def contents(sketch: Sketch) -> tuple[Header, Floats]:
     header, lines = sketch._snapshot()
     if header is None:
         raise ValueError("data is empty: no row with a value and a weight has been added")
@@ -163,7 +163,7 @@ def _contents(sketch: Sketch) -> tuple[Header, Floats]:
     return header, lines
 
 
-def _in_units(spans: Spans, header: Header, axis: int) -> tuple[Spans, Units]:
+def in_units(spans: Spans, header: Header, axis: int) -> tuple[Spans, Units]:
     low, high = float(spans.lows.min()), float(spans.highs.max())
     if header.lossy[axis] and high - low < FEWEST_FLOATS * np.spacing(max(-low, high)):
         raise ValueError(
@@ -190,16 +190,16 @@ def _blurred(spans: Spans) -> Floats:
 
 
 def sketched_sample(sketch: Sketch, workers: int | None) -> Sample:
-    header, lines = _contents(sketch)
+    header, lines = contents(sketch)
     if len(header.kinds) > 1:
         raise ValueError("data has two columns; pass a sketch or Dask data of one")
-    return _sample(header, lines, workers)
+    return sample_of(header, lines, workers)
 
 
-def _sample(header: Header, lines: Floats, workers: int | None) -> Sample:
+def sample_of(header: Header, lines: Floats, workers: int | None) -> Sample:
     columns = lines.T.copy()
     spans = with_atoms_apart(spans_of(columns[:4], *columns[4:]))
-    spans, units = _in_units(spans, header, 0)
+    spans, units = in_units(spans, header, 0)
     rows, extent = float(spans.counts.sum()), (float(spans.lows[0]), float(spans.highs[-1]))
     if rows <= SORTED_ROWS and not header.weighted:
         values = frozen(spans.lows.repeat(spans.counts.astype(np.int64)))
@@ -219,101 +219,7 @@ def _sample(header: Header, lines: Floats, workers: int | None) -> Sample:
         np.tile(_blurred(spans), 2),
         np.tile(spans.misfits, 2),
         reaches.reshape(2, -1),
+        float(spans.doubts[spans.weights.argmax()]),
         partial(summary_of, spans),
         (header, lines),
     )
-
-
-@dataclass(frozen=True)
-class SketchedMatrix(Matrix):
-    """Each row lies in a cell of the given `widths`, whose mixed moments it misses by `misfits`."""
-
-    row_count: int
-    evidence: float
-    widths: Floats
-    misfits: Floats
-    #: For a sketch of one column, that column.
-    line: Sample | None = None
-
-    @property
-    def count(self) -> int:
-        return self.row_count
-
-    @property
-    def effective_size(self) -> float:
-        return self.evidence
-
-    def column(self, axis: int) -> Sample:
-        return self.line or super().column(axis)
-
-    def with_rows(self, rows: Floats, weights: Floats | None = None, axes: Any = None) -> Matrix:
-        plain = super().with_rows(rows, weights, axes)
-        if weights is not None or rows.shape != self.rows.shape:
-            return plain
-        return replace(self, rows=plain.rows, lows=plain.lows, highs=plain.highs)
-
-    def require_rows(self, purpose: str) -> None:
-        raise ValueError(purpose + NEEDS_ROWS)
-
-    def stretched(self, axis: int, slopes: Floats) -> Matrix:
-        widths = self.widths.copy()
-        widths[:, axis] *= slopes
-        return replace(self, widths=widths)
-
-    def picked(self, order: Any, most: int) -> tuple[Floats, Floats]:
-        """Rows like the real ones: drawn by weight, and spread over their part of the cell."""
-        rng, size = np.random.default_rng(1), min(most, max(round(self.evidence), 3))
-        levels = (np.arange(size) + rng.random(size)) / size * self.total_weight
-        rows = order[self.weights[order].cumsum()[:-1].searchsorted(levels)]
-        jitter = rng.uniform(-0.25, 0.25, (size, self.width))
-        return self.rows[rows] + jitter * self.widths[rows], np.ones(size)
-
-
-def sketched_matrix(sketch: Sketch, workers: int | None) -> Matrix:
-    header, lines = _contents(sketch)
-    if len(header.kinds) == 1:
-        line = _sample(header, lines, workers)
-        rows, (lows, highs) = line.values[:, None], np.array(line.extent)[:, None]
-        plain = rows, line.weights, lows, highs, (line.units,), None, workers
-        return SketchedMatrix(*plain, line.count, line.summary.effective_size, rows, ABSENT, line)
-    columns = lines.T.copy()
-    sums, (counts, squares), ends = columns[:16].reshape(4, 4, -1), columns[16:18], columns[18:]
-    x, y = (
-        spans_of(sums[:, 0], counts, squares, *ends[:2]),
-        spans_of(sums[0], counts, squares, *ends[2:]),
-    )
-    across, up = (offsets_across(s.lows, s.highs) ** -np.arange(4.0)[:, None] for s in (x, y))
-    moments = sums / sums[0, 0] * across[:, None] * up
-    places, shares, misfits = _four_points(x, y, moments)
-    (x, x_units), (y, y_units) = _in_units(x, header, 0), _in_units(y, header, 1)
-    rows = np.stack(np.broadcast_arrays(x.at(places[0])[:, None], y.at(places[1])), axis=-1)
-    exact = (x.lows == x.highs) & (y.lows == y.highs)
-    shares[..., exact] = np.array([[1.0, 0], [0, 0]])[..., None]
-    kept, units = shares > 1e-14, (x_units, y_units)
-    rows, weights = frozen(rows[kept]), frozen((shares * x.weights)[kept])
-    if exact.all() and not header.weighted and counts.sum() <= SORTED_ROWS:
-        rows = frozen(rows.repeat(counts.astype(np.int64), axis=0))
-        return Matrix(rows, ABSENT, *column_extremes(rows, 1), units, header.names, workers)
-    cells = kept.nonzero()[2]
-    widths = np.column_stack([x.highs - x.lows, y.highs - y.lows])[cells]
-    lows, highs = np.array([[s.lows.min(), s.highs.max()] for s in (x, y)]).T
-    plain = rows, weights, lows, highs, units, header.names, workers
-    evidence = x.weights.sum() ** 2 / squares.sum()
-    return SketchedMatrix(*plain, round(counts.sum()), evidence, widths, misfits[cells])
-
-
-def _four_points(x: Spans, y: Spans, moments: Floats) -> tuple[Any, Floats, Floats]:
-    """Each axis's two places, the shares of their four pairs, and the mixed moments' misfit."""
-    (xs, right), (ys, top) = x.gauss_rule(), y.gauss_rule()
-    covariance = moments[1, 1] - x.moments[0] * y.moments[0]
-    both = right * top + covariance / np.maximum((xs[1] - xs[0]) * (ys[1] - ys[0]), 1e-12)
-    both = np.clip(both, np.maximum(right + top - 1, 0), np.minimum(right, top))
-    shares = np.array([[1 - right - top + both, top - both], [right - both, both]])
-    x_powers, y_powers = (np.array([t, t * t, t * t * t]) for t in (xs, ys))
-    missed = moments[1:, 1:] - np.einsum(
-        "jac,kac->jkc", x_powers, np.einsum("abc,kbc->kac", shares, y_powers)
-    )
-    # As Taylor coefficients about the middle of the cell.
-    taylor = np.array([[1, 0, 0], [-1 / 2, 1 / 2, 0], [1 / 8, -1 / 4, 1 / 6]])
-    missed = np.einsum("aj,jbc->abc", taylor, np.einsum("bk,jkc->jbc", taylor, missed))
-    return (xs, ys), shares, abs(missed).sum(axis=(0, 1))

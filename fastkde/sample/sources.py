@@ -8,7 +8,8 @@ from .matrix import Matrix, checked_matrix
 from .options import as_workers, check_choice
 from .sample import NanPolicy, Sample, checked_samples
 from .sketch import Sketch
-from .sketched import sketched_matrix, sketched_sample
+from .sketched import sketched_sample
+from .sketched_matrix import sketched_matrix
 
 
 def _as_sketch(data: Any, weights: Any, nan_policy: NanPolicy) -> Sketch | None:

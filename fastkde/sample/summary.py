@@ -25,6 +25,8 @@ CROWDED_SHARE = 1 / 512
 #: A stretch with this share of the rows is cheaper to tally again than to sort.
 ZOOM_SHARE = 1 / 16
 MOST_ZOOMS = 6
+#: Chance all but never puts this many rows in a cell between two empty ones.
+LEAST_SPIKE = 12
 #: Cells beside a crowded one that are read exactly too, so that resolution falls off gently.
 FLANK = 12
 
@@ -233,7 +235,7 @@ def _tally(
     sums, squares = table[columns.WEIGHT :] if weights.size else (counts.copy(), counts.copy())
     means = np.clip(low + table[columns.OFFSET] / sums * ((high - low) / CELLS), lows, highs)
     # A cell far above its neighbours holds a point mass or a tight cluster.
-    spiked = counts > 30 + 1.5 * (padded[occupied] + padded[occupied + 2])
+    spiked = counts > LEAST_SPIKE + 1.5 * (padded[occupied] + padded[occupied + 2])
     suspect = (spiked | (counts > CROWDED_SHARE * values.size)) & (lows < highs)
     marks = np.concatenate([[-2 * CELLS], occupied[suspect], [3 * CELLS]])
     beside = np.zeros_like(suspect)

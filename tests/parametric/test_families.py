@@ -116,3 +116,13 @@ def test_no_family_beats_the_frequencies_themselves(rng):
     counts, fits = np.bincount(data), fit_families(data)
     assert max(fit.loglik for fit in fits) <= counts @ np.log(counts / 1000) + 1e-6
     assert fits["poisson"].bic < fits[0].bic + 3
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [stats.expon(), stats.uniform(3, 2), stats.lognorm(3), stats.gamma(0.6), stats.pareto(2)],
+    ids=lambda truth: truth.dist.name,
+)
+def test_families_with_an_edge_are_found_in_large_samples(truth, rng):
+    best = fit_families(truth.rvs(1_000_000, random_state=rng))[0]
+    assert (best.name.replace("chi2", "gamma"), best.adequate) == (truth.dist.name, True)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from fastkde.cli import main
+from fastkde.profiling import formats, reading
 from tests.datasets import FAITHFUL
 
 _rng = np.random.default_rng(0)
@@ -158,3 +159,46 @@ def test_old_faithful_gets_a_table_a_plot_and_a_report(tmp_path, capsys):
     assert "2 modes, at 53.2 (36%), 80 (64%)" in capsys.readouterr().out
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "r.html").read_text().count("<img") == 4
+
+
+@pytest.mark.parametrize("form", [*FORMS, "line ends in cells", "total"])
+def test_streaming_in_small_blocks_gives_the_whole_files_result(form, run, monkeypatch):
+    odd = {
+        "line ends in cells": CLEAN.replace("Oslo, N", "Oslo,\n\n N"),
+        "total": CLEAN + "Sum,9,9,",
+    }
+    expected = figures(run(CLEAN, "--stream"))
+    assert expected[1:] == figures(run(CLEAN))[1:]
+    monkeypatch.setattr(formats, "BLOCK_SIZE", 700 if form == "utf-16" else 350)
+    assert figures(run((FORMS | odd)[form], "--stream")) == expected
+
+
+def test_large_files_and_patterns_are_streamed_and_say_so(run, tmp_path, capsys, monkeypatch, rng):
+    table = pd.DataFrame({"x": rng.gamma(3, size=100_000), "g": rng.integers(0, 2, 100_000)})
+    table.loc[:30_000, "x"] = np.nan
+    monkeypatch.setattr(reading, "MOST_TEXT", 1 << 19)
+    monkeypatch.setattr(reading, "MOST_ROWS", 1 << 15)
+    monkeypatch.setattr(formats, "BLOCK_SIZE", 1 << 17)
+    np.save(tmp_path / "t.npy", table.to_records(index=False))
+    table[:60_000].to_parquet(tmp_path / "part1.parquet")
+    table[60_000:].to_json(tmp_path / "part2.jsonl", orient="records", lines=True)
+    for content, name in (
+        (table.to_csv(index=False), "t.csv"),
+        (table.to_parquet(row_group_size=9000), "t.parquet"),
+        (None, "t.npy"),
+        (None, "part*"),
+    ):
+        result = run(content, "--by", "g", name=name)
+        (x,) = result["columns"]
+        assert (x["count"], x["missing"], x["sketched"]) == (69_999, 30_001, True)
+        assert x["modes"][0]["mean"] == pytest.approx(table["x"].mean(), abs=1e-3)
+        counts = [group["columns"][0]["count"] for group in result["groups"]]
+        assert counts == table.groupby("g")["x"].count().tolist()
+    piped = io.BytesIO((tmp_path / "t.csv").read_bytes())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
+    assert main(["-"]) == 0
+    assert "x come from a sketch" in capsys.readouterr().out
+
+
+def test_a_quote_that_never_closes_swallows_no_rows(run):
+    assert "never ends" in run('a,b\n1,x\n2,x\n3,x\n4,"x\n5,x\n6,x\n')
