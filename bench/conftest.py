@@ -6,17 +6,9 @@ from importlib.metadata import version
 from matplotlib.figure import Figure
 
 from .jobs import OURS
-from .pages import DOCS, machine, publish, table
+from .pages import DOCS, duration, machine, publish, ratio, table
 
 PACKAGES = ["numba", "numpy", "scipy", "scikit-learn", "statsmodels", "KDEpy", "arviz", "diptest"]
-
-
-def _duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
-
-
-def _ratio(value):
-    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x"
 
 
 def _chart(ratios):
@@ -29,7 +21,7 @@ def _chart(ratios):
         left=1,
         color=["C0" if value >= 1 else "C3" for value in values],
     )
-    ax.bar_label(bars, map(_ratio, values), padding=3, fontsize="small")
+    ax.bar_label(bars, map(ratio, values), padding=3, fontsize="small")
     ax.set(xlim=(min(*values, 1) / 3, max(values) * 4), ylim=(len(values) - 0.4, -0.6))
     figure.savefig(DOCS / "speed.png", dpi=90)
 
@@ -45,10 +37,10 @@ def pytest_terminal_summary(config, exitstatus):
             continue
         peer = min(runs.values(), key=lambda run: run["time"])
         ratios[name], target = peer["time"] / ours["time"], ours["target"]
-        verdict = "" if target is None else _ratio(target) + " (missed)" * (ratios[name] < target)
-        times = _duration(ours["time"]), f"{peer['contender']} {_duration(peer['time'])}"
+        verdict = "" if target is None else ratio(target) + " (missed)" * (ratios[name] < target)
+        times = duration(ours["time"]), f"{peer['contender']} {duration(peer['time'])}"
         errors = ("" if run["error"] is None else f"{run['error']:.1g}" for run in (ours, peer))
-        rows.append([name, *times, f"**{_ratio(ratios[name])}**", verdict, *errors])
+        rows.append([name, *times, f"**{ratio(ratios[name])}**", verdict, *errors])
     text = table(["Job", "Ours", "Fastest peer", "Ratio", "Target", "Our error", "Its error"], rows)
     if config.option.keyword or exitstatus or not rows:
         print(text)

@@ -69,6 +69,17 @@ def _grids():
             yield Job(name, column(size, shape), contenders, target)
 
 
+def _streamed():
+    def ours(x):
+        sketch = fastkde.Sketch()
+        for chunk in np.split(x, 10):
+            sketch.update(chunk)
+        return fastkde.density(sketch, bandwidth=H, size=POINTS)
+
+    contenders = {OURS: ours, "KDEpy in memory": lambda x: FFTKDE(bw=H).fit(x).evaluate(POINTS)}
+    yield Job("`Sketch` in ten chunks to a grid, n = 1e7", column(1e7), contenders, 2, grid_error())
+
+
 def _points():
     for kernel, theirs, radius, target in (
         ("gaussian", "gaussian", 1, 500),
@@ -126,4 +137,4 @@ def _start_up():
     yield Job("First call ever, compiling", lambda: None, contenders, 1 / 8)
 
 
-JOBS = [*_grids(), *_points(), *_selectors(), *_start_up()]
+JOBS = [*_grids(), *_streamed(), *_points(), *_selectors(), *_start_up()]

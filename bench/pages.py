@@ -15,6 +15,14 @@ def machine():
     return f"{info.get('brand_raw', 'unknown CPU')}, {os.cpu_count()} cores, {vectors}"
 
 
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def ratio(value):
+    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x"
+
+
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

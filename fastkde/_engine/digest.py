@@ -18,7 +18,7 @@ from .vectors import add_powers, add_tally
 #: By dimension. With its index, one dimension then stays under 4 MB.
 BUDGETS = {1: Budget(46_000, 0), 2: Budget(256, 512)}
 #: Rows from which new cells are learnt at once, and rows that tell whether that is needed.
-LESSON, PROBE = 1 << 18, 1 << 9
+LESSON, PROBE = 1 << 17, 1 << 9
 #: Rows whose cells are looked up together.
 BLOCK = 256
 #: The least offset is kept less this, so that a line of zeros is an empty cell.
