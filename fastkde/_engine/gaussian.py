@@ -39,6 +39,13 @@ class GaussianSums:
             sums[weak] = np.exp(self._tail_log_sums(queries[weak]))
         return sums
 
+    def sums_beside(self, queries: Floats, others: Floats, rtol: float) -> Floats:
+        """Sums whose error need only be small beside what they will be added to."""
+        sums, errors = self.expansion.sums_with_errors(queries)
+        if (weak := ((sums + others) * rtol <= errors).nonzero()[0]).size:
+            sums[weak] = self.sums(queries[weak], rtol)
+        return np.maximum(sums, 0)
+
     def log_sums(self, queries: Floats, rtol: float) -> Floats:
         sums, weak = self._expand(queries, rtol)
         sums[weak] = 1.0

@@ -1,18 +1,16 @@
-"""Evaluates and integrates exp(p) for a piecewise cubic p."""
-
-import math
+"""Evaluates and integrates exp(p) for a piecewise cubic p, and inverts a tabled cdf."""
 
 import numpy as np
 
-from .compile import Floats, jit
-from .search import first_at_least
+from .compile import Floats, Ints, jit
+from .tiles import fast_exp
 
 
 @jit
-def log_values(knots: Floats, cubics: Floats, x: Floats, out: Floats) -> None:
-    """Piece i + 1 starts at knot i; piece 0 is the left tail, also centred on the first knot."""
+def log_values(pieces: Ints, cubics: Floats, x: Floats, out: Floats) -> None:
+    """A row of `cubics` is four coefficients and the place about which they hold."""
     for i in range(x.size):
-        piece = np.uint64(first_at_least(knots, x[i], 0.0))
+        piece = np.uint64(pieces[i])
         t = x[i] - cubics[piece, 4]
         out[i] = cubics[piece, 0] + t * (
             cubics[piece, 1] + t * (cubics[piece, 2] + t * cubics[piece, 3])
@@ -21,14 +19,30 @@ def log_values(knots: Floats, cubics: Floats, x: Floats, out: Floats) -> None:
 
 @jit
 def piece_masses(
-    knots: Floats, cubics: Floats, rule: Floats, below: Floats, x: Floats, out: Floats
+    pieces: Ints, cubics: Floats, rule: Floats, below: Floats, x: Floats, out: Floats
 ) -> None:
     """`below` of the piece that holds x, plus the integral from the start of that piece to x."""
     for i in range(x.size):
-        piece = np.uint64(first_at_least(knots, x[i], 0.0))
+        piece = np.uint64(pieces[i])
+        a, b, c, d = cubics[piece, 0], cubics[piece, 1], cubics[piece, 2], cubics[piece, 3]
         width, total = x[i] - cubics[piece, 4], 0.0
         for k in range(rule.shape[1]):
             t = width * rule[0, k]
-            log = cubics[piece, 1] + t * (cubics[piece, 2] + t * cubics[piece, 3])
-            total += rule[1, k] * math.exp(cubics[piece, 0] + t * log)
+            total += rule[1, k] * fast_exp(min(a + t * (b + t * (c + t * d)), 700.0))
         out[i] = below[piece] + total * width
+
+
+@jit
+def inverse_guesses(
+    uppers: Ints, knots: Floats, below: Floats, heights: Floats, levels: Floats, out: Floats
+) -> None:
+    """Hermite's cubic for the quantiles between two knots, with slopes cut to keep it monotone."""
+    for i in range(levels.size):
+        high = np.uint64(uppers[i])
+        low = high - np.uint64(1)
+        width, rise = knots[high] - knots[low], max(below[high] - below[low], 1e-300)
+        t = min(max((levels[i] - below[low]) / rise, 0.0), 1.0)
+        first = rise / max(heights[low] * width, rise / 3) - 1.0
+        last = rise / max(heights[high] * width, rise / 3) - 1.0
+        share = t + t * (1.0 - t) * (first * (1.0 - t) - last * t)
+        out[i] = min(knots[low] + width * share, knots[high])

@@ -1,9 +1,15 @@
 """Runs chunks of a loop on standard threads, with results that ignore the thread count."""
 
+import contextvars
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+import numpy as np
+
+from .compile import Floats
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -14,6 +20,8 @@ SMALLEST_CHUNK, LARGEST_CHUNK = 1 << 18, 1 << 21
 MOST_THREADS = 32
 
 _pool = ThreadPoolExecutor(MOST_THREADS, "fastkde")
+#: Set on a thread while it runs one of several tasks, whose own chunks then stay on it.
+_sharing = threading.local()
 
 
 def _replace_pool() -> None:
@@ -48,15 +56,28 @@ def stream(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
 ) -> Iterator[Result]:
     """Yield `function(task)` in order, holding only one result per thread at a time."""
-    threads = thread_count(workers) if len(tasks) > 1 else 1
+    threads = thread_count(workers) if len(tasks) > 1 and not vars(_sharing) else 1
+    if threads == 1:
+        yield from map(function, tasks)
+        return
+
+    def share(task: Task) -> Result:
+        _sharing.busy = True
+        try:
+            return function(task)
+        finally:
+            del _sharing.busy
+
     for start in range(0, len(tasks), threads):
         own, *others = tasks[start : start + threads]
         try:
-            pending = [_pool.submit(function, task).result for task in others]
+            pending = [
+                _pool.submit(contextvars.copy_context().run, share, task).result for task in others
+            ]
         except RuntimeError:  # the interpreter is exiting and starts no more threads
             yield from map(function, [own, *others])
             continue
-        yield function(own)
+        yield share(own)
         while pending:
             yield pending.pop(0)()
 
@@ -66,3 +87,22 @@ def run(
 ) -> list[Result]:
     """Return `function(task)` for every task, in order."""
     return list(stream(function, tasks, workers))
+
+
+def in_pieces(
+    function: Callable[[Floats], Floats], x: Floats, workers: int | None, size: int = 1 << 16
+) -> Floats:
+    """`function(x)` for a function of each row alone, in pieces whose temporaries stay in cache."""
+    if len(x) <= size:
+        return function(x)
+    first = function(x[:1024])  # alone, so that any table is built once, and on every thread
+    out = np.empty((len(x), *first.shape[1:]), first.dtype)
+    out[:1024] = first
+
+    def fill(part: slice) -> None:
+        for start in range(1024 + part.start, 1024 + part.stop, size):
+            piece = slice(start, min(start + size, 1024 + part.stop))
+            out[piece] = function(x[piece])
+
+    run(fill, chunks(len(x) - 1024, size // 2, 4 * size), workers)
+    return out

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .compile import Floats, Ints, frozen, jit
+from .compile import Floats, frozen, jit
 from .search import first_at_least
 from .threads import chunks, run
 
@@ -155,12 +155,6 @@ def _polynomial_sums(
         out[i] = total
 
 
-@jit
-def _rows_below(values: Floats, radius: float, queries: Floats, out: Floats) -> None:
-    for i in range(queries.size):
-        out[i] = first_at_least(values, queries[i], -radius)
-
-
 class MomentTree:
     """A tree over sorted values, with `terms` moments in each node."""
 
@@ -197,11 +191,6 @@ class MomentTree:
         return self._for_queries(
             queries, lambda part, out: _polynomial_sums(*data, part, out, np.empty(halves.shape[1]))
         )
-
-    def rows_below(self, queries: Floats, radius: float) -> Ints:
-        """How many values lie more than `radius` below each query."""
-        counts = self._for_queries(queries, lambda *part: _rows_below(self.values, radius, *part))
-        return counts.astype(np.int64)
 
     def _for_queries(self, queries: Floats, loop: Callable[[Floats, Floats], None]) -> Floats:
         order = np.argsort(queries)  # neighbours walk the same nodes, which then stay in cache

@@ -56,5 +56,9 @@ class Density(ABC):
         return knots[np.isfinite(knots)]
 
     @cached_property
+    def knot_heights(self) -> Floats:
+        return self.rough_pdf(self.knots)
+
+    @cached_property
     def knot_cdf(self) -> Floats:
         return np.maximum.accumulate(self.cdf(self.knots))

@@ -8,7 +8,7 @@ from numpy.polynomial.legendre import leggauss
 
 from .._engine import log_spline
 from .._engine.compile import Floats, frozen
-from .._engine.threads import chunks, run
+from .._engine.search import guide_to, searched
 from .base import Density
 from .quantiles import ppf
 
@@ -20,7 +20,7 @@ def legendre_rule(size: int) -> Floats:
 
 
 #: Exact to 1e-10 over a piece on which the log density changes by a few units.
-RULE = legendre_rule(6)
+RULE = legendre_rule(8)
 
 
 class Curve(Density):
@@ -38,7 +38,7 @@ class Curve(Density):
         workers: int | None,
         periodic: bool = False,
     ) -> None:
-        self.places, self.periodic, self._workers = frozen(places), periodic, workers
+        self.places, self.periodic, self.workers = frozen(places), periodic, workers
         self.support = (
             float(places[0]) if closed[0] else -math.inf,
             float(places[-1]) if closed[1] else math.inf,
@@ -52,9 +52,9 @@ class Curve(Density):
         cubics[1:-1, 2] = (3 * secants - 2 * slopes[:-1] - slopes[1:]) / widths
         cubics[1:-1, 3] = (slopes[:-1] + slopes[1:] - 2 * secants) / widths / widths
         masses = np.zeros(places.size + 2)
-        log_spline.piece_masses(
-            self.places, frozen(cubics), RULE, frozen(0 * masses), self.places, masses[1:-1]
-        )
+        self._guide = guide_to(places, 4 * places.size)
+        tables = frozen(cubics), RULE, frozen(masses)
+        masses[1:-1] = self._map(log_spline.piece_masses, places, *tables)
         masses[1] = 0 if closed[0] else math.exp(cubics[0, 0]) / slopes[0]
         masses[-1] = 0 if closed[1] else math.exp(cubics[-1, 0]) / -slopes[-1]
         below = masses.cumsum()
@@ -64,9 +64,9 @@ class Curve(Density):
         heavy = (masses[2:-1] > 1e-5 * below[-1]).nonzero()[0]
         self.safe_spacing = float(widths[heavy].min()) / 2
 
-    def _map(self, loop: Callable[[Floats, Floats], None], x: Floats) -> Floats:
+    def _map(self, loop: Callable[..., None], x: Floats, *tables: Floats) -> Floats:
         x, out = frozen(x), np.empty(x.size)
-        run(lambda part: loop(x[part], out[part]), chunks(x.size, 1 << 14, 1 << 19), self._workers)
+        loop(searched(self._guide, x), *tables, x, out)
         return out
 
     def _on_support(self, x: Floats) -> Floats:
@@ -75,7 +75,7 @@ class Curve(Density):
 
     def logpdf(self, x: Floats) -> Floats:
         x, (low, high) = self._on_support(x), self.support
-        logs = self._map(lambda *part: log_spline.log_values(self.places, self._cubics, *part), x)
+        logs = self._map(log_spline.log_values, x, self._cubics)
         if not self.periodic and (low > -math.inf or high < math.inf):
             logs[(x < low) | (x > high)] = -math.inf
         return logs
@@ -85,9 +85,10 @@ class Curve(Density):
         return np.exp(logs, out=logs)
 
     def cdf(self, x: Floats) -> Floats:
-        tables = self.places, self._cubics, RULE, self._below
         first, last = self.places[0], self.places[-1]
-        sums = self._map(lambda *part: log_spline.piece_masses(*tables, *part), x.clip(first, last))
+        sums = self._map(
+            log_spline.piece_masses, x.clip(first, last), self._cubics, RULE, self._below
+        )
         left, right = (x <= first).nonzero()[0], (x >= last).nonzero()[0]
         with np.errstate(over="ignore"):
             sums[left] = self._below[1] * np.exp(abs(self._cubics[0, 1]) * (x[left] - first))
@@ -97,7 +98,7 @@ class Curve(Density):
 
     def log_slopes(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """The first three derivatives of the log density."""
-        _, linear, square, cube, centre = self._cubics[self.places.searchsorted(x)].T
+        _, linear, square, cube, centre = self._cubics.take(searched(self._guide, x), 0).T
         t = np.where((square != 0) | (cube != 0), x - centre, 0)
         return linear + t * (2 * square + 3 * t * cube), 2 * square + 6 * t * cube, 6 * cube
 
@@ -111,7 +112,7 @@ class Curve(Density):
         return found[-1]
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        return ppf(self, np.clip(rng.random(size), 1e-300, None), 1e-3)
+        return ppf(self, np.clip(rng.random(size), 1e-300, None), 1e-3, self.workers)
 
     def _reach(self, mass: float) -> tuple[float, float]:
         """Points with at most `mass` beyond them."""

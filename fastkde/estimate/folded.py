@@ -8,6 +8,7 @@ import numpy as np
 from .._engine.compile import Floats, Ints
 from .base import Density
 from .kernel_sum import KernelSum
+from .mixture import FAINT
 
 #: In bandwidths: beyond this, the mass of a Gaussian is lost in rounding.
 REACH = 9.0
@@ -79,6 +80,17 @@ class Folded(Density):
         return total
 
     def _log_sum(self, x: Floats) -> Floats:
+        total = self.base.pdf(x)
+        faint = (total < FAINT).nonzero()[0]
+        logs = np.log(np.maximum(total, FAINT))
+        for _, rows, image in self._near_images(x, logs - NEGLIGIBLE):
+            total[rows] += self.base.pdf_beside(image, total[rows] / len(self._images))
+        np.log(np.maximum(total, FAINT), out=logs)
+        if faint.size:
+            logs[faint] = self._faint_log_sum(x[faint])
+        return logs
+
+    def _faint_log_sum(self, x: Floats) -> Floats:
         logs = self.base.logpdf(x)
         for _, rows, image in self._near_images(x, logs - NEGLIGIBLE):
             logs[rows] = np.logaddexp(logs[rows], self.base.logpdf(image))
@@ -102,8 +114,13 @@ class Folded(Density):
     def cdf(self, x: Floats) -> Floats:
         points = np.append(np.clip(x, self.low, self.high), self.low)
         total = self.base.cdf(points)
+        reach = min(self.base.radius, REACH * self.base.bandwidth)
         for sign, pivot, anchor in self._images:
-            total += sign * self.base.cdf(pivot + sign * (points - anchor))
+            image = pivot + sign * (points - anchor)
+            masses = (image > self.high) * 1.0
+            near = ((image > self.low - reach) & (image < self.high + reach)).nonzero()[0]
+            masses[near] = self.base.cdf(image[near])
+            total += sign * masses
         return np.clip(total[:-1] - total[-1], 0, 1)
 
     def _fold(self, x: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from .._engine.compile import Floats
+from .._engine.threads import in_pieces
 from ..sample.containers import is_lazy, width_of
 from ..sample.lazy import map_lazily
 from ..sample.options import as_count, as_fraction, as_generator, brief, check_flag, counted
@@ -229,14 +230,16 @@ class KDE:
     def _at(self, x: Any, function: Callable[[Floats], Floats], ends: tuple[float, float]) -> Any:
         """Evaluate at points of any shape; `ends` are the values at minus and plus infinity."""
         points = self._sample.units.inward(x, "x")
-        flat = points.ravel()
-        finite = np.isfinite(flat)
-        if finite.all():
-            values = function(flat)
-        else:
+
+        def evaluate(flat: Floats) -> Floats:
+            finite = np.isfinite(flat)
+            if finite.all():
+                return function(flat)
             values = np.where(np.isnan(flat), np.nan, np.where(flat < 0, *ends))
             values[finite] = function(flat[finite])
-        return shaped(values, points.shape)
+            return values
+
+        return shaped(in_pieces(evaluate, points.ravel(), self._sample.workers), points.shape)
 
     def _per_unit(self, values: Floats, power: int = 1) -> Floats:
         if self._sample.units.scale != 1:
@@ -277,8 +280,10 @@ class KDE:
         levels = PLAIN.inward(q, "q")
         if outside := int(np.count_nonzero((levels < 0) | (levels > 1))):
             raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
-        flat, known = levels.ravel().copy(), ~np.isnan(levels.ravel())
-        flat[known] = ppf(self._fit.density, flat[known], self._settings.rtol)
+        unknown = np.isnan(flat := levels.ravel())
+        flat = np.where(unknown, 0.5, flat) if unknown.any() else flat
+        flat = ppf(self._fit.density, flat, self._settings.rtol, self._sample.workers)
+        flat[unknown] = np.nan
         return self._sample.units.outward(shaped(flat, levels.shape))
 
     def sample(self, size: int = 1, *, rng: Any = None) -> Any:

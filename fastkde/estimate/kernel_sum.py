@@ -12,6 +12,7 @@ from .._engine.cells import Cells, bin_cells, width_below
 from .._engine.compile import Floats, frozen
 from .._engine.expansion import MANY, ROUGH, ROUGH_FOR_MANY, Expansion
 from .._engine.gaussian import GaussianSums
+from .._engine.running import ROUNDING, RunningSums
 from .._engine.tree import MomentTree
 from ..sample.sample import Sample
 from .base import Density
@@ -52,6 +53,10 @@ class KernelSum(Density):
     @abstractmethod
     def _mean(self, x: Floats, order: int) -> Floats:
         """The mean of derivative `order` of the kernel; -1 is its integral."""
+
+    def pdf_beside(self, x: Floats, others: Floats) -> Floats:
+        """The density, within `rtol` of its sum with `others`."""
+        return self.pdf(x)
 
     def cdf(self, x: Floats) -> Floats:
         return np.clip(self._mean(x, -1), 0, 1)
@@ -115,6 +120,10 @@ class GaussianSum(KernelSum):
         sums /= self.sample.total_weight * self.bandwidth
         return sums
 
+    def pdf_beside(self, x: Floats, others: Floats) -> Floats:
+        scale = self.sample.total_weight * self.bandwidth
+        return self._sums.sums_beside(x, others * scale, self.rtol) / scale
+
     def logpdf(self, x: Floats) -> Floats:
         logs = self._sums.log_sums(x, self.rtol)
         logs -= math.log(self.sample.total_weight * self.bandwidth)
@@ -138,13 +147,21 @@ class CompactSum(KernelSum):
     def _tree(self) -> MomentTree:
         return MomentTree(*self.sample.ordered, len(self.kernel.shape) + 1, self.sample.workers)
 
+    @cached_property
+    def _running(self) -> RunningSums:
+        terms = len(self.kernel.shape) + 1
+        return RunningSums(*self.sample.ordered, self.radius, terms, self.sample.workers)
+
     def pdf(self, x: Floats) -> Floats:
         return np.maximum(self._mean(x, 0), 0)
 
     def _mean(self, x: Floats, order: int) -> Floats:
-        sums = self._tree.polynomial_sums(x, self.radius, self.kernel.halves(order))
+        halves, relative = self.kernel.halves(order), None if order else self.rtol
+        sums, rows = self._running.sums(x, halves, self.kernel.kinked, relative)
+        weak = np.isnan(sums) | (order != 0 and self.rtol < 1000 * ROUNDING)
+        if weak.any():
+            sums[weak] = self._tree.polynomial_sums(x[weak], self.radius, halves)
         if order < 0:
-            rows = self._tree.rows_below(x, self.radius)
             sums += self._weight_below[rows] if self.sample.weights.size else rows
         for _ in range(order + 1):
             sums /= self.radius
@@ -155,14 +172,18 @@ class CompactSum(KernelSum):
         # A jump at the edge of the kernel needs far finer cells than a kink does.
         return self._bin(self.radius / (1100 if self.kernel.shape[0] else 64))
 
+    @cached_property
+    def _cell_sums(self) -> RunningSums:
+        points = frozen(self._cells.means()), frozen(self._cells.moments[:, 0])
+        return RunningSums(*points, self.radius, len(self.kernel.shape), self.sample.workers)
+
     def rough_pdf(self, x: Floats) -> Floats:
         """Sum over the cells' means; over the rows only where a kink makes that too coarse."""
         if self.sample.size < 1 << 13:
             return self.pdf(x)
         cells, shape, scale = self._cells, self.kernel.shape, self.sample.total_weight * self.radius
-        masses = frozen(cells.moments[:, 0])
-        tree = MomentTree(frozen(cells.means()), masses, len(shape), self.sample.workers)
-        sums = np.maximum(tree.polynomial_sums(x, self.radius, self.kernel.halves(0)), 0)
+        masses = cells.moments[:, 0]
+        sums = np.maximum(self._cell_sums.sums(x, self.kernel.halves(0), self.kernel.kinked)[0], 0)
 
         def mass_at(points: Floats) -> Floats:
             keys = np.rint(points / cells.width)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -24,6 +25,11 @@ class Kernel:
     def compact(self) -> bool:
         return bool(self.shape)
 
+    @property
+    def kinked(self) -> bool:
+        """Whether its two halves are different polynomials."""
+        return self.name == "triangular"
+
     def log_height(self, distance: Floats) -> Floats:
         """The log density at a distance in bandwidths."""
         with np.errstate(divide="ignore", over="ignore"):
@@ -33,6 +39,7 @@ class Kernel:
             heights = polynomial.polyval(np.maximum(depth, 0), self.shape) * (depth >= 0)
             return np.log(heights / self.radius)
 
+    @cache  # noqa: B019 (there are six kernels, and they last)
     def halves(self, order: int) -> Floats:
         """Derivative `order` in u, or the integral if -1, for rows below and above a query."""
         if order < 0:

@@ -1,22 +1,51 @@
 """The inverse of a density's cdf."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from .._engine.compile import Floats
+from .._engine.compile import Floats, frozen
+from .._engine.log_spline import inverse_guesses
+from .._engine.search import Guide, guide_to, searched
+from .._engine.threads import in_pieces
 from .base import Density
 
 #: Enough bisections to exhaust a float between two knots.
 MOST_STEPS = 64
+#: With knots this many times closer, the first guess is nearly always right.
+MOST_SPLITS = 64
 
 
-def ppf(density: Density, levels: Floats, rtol: float) -> Floats:
+class Table(NamedTuple):
+    """Points, the density there, and a guide to the cdf there."""
+
+    knots: Floats
+    heights: Floats
+    guide: Guide
+
+
+def ppf(density: Density, levels: Floats, rtol: float, workers: int | None = 1) -> Floats:
     """The least x whose cdf reaches each level: Newton's method, bracketed by two knots."""
     knots, below = density.knots, density.knot_cdf
-    upper = np.clip(below.searchsorted(levels), 1, knots.size - 1)
-    low: Floats = knots[upper - 1]
-    high: Floats = knots[upper]
-    rise = np.maximum(below[upper] - below[upper - 1], 1e-300)
-    x = low + (high - low) * np.clip((levels - below[upper - 1]) / rise, 0, 1)
+    splits = min(levels.size // (4 * knots.size), MOST_SPLITS if rtol < 1e-4 else 4)
+    if splits > 1:
+        inner = knots[:-1, None] + np.diff(knots)[:, None] * (np.arange(splits) / splits)
+        knots = np.append(inner, knots[-1])
+        below = np.maximum.accumulate(density.cdf(knots))
+    heights = density.pdf(knots) if splits > 1 else density.knot_heights
+    table = Table(frozen(knots), frozen(heights), guide_to(below, 2 * knots.size))
+    return in_pieces(partial(_solve, density, table, rtol), levels, workers, 1 << 15)
+
+
+def _tolerance(levels: Floats, rtol: float) -> Floats:
+    return 0.1 * rtol * np.minimum(levels, 1 - levels) + 4e-16 * levels
+
+
+def _solve(density: Density, table: Table, rtol: float, levels: Floats) -> Floats:
+    knots, heights, guide = table
+    upper, x = searched(guide, levels).clip(1, knots.size - 1), np.empty(levels.size)
+    inverse_guesses(upper, knots, guide.ordered, heights, frozen(levels), x)
     pending = (levels > 0) & (levels < 1)
     x[levels == 0], x[levels == 1] = density.support
     if density.jumps.size:
@@ -27,13 +56,16 @@ def ppf(density: Density, levels: Floats, rtol: float) -> Floats:
         pending &= ~on_jump
 
     rows = pending.nonzero()[0]
-    at: Floats
-    at, low, high, levels = x[rows], low[rows], high[rows], levels[rows]
+    at, levels = x[rows], levels[rows]
+    miss: Floats = density.cdf(at) - levels
+    wrong = (abs(miss) > _tolerance(levels, rtol)).nonzero()[0]
+    rows, at, levels, miss = rows[wrong], at[wrong], levels[wrong], miss[wrong]
+    low: Floats = knots[upper[rows] - 1]
+    high: Floats = knots[upper[rows]]
     for step in range(2 * MOST_STEPS):
-        miss: Floats = density.cdf(at) - levels
         low, high = np.where(miss < 0, at, low), np.where(miss < 0, high, at)
         middle: Floats = low / 2 + high / 2
-        tolerance = 0.01 * rtol * np.minimum(levels, 1 - levels) + 4e-16 * levels
+        tolerance = _tolerance(levels, rtol)
         going = (abs(miss) > tolerance) & (low < middle) & (middle < high)
         x[rows] = np.where(abs(miss) > tolerance, high, at)
         rows = rows[going]
@@ -47,4 +79,5 @@ def ppf(density: Density, levels: Floats, rtol: float) -> Floats:
         # Newton's method can crawl, so after a few steps every other one is a bisection.
         trusted = (low < newton) & (newton < high) & (step < 6 or step % 2 == 0)
         at = np.where(trusted, newton, middle)
+        miss = density.cdf(at) - levels
     return x

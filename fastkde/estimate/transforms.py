@@ -101,7 +101,8 @@ class Asinh(Transform):
     def derivative(self, x: Floats, order: int) -> Floats:
         # From the generating function of the Legendre polynomials.
         offset = x - self.centre
-        root = np.hypot(offset, self.scale)
+        huge = abs(offset).max(initial=0) > 1e150 or self.scale < 1e-150
+        root = np.hypot(offset, self.scale) if huge else np.sqrt(offset * offset + self.scale**2)
         if order == 1:
             return 1 / root
         legendre = np.polynomial.legendre.legval(-offset / root, [0] * (order - 1) + [1])
@@ -124,6 +125,7 @@ class Transformed(Density):
         """Which points may have mass; those points; and their transforms."""
         (low, high), (first, last) = self.transform.domain, self.support
         inside = (x > low) & (x < high) & (x >= first) & (x <= last)
+        inside = slice(None) if inside.all() else inside  # far quicker to index by
         inner = x[inside]
         with np.errstate(over="ignore"):
             t = np.clip(self.transform.forward(inner), *self.base.support)
@@ -162,7 +164,8 @@ class Transformed(Density):
         """Derivative `order + 1` of the cdf, by Faà di Bruno's formula on Taylor series."""
         inside, inner, t = self._split(x)
         heights = self.base.pdf(t)
-        inside[inside], inner, t = heights > 0, inner[heights > 0], t[heights > 0]
+        inside = np.arange(x.size)[inside][heights > 0]
+        inner, t = inner[heights > 0], t[heights > 0]
         degrees = range(1, order + 2)
         series: list[Any] = [
             0,
