@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -36,7 +36,7 @@ def inlined(function: Function) -> Function:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-def frozen(array: NDArray[Any]) -> Floats:
+def frozen(array: ArrayLike) -> Floats:
     """Return a read-only contiguous float64 view, so that each loop compiles only once."""
     view = np.ascontiguousarray(array, dtype=np.float64)
     view = view.view() if view.flags.aligned else view.copy()

@@ -4,14 +4,22 @@ The sorted values are points (value, rank); the empirical distribution steps fro
 `rank + 1` at each. Evenly spaced values may be left out, if the ranks of the rest are given.
 """
 
+import math
+
 import numpy as np
 
 from .compile import ABSENT, Floats, Ints, jit
 
-#: Values per block. A block whose corner cannot matter is skipped unread.
+#: The fewest values per block. A block whose corner cannot matter is skipped unread.
 BLOCK = 32
 #: Below this many values, a coarse hull saves less than it costs.
 FEWEST_TO_PRUNE = 8 * BLOCK
+
+
+@jit
+def _block(size: int) -> int:
+    """Rows stray from a hull by about the root of their number, so blocks may grow with it."""
+    return max(BLOCK, int(math.sqrt(size) / 12))
 
 
 @jit
@@ -46,16 +54,16 @@ def _hull(
     x: Floats, ranks: Floats, low: int, high: int, side: float, hull: Ints, coarse: Ints
 ) -> int:
     """Fill in the convex minorant (side 1) or concave majorant (side -1); return its size."""
-    corners = 0
-    for point in range(low, high, BLOCK if high - low > FEWEST_TO_PRUNE else high - low):
+    corners, block = 0, _block(high - low)
+    for point in range(low, high, block if high - low > FEWEST_TO_PRUNE else high - low):
         corners = _push(x, ranks, side, coarse, corners, point)
     corners = _push(x, ranks, side, coarse, corners, high)
     # The hull of a subset lies inside the true one: only points beyond it can be vertices.
     hull[0], size = low, 1
     for corner in range(corners - 1):
         a, b = coarse[corner], coarse[corner + 1]
-        for first in range(a + 1, b, BLOCK):
-            last = min(first + BLOCK, b)
+        for first in range(a + 1, b, block):
+            last = min(first + block, b)
             at, level = (last, first - 1) if side > 0 else (first - 1, last)
             if side * _excess(x, ranks, a, b, at, level) < 0:
                 for point in range(first, last):
@@ -72,8 +80,9 @@ def _largest_gap(x: Floats, ranks: Floats, a: int, b: int, side: float, gap: flo
     if width <= 0:
         return gap
     beaten = start = (gap - 1) * width
-    for first in range(a + 1, b, BLOCK):
-        last = min(first + BLOCK, b)
+    block = _block(b - a)
+    for first in range(a + 1, b, block):
+        last = min(first + block, b)
         at, level = (first - 1, last) if side > 0 else (last, first - 1)
         if side * _excess(x, ranks, a, b, at, level) > beaten:
             for point in range(first, last):

@@ -21,6 +21,8 @@ from .threads import chunks, run
 PEAK = 1 / math.sqrt(2 * math.pi)
 #: Polynomials kept while evaluating; beyond this many, some are computed more than once.
 MOST_CACHED = 1 << 15
+#: With more queries than this, the polynomials are kept for the next call.
+FEW_QUERIES = 1 << 13
 
 
 class Precision(NamedTuple):
@@ -149,6 +151,8 @@ class Expansion:
         self._precision = precision
         self._workers = workers
         self._operators: dict[int, Floats] = {}
+        #: Filled caches that no thread is using, by order and by whether they hold errors.
+        self._caches: dict[tuple[int, bool], list[Floats]] = {}
 
     def sums(self, queries: Floats, order: int = 0) -> Floats:
         """The sums of derivative `order` of phi; order -1 is its integral."""
@@ -170,14 +174,22 @@ class Expansion:
         width, keys, moments = self.cells
         queries, operator, sums = frozen(queries), self._operator(order), np.empty(queries.size)
         before = frozen(np.append(0.0, moments[:, 0].cumsum())) if order < 0 else ABSENT
+        spare = self._caches.setdefault((order, errors.size > 0), [])
 
         def evaluate_chunk(part: slice) -> None:
-            slots = min(part.stop - part.start, 2 * keys.size + 128, MOST_CACHED)
-            cache = np.full((1 << slots.bit_length(), operator.shape[0] + 1), np.nan)
+            size = part.stop - part.start
+            many = size > FEW_QUERIES
+            try:
+                cache = (spare if many else []).pop()
+            except IndexError:
+                slots = min(MOST_CACHED if many else size, 2 * keys.size + 128)
+                cache = np.full((1 << slots.bit_length(), operator.shape[0] + 1), np.nan)
             _evaluate(
                 queries[part], 1 / width, keys, moments.ravel(), before, operator, cache,
                 sums[part], errors[part], (0,) * self._precision.coefficients,
             )  # fmt: skip
+            if many:
+                spare.append(cache)
 
         # With more cells than the cache holds, a query costs a convolution, not a polynomial.
         largest = 1 << 20 if keys.size < MOST_CACHED else 1 << 16

@@ -141,3 +141,22 @@ def bin_cubic(
     for table in tables:
         total += table
     return total.reshape(shape)
+
+
+@jit
+def _whiten(rows: Floats, centre: Floats, matrix: Floats, out: Floats) -> None:
+    for i in range(rows.shape[0]):
+        for b in range(matrix.shape[0]):
+            total = 0.0
+            for a in range(matrix.shape[1]):
+                step = rows[i, a] - centre[a]
+                total += (math.copysign(1e150, step) if abs(step) > 1e150 else step) * matrix[b, a]
+            out[i, b] = total
+
+
+def whitened(rows: Floats, centre: Floats, matrix: Floats, workers: int | None) -> Floats:
+    """`(rows - centre) @ matrix`, with vast differences cut down so that it stays finite."""
+    rows, centre, matrix, out = frozen(rows), frozen(centre), frozen(matrix.T), np.empty(rows.shape)
+    parts = chunks(len(rows), 1 + (1 << 18) // matrix.size, 2 + (1 << 25) // matrix.size)
+    run(lambda part: _whiten(rows[part], centre, matrix, out[part]), parts, workers)
+    return frozen(out)

@@ -6,6 +6,7 @@ the first block of the next stretch, and the sums up to and including the block.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from .search import Guide, bucket_of, first_between, guide_to
 from .threads import chunks, run
 
 BLOCK_BITS = 2
-#: Queries whose rows are looked up together, so that their waits for memory overlap.
-BATCH = 64
+#: Queries are put in order to within about this many, so that they read the rows in order too.
+GROUP = 4
 #: A bound on the rounding error, as a share of the weight that the sums ran over.
 ROUNDING = 2e-12
 #: A sum that cancels too much is redone row by row if it has at most this many.
@@ -107,22 +108,32 @@ def _add_sums(
 
 
 @jit
-def _find_ends(guide: Guide, queries: Floats, offset: float, ends: Ints, highs: Ints) -> None:
+def _find_ends(guide: Guide, queries: Floats, offset: float, ends: Ints) -> None:
     """The first row whose value less each query is at least `offset`."""
     values, firsts, start, inverse = guide
-    for first in range(0, queries.size, BATCH):
-        rows = range(first, min(first + BATCH, queries.size))
-        for i in rows:  # a bucket to each side, since `query + offset` is rounded
-            slack = 1e-15 * (abs(queries[i]) + abs(offset))
-            ends[i] = firsts[bucket_of(queries[i] + offset - slack, start, inverse, firsts)]
-            highs[i] = firsts[bucket_of(queries[i] + offset + slack, start, inverse, firsts) + 1]
-        for i in rows:
-            if ends[i] < highs[i]:
-                middle = (ends[i] + highs[i]) >> 1
-                below = values[np.uint64(middle)] - queries[i] < offset
-                ends[i], highs[i] = middle + 1 if below else ends[i], highs[i] if below else middle
-        for i in rows:
-            ends[i] = first_between(values, queries[i], offset, ends[i], highs[i])
+    for i in range(queries.size):
+        query = queries[i]
+        slack = 1e-15 * (abs(query) + abs(offset))  # their sum is rounded
+        low = firsts[np.uint64(bucket_of(query + offset - slack, start, inverse, firsts))]
+        high = firsts[np.uint64(bucket_of(query + offset + slack, start, inverse, firsts) + 1)]
+        ends[i] = first_between(values, query, offset, low, high)
+
+
+@jit
+def _group(guide: Guide, queries: Floats, counts: Ints, order: Ints) -> None:
+    """A counting sort of the queries by the part of the values that they lie in."""
+    _, firsts, start, inverse = guide
+    scale = (counts.size - 2) / firsts.size
+    for turn in range(2):
+        for i in range(queries.size):
+            part = np.uint64(bucket_of(queries[i], start, inverse, firsts) * scale)
+            if turn:
+                order[np.uint64(counts[part])] = i
+                counts[part] += 1
+            else:
+                counts[part + np.uint64(1)] += 1
+        for k in range(1, 0 if turn else counts.size):
+            counts[k] += counts[k - 1]
 
 
 @jit
@@ -160,7 +171,7 @@ class RunningSums:
             lambda: guide_to(values, 1 + values.size // 3),
             lambda: _build(values, weights, radius, self._lines),
         )
-        self._guide = run(lambda job: job(), jobs, workers if blocks > 1 << 14 else 1)[0]
+        self._guide: Any = run(lambda job: job(), jobs, workers if blocks > 1 << 14 else 1)[0]
         self._binomials = frozen([[math.comb(j, k) for k in range(terms)] for j in range(terms)])
 
     def sums(
@@ -175,17 +186,21 @@ class RunningSums:
         offsets = -radius, *[0.0] * kinked, np.nextafter(radius, np.inf)
         sums, below = np.empty(queries.size), np.empty(queries.size, np.int64)
 
+        order = np.arange(queries.size)
+        if self._values.size > 1 << 16:
+            _group(self._guide, queries, np.zeros(queries.size // GROUP + 3, np.int32), order)
+
         def sum_chunk(part: slice) -> None:
-            x = queries[part]
-            ends, out = np.empty((len(offsets) + 1, x.size), np.int64), np.zeros((2, x.size))
-            for found, offset in zip(ends, offsets, strict=False):
-                _find_ends(self._guide, x, offset, found, ends[-1])  # type: ignore[arg-type]
+            x = frozen(queries.take(order[part]))
+            ends, out = np.empty((len(offsets), x.size), np.int64), np.zeros((2, x.size))
+            for found, offset in zip(ends, offsets, strict=True):
+                _find_ends(self._guide, x, offset, found)
             for half, slope in enumerate((1 / radius, -1 / radius)[: 1 + kinked]):
                 shape = tuple(halves[half].tolist())
                 _add_sums(*rows, self._lines, ends[half:], x, slope, shape, self._binomials, out)
             if rtol is not None:
-                _redo(*rows, ends[:-1], x, radius, frozen(halves[0]), rtol, out)
-            sums[part], below[part] = out[0], ends[0]
+                _redo(*rows, ends, x, radius, frozen(halves[0]), rtol, out)
+            sums[order[part]], below[order[part]] = out[0], ends[0]
 
         run(sum_chunk, chunks(queries.size, 1 << 12, 1 << 14), self._workers)
         return sums, below

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def run(
 
 
 def in_pieces(
-    function: Callable[[Floats], Floats], x: Floats, workers: int | None, size: int = 1 << 16
+    function: Callable[[Floats], Any], x: Floats, workers: int | None, size: int = 1 << 16
 ) -> Floats:
     """`function(x)` for a function of each row alone, in pieces whose temporaries stay in cache."""
     if len(x) <= size:
@@ -104,5 +104,5 @@ def in_pieces(
             piece = slice(start, min(start + size, 1024 + part.stop))
             out[piece] = function(x[piece])
 
-    run(fill, chunks(len(x) - 1024, size // 2, 4 * size), workers)
+    run(fill, chunks(len(x) - 1024, size // 4, 4 * size), workers)
     return out

@@ -4,15 +4,19 @@ Rows are in bandwidths. A kernel is a code: GAUSSIAN, CONE, or the power p of (1
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from .compile import Floats, Ints, frozen, jit
-from .threads import chunks, run
+from .search import guide_to, searched
+from .threads import chunks, in_pieces, run
 
 GAUSSIAN, CONE = -1, -2
 #: Rows in a tile, at most.
 TILE = 256
+#: The most rows that are ordered by a k-d tree at once.
+TREE_ROWS = 1 << 19
 
 
 @jit
@@ -110,12 +114,36 @@ def _sums(
             out[i, axis] = out[i, axis] / total if total > 0.0 else 0.0
 
 
-class Tiles:
-    def __init__(self, rows: Floats, weights: Floats, workers: int | None) -> None:
+def _neighbours_together(rows: Floats) -> Ints:
+    """An order in which each half, and each half of that, is compact."""
+    size, width = rows.shape
+    if size <= TILE:
+        return np.arange(size)
+    if size <= TREE_ROWS:
         from scipy.spatial import KDTree
 
-        order = KDTree(rows, TILE, compact_nodes=True).indices if len(rows) > TILE else slice(None)
-        self._columns = frozen(rows[order].T)
+        return KDTree(rows, TILE, compact_nodes=True).indices
+    # A tree would take seconds that Ctrl-C cannot cut short, so first halve along the widest axis.
+    probe = rows[:: size // 999]
+    if width <= 3:  # or better still, sort by the cells of a lattice of quantiles
+        side, cells = int(min(size / TILE, 1 << 16) ** (1 / width)), np.zeros(size, np.uint16)
+        for column, cuts in zip(
+            rows.T, np.quantile(probe, np.arange(1, side) / side, 0).T, strict=True
+        ):
+            cells *= side
+            cells += in_pieces(partial(searched, guide_to(cuts, 8 * side)), column, 1).astype(
+                np.uint16
+            )
+        return np.argsort(cells, kind="stable")
+    order = np.argpartition(rows[:, probe.std(axis=0).argmax()], size // 2)
+    halves = np.split(order, [size // 2])
+    return np.concatenate([half[_neighbours_together(rows.take(half, axis=0))] for half in halves])
+
+
+class Tiles:
+    def __init__(self, rows: Floats, weights: Floats, workers: int | None) -> None:
+        order = _neighbours_together(rows)
+        self._columns = frozen(np.array([column.take(order) for column in rows.T]))
         self._weights = frozen(weights[order] if weights.size else np.ones(len(rows)))
         starts = np.array([0, len(rows)])
         while starts[-1] - starts[-2] > TILE:  # the same halves as the tree's
@@ -125,13 +153,14 @@ class Tiles:
             for extreme in (np.minimum, np.maximum)
         )
         self._starts, self._boxes, self._workers = starts, frozen(np.array(list(ends))), workers
+        self._total = float(self._weights.sum())
 
     def log_sums(
         self, queries: Floats, kernel: int, radius: float, rtol: float, gradients: bool = False
     ) -> Floats:
         """Rows of the log sum of kernels of height 1, then of its gradient if asked for."""
         width, size = self._columns.shape
-        limit = math.log(self._weights.sum() / rtol * 2) if kernel == GAUSSIAN else radius**2
+        limit = math.log(self._total / rtol * 2) if kernel == GAUSSIAN else radius**2
         queries, out = (
             frozen(np.clip(queries, -1e150, 1e150)),
             np.zeros((len(queries), 1 + width * gradients)),
@@ -139,7 +168,7 @@ class Tiles:
         data = frozen(self._columns), frozen(self._weights), self._starts, frozen(self._boxes)
 
         def sum_chunk(part: slice) -> None:
-            scratch = np.empty(self._starts.size - 1), np.empty(np.diff(self._starts).max())
+            scratch = np.empty(self._starts.size - 1), np.empty(TILE)
             _sums(*data, kernel, limit, queries[part], *scratch, out[part])
 
         cost = size * (width + 6)  # of one query, in sixths of a nanosecond

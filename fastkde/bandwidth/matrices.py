@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 
-from .._engine.compile import Floats, frozen
-from .._engine.row_scan import bin_cubic
+from .._engine.compile import Floats
+from .._engine.row_scan import bin_cubic, column_extremes, whitened
 from .._engine.tiles import held_out_scatter
 from ..sample.matrix import Matrix
 from ..sample.rounding import FEW_VALUES, SMOOTH_STEPS, find_rounding
@@ -81,7 +81,7 @@ def _normal_reference(size: float, width: int) -> float:
 def subsample(data: Matrix, most: int) -> tuple[Floats, Floats]:
     """Rows picked by their rank along one slanted direction, so that row order is immaterial."""
     slant = np.random.default_rng(0).uniform(1, 2, data.width) / np.sqrt(np.diag(data.covariance))
-    return data.picked(np.argsort(np.einsum("nd,d->n", data.rows, slant)), most)
+    return data.picked(np.einsum("nd,d->n", data.rows, slant), most)
 
 
 def _symmetric(matrix: Floats, function: np.ufunc) -> Floats:
@@ -148,7 +148,7 @@ def _functionals(
     from scipy import fft
 
     # Sphered rows beyond ten sd are so few that they add nothing.
-    lows, highs = np.maximum(rows.min(axis=0), -10), np.minimum(rows.max(axis=0), 10)
+    lows, highs = np.clip(column_extremes(rows, data.workers), -10, 10)
     step = max(pilot / 4, float((highs - lows).max()) / (2000 if data.width == 2 else 200))
     shape = tuple(fft.next_fast_len(int(n)) for n in (highs - lows + 7 * pilot) / step + 6)
     counts = bin_cubic(
@@ -170,7 +170,7 @@ def _plug_in(data: Matrix) -> Floats:
     width, size = data.width, data.effective_size
     sds = np.sqrt(np.diag(data.covariance))
     root = sds[:, None] * _symmetric(data.covariance / sds / sds[:, None], np.sqrt)
-    rows = frozen((data.rows - data.moments[0]) @ np.linalg.inv(root).T)
+    rows = whitened(data.rows, data.moments[0], np.linalg.inv(root).T, data.workers)
     known = {order: _normal_slope(order, math.sqrt(2)) for order in _orders(width, 8)}
     twice = 2 * np.eye(width, dtype=int)
     for total in (6, 4):

@@ -1,10 +1,12 @@
 """Abramson's (1982) square-root law, rounded to a short ladder of bandwidths."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
-from .._engine.compile import dot
+from .._engine.cells import bin_cells, width_below
+from .._engine.compile import Floats, dot
 from ..sample.sample import Sample
 from .base import Density
 from .mixture import mix
@@ -12,10 +14,57 @@ from .mixture import mix
 #: Rungs are a factor 2 ** (1 / 2) apart, from a quarter of the pilot's bandwidth to 16 times it.
 RUNGS_PER_OCTAVE, LOWEST_RUNG, HIGHEST_RUNG = 2, -4, 8
 
+Build = Callable[[Sample, float], Density]
 
-def adaptive_sum(
-    sample: Sample, bandwidth: float, build: Callable[[Sample, float], Density]
-) -> Density:
+
+class Adaptive(Density):
+    """Draws grids from rows merged into narrow cells, and reads every row only for exact values."""
+
+    def __init__(self, rough: Density, exact: Callable[[], Density]) -> None:
+        self._rough, self._make_exact = rough, exact
+        self.support, self.periodic = rough.support, rough.periodic
+        self.safe_spacing = rough.safe_spacing
+
+    @cached_property
+    def _exact(self) -> Density:
+        return self._make_exact()
+
+    def pdf(self, x: Floats) -> Floats:
+        return self._exact.pdf(x)
+
+    def logpdf(self, x: Floats) -> Floats:
+        return self._exact.logpdf(x)
+
+    def rough_pdf(self, x: Floats) -> Floats:
+        return self._rough.rough_pdf(x)
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._exact.cdf(x)
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        return self._exact.derivative(x, order)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        return self._exact.draw(size, rng)
+
+    def extent(self) -> tuple[float, float]:
+        return self._rough.extent()
+
+    def find_knots(self) -> Floats:
+        return self._rough.knots
+
+
+def adaptive_density(sample: Sample, bandwidth: float, build: Build, compact: bool) -> Density:
+    if compact or sample.size < 1 << 16:
+        return adaptive_sum(sample, bandwidth, build)
+    width = width_below(bandwidth / 128)  # moves the narrowest kernel by under 5e-5 of its height
+    cells = bin_cells(sample.values, sample.weights, sample.extent, width, 2, sample.workers)
+    merged = sample.with_values(cells.means().clip(*sample.extent), cells.moments[:, 0])
+    exact = partial(adaptive_sum, sample, bandwidth, build)
+    return Adaptive(adaptive_sum(merged, bandwidth, build), exact)
+
+
+def adaptive_sum(sample: Sample, bandwidth: float, build: Build) -> Density:
     """Give each row a kernel whose width goes as the pilot density to the power -1/2.
 
     A row's weight is shared by the two nearest rungs, so that the result is continuous in the data.

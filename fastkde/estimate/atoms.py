@@ -31,6 +31,9 @@ class PointMasses(Density):
     def cdf(self, x: Floats) -> Floats:
         return self._below[self.jumps.searchsorted(x, "right")]
 
+    def cdf_slope(self, x: Floats) -> Floats:
+        return np.zeros(x.size)
+
     def derivative(self, x: Floats, order: int) -> Floats:
         return self.spikes.derivative(x, order)
 
@@ -41,7 +44,7 @@ class PointMasses(Density):
         return self.spikes.extent()
 
     def find_knots(self) -> Floats:
-        return np.append(self.spikes.knots, self.jumps)
+        return np.concatenate([self.spikes.knots, self.jumps, np.nextafter(self.jumps, -np.inf)])
 
 
 def add_atoms(

@@ -35,6 +35,10 @@ class Density(ABC):
     @abstractmethod
     def cdf(self, x: Floats) -> Floats: ...
 
+    def cdf_slope(self, x: Floats) -> Floats:
+        """The density without the spikes that stand for jumps."""
+        return self.pdf(x)
+
     @abstractmethod
     def derivative(self, x: Floats, order: int) -> Floats: ...
 
@@ -55,9 +59,13 @@ class Density(ABC):
         knots = np.unique(np.clip(self.find_knots(), *self.support))
         return knots[np.isfinite(knots)]
 
+    def grid_points(self) -> Floats:
+        """Sorted points over which the curve integrates well, if fewer than the knots will do."""
+        return self.knots
+
     @cached_property
     def knot_heights(self) -> Floats:
-        return self.rough_pdf(self.knots)
+        return self.cdf_slope(self.knots) if self.jumps.size else self.rough_pdf(self.knots)
 
     @cached_property
     def knot_cdf(self) -> Floats:

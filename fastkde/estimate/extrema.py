@@ -1,6 +1,8 @@
 """Local maxima and minima of any curve."""
 
+import itertools
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +14,7 @@ from ..sample.options import as_count, as_real, check_choice, check_flag, counte
 from ..sample.units import PLAIN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Extremum:
     """On a plateau, `index` and `location` are those of its middle point."""
 
@@ -83,19 +85,24 @@ def find_extrema(
     prominence = as_real(prominence, "prominence", 0)
     count = None if largest is None else as_count(largest, "largest", 1)
     curve = as_curve(y)
-    places = np.arange(curve.size) if x is None else as_column(x, "x").array
-    if places.shape != curve.shape:
+    places = None if x is None else as_column(x, "x").array
+    if places is not None and places.shape != curve.shape:
         raise ValueError(f"x has shape {places.shape}, but y has {curve.shape}; make them equal")
 
-    found = []
+    found: list[Extremum] = []
     signs: dict[Literal["max", "min"], int] = {"max": 1, "min": -1}
     for name, sign in signs.items():
         if kind in (name, "both"):
-            signed = sign * curve
+            signed = curve if sign > 0 else -curve
             indices, heights = maxima(signed, signed.min() if ends else None)
             kept = ((heights >= prominence) & (curve[indices] >= least)).nonzero()[0]
-            for i in kept[np.argsort(-signed[indices[kept]], kind="stable")[:count]]:
-                at = int(indices[i])
-                place = places[at] if places.dtype.kind in "mM" else places[at].item()
-                found.append(Extremum(at, place, float(curve[at]), float(heights[i]), name))
-    return tuple(sorted(found, key=lambda extremum: extremum.index))
+            if count is not None:
+                kept = np.sort(kept[np.argsort(-signed[indices[kept]], kind="stable")[:count]])
+            at = indices[kept]
+            where = at if places is None else places[at]
+            fields = (
+                part if part.dtype.kind in "mM" else part.tolist()
+                for part in (at, where, curve[at], heights[kept])
+            )
+            found += map(Extremum, *fields, itertools.repeat(name))
+    return tuple(sorted(found, key=operator.attrgetter("index")) if kind == "both" else found)

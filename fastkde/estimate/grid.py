@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._engine.cells import run_starts
 from .._engine.compile import Floats, dot
 from .base import Density
 
@@ -37,9 +38,10 @@ def default_grid(density: Density, snap: Snap) -> tuple[Floats, Floats]:
         x, y = even_grid(density, size, limits, snap)
         if _holds_the_mass(x, y):
             return x, y
-    inner = density.knots[(density.knots > limits[0]) & (density.knots < limits[1])]
-    knots = np.unique(snap(np.append(inner, limits)))
+    inner = density.grid_points()
+    knots = snap(np.r_[limits[0], inner[(inner > limits[0]) & (inner < limits[1])], limits[1]])
     knots = knots[np.isfinite(knots)]
+    knots = knots[run_starts(knots)]
     heights = density.rough_pdf(knots)
     x, y = even_grid(density, DEFAULT_SIZE, limits, snap)
     if _holds_the_mass(x, y) and abs(np.interp(knots, x, y, 0, 0) - heights).max() < 0.01 * y.max():

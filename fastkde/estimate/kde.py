@@ -239,7 +239,8 @@ class KDE:
             values[finite] = function(flat[finite])
             return values
 
-        return shaped(in_pieces(evaluate, points.ravel(), self._sample.workers), points.shape)
+        values = in_pieces(evaluate, points.ravel(), self._sample.workers, self._settings.piece)
+        return shaped(values, points.shape)
 
     def _per_unit(self, values: Floats, power: int = 1) -> Floats:
         if self._sample.units.scale != 1:
@@ -282,7 +283,8 @@ class KDE:
             raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
         unknown = np.isnan(flat := levels.ravel())
         flat = np.where(unknown, 0.5, flat) if unknown.any() else flat
-        flat = ppf(self._fit.density, flat, self._settings.rtol, self._sample.workers)
+        settings = self._settings
+        flat = ppf(self._fit.density, flat, settings.rtol, self._sample.workers, settings.piece)
         flat[unknown] = np.nan
         return self._sample.units.outward(shaped(flat, levels.shape))
 

@@ -115,6 +115,17 @@ class GaussianSum(KernelSum):
         rows = data.values, data.weights, data.extent
         return Expansion(*rows, self.bandwidth, precision, data.workers)
 
+    def grid_points(self) -> Floats:
+        """The trapezoid rule is exact on one point a bandwidth, which is enough for stray rows."""
+        width, keys, moments = self._rough.cells
+        busy = keys[moments[:, 0] > 1e-4 * moments[:, 0].max()] * width
+        if keys.size - busy.size < 1000 or abs(keys).max() > 2.0**50:
+            return self.knots
+        x = stretches(keys * width, self.bandwidth, VISIBLE + 1, 1)
+        gaps, far = (np.diff(x) > 2 * VANISHED * self.bandwidth).nonzero()[0], 30 * self.bandwidth
+        fine = stretches(busy, self.bandwidth, 1, KNOTS_PER_BANDWIDTH)
+        return np.sort(np.concatenate([x, x[gaps] + far, x[gaps + 1] - far, fine]), kind="stable")
+
     def pdf(self, x: Floats) -> Floats:
         sums = self._sums.sums(x, self.rtol)
         sums /= self.sample.total_weight * self.bandwidth

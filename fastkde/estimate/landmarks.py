@@ -1,6 +1,7 @@
 """The peaks and the highest-density regions of a density."""
 
 import itertools
+from functools import cache
 
 import numpy as np
 
@@ -58,16 +59,27 @@ def highest_density_region(density: Density, mass: float) -> tuple[Floats, float
     x = np.unique(np.concatenate([density.knots, find_peaks(density)[0]]))
     y = density.pdf(x)
     levels = np.unique(np.append(y, 0))
-    first, last = 0, levels.size - 1
-    while last - first > 1:  # first between the heights of two knots, then on from there
-        middle = (first + last) // 2
-        enough = _mass(density, _region_above(density, x, y, levels[middle])) >= mass
-        first, last = (middle, last) if enough else (first, middle)
+
+    @cache
+    def surplus(level: float) -> float:
+        return _mass(density, _region_above(density, x, y, level)) - mass
+
+    # Between the heights of two knots first, starting where the knots alone suggest.
+    order = np.argsort(y)
+    below = np.gradient(density.cdf(x))[order].cumsum()
+    guess = int(levels.searchsorted(y[order[below[:-1].searchsorted(1 - mass)]]))
+    first, last, tries = 0, levels.size - 1, [guess + 1, guess - 2]
+    while last - first > 1:
+        middle = min(max(tries.pop(), first + 1), last - 1) if tries else (first + last) // 2
+        first, last = (middle, last) if surplus(levels[middle]) >= 0 else (first, middle)
     low, high = levels[first], levels[last]
-    for _ in range(20):
-        level = low / 2 + high / 2
-        enough = _mass(density, _region_above(density, x, y, level)) >= mass
-        low, high = (level, high) if enough else (low, level)
+    for step in range(24):  # the secant method, until a flat stretch or a jump defeats it
+        share = surplus(low) / max(surplus(low) - surplus(high), 1e-300) if step < 4 else 0.5
+        level = low + (high - low) * min(max(share, 0), 1)
+        if abs(surplus(level)) < 1e-8:
+            low = high = level
+            break
+        low, high = (level, high) if surplus(level) >= 0 else (low, level)
     outer, inner = (_region_above(density, x, y, at) for at in (low, high))
     region = _trim(density, outer, inner, mass)
     for jump in density.jumps:  # a region within a spike is the point itself

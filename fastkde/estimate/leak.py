@@ -25,14 +25,14 @@ class Leaky(Density):
 
     def pdf(self, x: Floats) -> Floats:
         heights = self.base.pdf(x)
-        empty = (heights == 0).nonzero()[0]
-        heights[empty] = np.exp(self.logpdf(x[empty]))
+        if (empty := (heights == 0).nonzero()[0]).size:
+            heights[empty] = np.exp(self.logpdf(x[empty]))
         return heights
 
     def logpdf(self, x: Floats) -> Floats:
         logs = self.base.logpdf(x)
-        empty = (logs == -math.inf).nonzero()[0]
-        logs[empty] = self._tail(x[empty])
+        if (empty := (logs == -math.inf).nonzero()[0]).size:
+            logs[empty] = self._tail(x[empty])
         return logs
 
     def rough_pdf(self, x: Floats) -> Floats:

@@ -49,6 +49,9 @@ class Mixture(Density):
     def cdf(self, x: Floats) -> Floats:
         return np.minimum(self._sum(lambda part: part.cdf(x)), 1)
 
+    def cdf_slope(self, x: Floats) -> Floats:
+        return self._sum(lambda part: part.cdf_slope(x))
+
     def derivative(self, x: Floats, order: int) -> Floats:
         return self._sum(lambda part: part.derivative(x, order))
 

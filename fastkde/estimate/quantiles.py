@@ -25,7 +25,9 @@ class Table(NamedTuple):
     guide: Guide
 
 
-def ppf(density: Density, levels: Floats, rtol: float, workers: int | None = 1) -> Floats:
+def ppf(
+    density: Density, levels: Floats, rtol: float, workers: int | None = 1, piece: int = 1 << 16
+) -> Floats:
     """The least x whose cdf reaches each level: Newton's method, bracketed by two knots."""
     knots, below = density.knots, density.knot_cdf
     splits = min(levels.size // (4 * knots.size), MOST_SPLITS if rtol < 1e-4 else 4)
@@ -33,9 +35,11 @@ def ppf(density: Density, levels: Floats, rtol: float, workers: int | None = 1) 
         inner = knots[:-1, None] + np.diff(knots)[:, None] * (np.arange(splits) / splits)
         knots = np.append(inner, knots[-1])
         below = np.maximum.accumulate(density.cdf(knots))
-    heights = density.pdf(knots) if splits > 1 else density.knot_heights
-    table = Table(frozen(knots), frozen(heights), guide_to(below, 2 * knots.size))
-    return in_pieces(partial(_solve, density, table, rtol), levels, workers, 1 << 15)
+    heights = density.cdf_slope(knots) if splits > 1 else density.knot_heights
+    table = Table(
+        frozen(knots), frozen(heights), guide_to(below, min(8 * knots.size, 16 + levels.size))
+    )
+    return in_pieces(partial(_solve, density, table, rtol), levels, workers, piece)
 
 
 def _tolerance(levels: Floats, rtol: float) -> Floats:
@@ -44,18 +48,22 @@ def _tolerance(levels: Floats, rtol: float) -> Floats:
 
 def _solve(density: Density, table: Table, rtol: float, levels: Floats) -> Floats:
     knots, heights, guide = table
-    upper, x = searched(guide, levels).clip(1, knots.size - 1), np.empty(levels.size)
+    upper = searched(guide, levels).clip(1, knots.size - 1)
+    x: Floats = np.empty(levels.size)
     inverse_guesses(upper, knots, guide.ordered, heights, frozen(levels), x)
     pending = (levels > 0) & (levels < 1)
     x[levels == 0], x[levels == 1] = density.support
     if density.jumps.size:
-        jump = np.minimum(density.cdf(density.jumps).searchsorted(levels), density.jumps.size - 1)
-        before = density.cdf(np.nextafter(density.jumps, -np.inf))[jump]
-        on_jump = (levels >= before) & (levels <= density.cdf(density.jumps)[jump] + 1e-15)
-        x[on_jump] = density.jumps[jump[on_jump]]
+        before, up_to = (
+            density.cdf(np.nextafter(density.jumps, to)) for to in (-np.inf, density.jumps)
+        )
+        jump = np.minimum((up_to + 1e-15).searchsorted(levels), up_to.size - 1)
+        on_jump = (levels >= before[jump]) & (levels <= up_to[jump] + 1e-15)
         pending &= ~on_jump
+        x = np.where(on_jump, density.jumps[jump], x)
 
     rows = pending.nonzero()[0]
+    at: Floats
     at, levels = x[rows], levels[rows]
     miss: Floats = density.cdf(at) - levels
     wrong = (abs(miss) > _tolerance(levels, rtol)).nonzero()[0]
@@ -75,7 +83,7 @@ def _solve(density: Density, table: Table, rtol: float, levels: Floats) -> Float
         if not rows.size:
             break
         with np.errstate(all="ignore"):
-            newton = at - miss / density.pdf(at)
+            newton = at - miss / density.cdf_slope(at)
         # Newton's method can crawl, so after a few steps every other one is a bisection.
         trusted = (low < newton) & (newton < high) & (step < 6 or step % 2 == 0)
         at = np.where(trusted, newton, middle)

@@ -33,6 +33,11 @@ class Settings:
     rtol: float
 
     @property
+    def piece(self) -> int:
+        """Points evaluated at once. Compact sums read the rows, so gain from many neighbours."""
+        return 1 << 20 if self.kernel.compact else 1 << 16
+
+    @property
     def automatic(self) -> bool:
         return _is_auto(self.bandwidth)
 

@@ -15,7 +15,7 @@ from ..sample.options import brief, counted
 from ..sample.sample import Sample
 from ..sample.summary import Summary
 from ..sample.units import PLAIN, TimeUnits, Units
-from .adaptive import adaptive_sum
+from .adaptive import adaptive_density
 from .base import Density
 from .folded import Folded
 from .kernel_sum import kernel_sum
@@ -142,9 +142,14 @@ def kernel_estimate(
     if bandwidth > WIDEST_FOLD * width:
         name = "the period" if settings.period else "the width of bounds"
         raise ValueError(f"bandwidth is over {WIDEST_FOLD} times {name}; pass a smaller one")
+    build = partial(_folded_sum, bounds=bounds, settings=settings)
+    if settings.adaptive:
+        return adaptive_density(sample, bandwidth, build, settings.kernel.compact)
+    return build(sample, bandwidth)
 
-    def build(rows: Sample, bandwidth: float) -> Density:
-        plain = kernel_sum(rows, settings.kernel, bandwidth, settings.rtol)
-        return plain if bounds == UNBOUNDED else Folded(plain, *bounds, settings.period is not None)
 
-    return adaptive_sum(sample, bandwidth, build) if settings.adaptive else build(sample, bandwidth)
+def _folded_sum(
+    sample: Sample, bandwidth: float, bounds: tuple[float, float], settings: Settings
+) -> Density:
+    plain = kernel_sum(sample, settings.kernel, bandwidth, settings.rtol)
+    return plain if bounds == UNBOUNDED else Folded(plain, *bounds, settings.period is not None)

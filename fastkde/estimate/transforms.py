@@ -124,7 +124,7 @@ class Transformed(Density):
     def _split(self, x: Floats) -> tuple[Any, Floats, Floats]:
         """Which points may have mass; those points; and their transforms."""
         (low, high), (first, last) = self.transform.domain, self.support
-        inside = (x > low) & (x < high) & (x >= first) & (x <= last)
+        inside: Any = (x > low) & (x < high) & (x >= first) & (x <= last)
         inside = slice(None) if inside.all() else inside  # far quicker to index by
         inner = x[inside]
         with np.errstate(over="ignore"):

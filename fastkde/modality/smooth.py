@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from .._engine.compile import Floats
+from .._engine.scan import moving_sums
 from ..estimate.extrema import as_curve
 from ..sample.options import as_count, check_choice
 
-WINDOWS = {
-    "flat": "boxcar",
-    "hann": "hann",
-    "hamming": "hamming",
-    "bartlett": "bartlett",
-    "blackman": "blackman",
+WINDOWS: dict[str, Any] = {
+    "flat": np.ones,
+    "hann": np.hanning,
+    "hamming": np.hamming,
+    "bartlett": np.bartlett,
+    "blackman": np.blackman,
 }
 #: Points times period; the seasonal model's memory grows as their product.
 MOST_SEASONAL_TERMS = 200_000_000
@@ -49,13 +50,14 @@ def smooth(
         return _kalman(curve, window, period)
     if period is not None:
         raise ValueError(f"period applies only to method='kalman'; leave it out for {method!r}")
-    from scipy import signal
+    weights = WINDOWS[method](window)
+    weights, half = weights / weights.sum(), window // 2
+    if window >= 1000:
+        from scipy import signal
 
-    weights = signal.get_window(WINDOWS[method], window, fftbins=False)
-    padded = np.pad(curve, window // 2, mode="symmetric")
+        return signal.oaconvolve(np.pad(curve, half, mode="symmetric"), weights, "valid")
     # Direct sums keep a flat stretch exactly flat, so that it gains no false extrema.
-    how = "direct" if window < 1000 else "fft"
-    return signal.convolve(padded, weights / weights.sum(), "valid", how)
+    return moving_sums(np.concatenate([curve[:half][::-1], curve, curve[::-1][:half]]), weights)
 
 
 def _kalman(curve: Floats, window: int, period: int | None) -> Floats:

@@ -1,12 +1,15 @@
 """One normal distribution, fitted plainly or with a conjugate prior."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from .._engine.compile import Floats
+from .._engine.row_scan import whitened
+from .._engine.threads import in_pieces
 from ..estimate.joint.recipe import check_covariance
 from ..estimate.kde import MOST_DRAWS, shaped
 from ..sample.matrix import Matrix
@@ -65,7 +68,8 @@ class Gaussian:
         )
 
     def _matrix(self, matrix: Floats) -> Any:
-        matrix = matrix * self._data.scales * self._data.scales[:, None]
+        with np.errstate(over="ignore"):
+            matrix = matrix * self._data.scales * self._data.scales[:, None]
         return matrix if matrix.size > 1 else float(matrix[0, 0])
 
     @property
@@ -116,12 +120,21 @@ class Gaussian:
 
     def logpdf(self, x: Any) -> Any:
         rows, shape = self._data.inward(x, "x")
-        known, logs = ~np.isnan(rows).any(axis=1), np.full(len(rows), np.nan)
-        if known.any():
-            logs[known] = self._standard.logpdf(
-                (np.clip(rows[known], -1e100, 1e100) - self._belief.mean) / self._sds
-            )
-        return shaped(logs - np.log(self._sds).sum() - np.log(self._data.scales).sum(), shape)
+        width, dof = self._sds.size, self._dof
+        factor = np.linalg.cholesky(self._spread / self._sds / self._sds[:, None])
+        whitener = np.linalg.inv(factor).T / self._sds[:, None]
+        log_scale = np.log(np.diag(factor) * self._sds).sum() + np.log(self._data.scales).sum()
+
+        def evaluate(piece: Floats) -> Floats:
+            white = whitened(piece, self._belief.mean, whitener, 1)
+            squares = np.einsum("nd,nd->n", white, white)
+            if dof is None:
+                return -0.5 * squares - (log_scale + width / 2 * math.log(2 * math.pi))
+            gain = special.gammaln(width / 2) - special.betaln(dof / 2, width / 2)
+            constant = gain - width / 2 * math.log(dof * math.pi)
+            return constant - log_scale - (dof + width) / 2 * np.log1p(squares / dof)
+
+        return shaped(in_pieces(evaluate, rows, self._data.workers), shape)
 
     def pdf(self, x: Any) -> Any:
         return np.exp(self.logpdf(x))

@@ -7,6 +7,8 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats
 from .._engine.mixtures import step_on_rows
+from .._engine.search import guide_to, searched
+from .._engine.threads import in_pieces
 from ..bandwidth.matrices import subsample
 from ..estimate.kde import MOST_DRAWS, shaped
 from ..modality.modes import modes_of
@@ -86,17 +88,19 @@ class GaussianMixture:
             log -= 0.5 * np.einsum("dm,dm->m", white, white)
         return logs
 
-    def _evaluate(self, x: Any) -> tuple[Floats, Floats, tuple[int, ...]]:
-        rows, shape = self._data.inward(x, "x")
+    def _scaled_shares(self, rows: Floats) -> tuple[Floats, Floats]:
         shares = self._component_logs(rows)
         top = shares.max(axis=0)
-        shares = np.exp(shares - top)
-        total = shares.sum(axis=0)
-        return top + np.log(total) - np.log(self._data.scales).sum(), shares / total, shape
+        shares -= top
+        return top, np.exp(shares, out=shares)
 
     def logpdf(self, x: Any) -> Any:
-        logs, _, shape = self._evaluate(x)
-        return shaped(logs, shape)
+        def evaluate(piece: Floats) -> Floats:
+            top, shares = self._scaled_shares(piece)
+            return top + np.log(shares.sum(axis=0)) - np.log(self._data.scales).sum()
+
+        rows, shape = self._data.inward(x, "x")
+        return shaped(in_pieces(evaluate, rows, self._data.workers, 1 << 15), shape)
 
     def pdf(self, x: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -104,17 +108,24 @@ class GaussianMixture:
 
     def responsibilities(self, x: Any) -> Floats:
         """The chance that each point came from each component, along a last axis of length k."""
-        _, shares, shape = self._evaluate(x)
-        return shares.T.reshape(*shape, len(shares))
+
+        def evaluate(piece: Floats) -> Floats:
+            shares = self._scaled_shares(piece)[1]
+            return (shares / shares.sum(axis=0)).T
+
+        rows, shape = self._data.inward(x, "x")
+        shares = in_pieces(evaluate, rows, self._data.workers, 1 << 15)
+        return shares.reshape(*shape, len(self._factors))
 
     def sample(self, size: int = 1, *, rng: Any = None) -> Any:
         rng, width = as_generator(rng), self._data.width
-        chosen = rng.choice(
-            len(self._factors), as_count(size, "size", 0, MOST_DRAWS // width), p=self.weights
-        )
-        draws = rng.standard_normal((size, width))
-        for k, factor in enumerate(self._factors):
-            draws[chosen == k] = draws[chosen == k] @ factor.T + self._components[k, 0]
+        draws = np.empty((as_count(size, "size", 0, MOST_DRAWS // width), width))
+        guide = guide_to(self.weights.cumsum(), 1024)
+        for piece in np.split(draws, range(0, size, 1 + (1 << 16) // width**2))[1:]:
+            chosen = searched(guide, rng.random(len(piece)) * guide.ordered[-1])
+            noise = rng.standard_normal(piece.shape)
+            np.einsum("nab,nb->na", self._factors.take(chosen, axis=0), noise, out=piece)
+            piece += self._components[:, 0].take(chosen, axis=0)
         return self._outward(draws)
 
     def plot(self, ax: "Axes | None" = None, *, histogram: bool = True) -> "Axes":

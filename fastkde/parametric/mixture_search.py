@@ -28,9 +28,11 @@ class Search:
     def _from_labels(self, labels: Ints) -> Floats:
         parts = []
         for label in np.unique(labels):
-            rows, weights = self.rows[labels == label], self.weights[labels == label]
-            mean = np.average(rows, axis=0, weights=weights)
-            covariance = np.einsum("n,na,nb->ab", weights, rows - mean, rows - mean) / weights.sum()
+            members = (labels == label).nonzero()[0]
+            columns, weights = self._columns.take(members, axis=1), self.weights[members]
+            mean = (columns * weights).sum(axis=1) / weights.sum()
+            columns -= mean[:, None]
+            covariance = np.einsum("an,bn->ab", columns * weights, columns) / weights.sum()
             parts.append(
                 [
                     mean,
@@ -42,13 +44,12 @@ class Search:
 
     def _seeded(self, count: int, rng: np.random.Generator) -> Ints:
         """The labels of k-means++ seeds on standardised columns."""
-        scaled = self.rows / (self.rows.std(axis=0) + np.sqrt(self.floors))
-        nearest, labels = np.full(len(scaled), 1e100), np.zeros(len(scaled), np.int64)
+        scaled = self._columns / (self._columns.std(axis=1) + np.sqrt(self.floors))[:, None]
+        nearest, labels = np.full(len(self.rows), 1e100), np.zeros(len(self.rows), np.int64)
         for label in range(count):
             chances = self.weights * nearest + 1e-300
-            squares = (
-                (scaled - scaled[rng.choice(len(scaled), p=chances / chances.sum())]) ** 2
-            ).sum(axis=1)
+            seed = rng.choice(len(self.rows), p=chances / chances.sum())
+            squares = ((scaled - scaled[:, seed, None]) ** 2).sum(axis=0)
             labels[squares < nearest], nearest = label, np.minimum(nearest, squares)
         return labels
 

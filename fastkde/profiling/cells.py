@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -50,7 +51,7 @@ def _plain_signs(text: Any) -> Any:
 
 def _probe(text: Any) -> Any:
     text = text.drop_null()
-    return text.take(pa.array(range(0, len(text), max(1, len(text) // PROBE)), pa.int64()))
+    return text.take(np.arange(0, len(text), max(1, len(text) // PROBE)))
 
 
 def decimal_votes(text: Any) -> dict[str, int]:
@@ -62,14 +63,20 @@ def decimal_votes(text: Any) -> dict[str, int]:
     }
 
 
+def plain_numbers(text: Any) -> Any:
+    """The column if every cell is a number as a program writes it, or else None."""
+    for kind in (pa.int64(), pa.float64()):  # integers first, to keep all their digits
+        try:
+            text[:PROBE].cast(kind)
+            return text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
 def _as_numbers(text: Any, decimal: str) -> Any:
-    if decimal == ".":
-        for kind in (pa.int64(), pa.float64()):  # integers first, to keep all their digits
-            try:
-                _probe(text).cast(kind)
-                return text.cast(kind)
-            except pa.ArrowInvalid:
-                continue
+    if decimal == "." and (numbers := plain_numbers(text)) is not None:
+        return numbers
     text = _plain_signs(text)
     readable = pc.match_substring_regex(text, _number_pattern(decimal))
     text = pc.replace_substring_regex(text, rf"[^\w{decimal}+-]", "")

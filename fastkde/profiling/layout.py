@@ -2,14 +2,15 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 #: In order of preference: a comma may be a decimal mark, and a space anything at all.
 SEPARATORS = ("\t", ";", "|", ",", " ")
-#: Characters examined; enough for a long preamble and many rows after it.
-HEAD_SIZE = 1 << 16
+#: Characters and rows examined; enough for a long preamble and many rows after it.
+HEAD_SIZE, HEAD_ROWS = 1 << 16, 1000
 
 _VALUE = re.compile(r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*[%$€£)]?|nan|-?inf", re.I)
 #: A first cell that only failed to be a number, and so is no header of a lone column.
@@ -29,7 +30,8 @@ class Layout:
 def _rows(head: str, separator: str) -> list[tuple[int, list[str]]]:
     """The rows that are neither empty nor comments, each with the line on which it ends."""
     reader = csv.reader(io.StringIO(head, newline=None), delimiter=separator)
-    rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+    filled = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+    rows = itertools.islice(filled, HEAD_ROWS)
     return [(line, row) for line, row in rows if not row[0].startswith("# ")]
 
 

@@ -58,22 +58,37 @@ class Table:
     #: For one block of several, how each column was spelled in the blocks before it.
     habits: dict[str, str] | None = None
 
-    def cells(self, name: str) -> Any:
-        """The column as it stands. Formats that can, read it only now."""
+    def _raw(self, name: str) -> Any:
+        """Formats that can, read a column only now."""
         column = self.columns[name]
-        column = column() if callable(column) else column
+        return column() if callable(column) else column
+
+    def cells(self, name: str) -> Any:
+        column = self._raw(name)
         return cells.tidy(column) if _is_text(column) else column
 
     def parse(self, name: str) -> Parsed:
         """The column as numbers or times; raises `Unreadable` if it is neither."""
-        column = self.cells(name)
+        column, habit = self._raw(name), (self.habits or {}).get(name)
         if not _is_text(column):
             return Parsed(column)
+        decimal, dates = (habit, None) if habit in (".", ",") else (self.decimal, habit)
+        # Most files need no tidying, which costs more than reading them.
+        hexadecimal = pc.any(
+            pc.match_substring(column[: cells.PROBE], "x", ignore_case=True)
+        ).as_py()
+        if (
+            decimal != ","
+            and not hexadecimal
+            and (numbers := cells.plain_numbers(column)) is not None
+        ):
+            parsed = Parsed(numbers, spelling="." if numbers.type == pa.float64() else None)
+        else:
+            parsed = cells.parse(
+                cells.tidy(column), decimal, dates or self.dates, self.habits is not None
+            )
         if self.habits is None:
-            return cells.parse(column, self.decimal, self.dates)
-        habit = self.habits.get(name)
-        decimal, dates = (habit, self.dates) if habit in (".", ",") else (self.decimal, habit)
-        parsed = cells.parse(column, decimal, dates or self.dates, partial=True)
+            return parsed
         if parsed.spelling and self.habits.setdefault(name, parsed.spelling) != parsed.spelling:
             raise cells.Unreadable(
                 "its decimal mark seems to change; pass --decimal , or --decimal ."

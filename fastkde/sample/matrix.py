@@ -8,6 +8,8 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats, dot, frozen
 from .._engine.row_scan import central_sums, column_extremes
+from .._engine.scan import sort
+from .._engine.tally import rows_within
 from .containers import MOST_COLUMNS, as_column, split_columns, table_columns
 from .options import as_count, check_choice, counted
 from .sample import COMFORTABLE, NanPolicy, Sample, checked_samples
@@ -73,10 +75,18 @@ class Matrix:
         """Allow for a transform with these slopes; rows that are points need nothing."""
         return self
 
-    def picked(self, order: Any, most: int) -> tuple[Floats, Floats]:
-        """At most this many rows and their weights, always from the same places in `order`."""
-        if self.size > most:
-            order = order[np.sort(np.random.default_rng(1).choice(self.size, most, replace=False))]
+    def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
+        """At most this many rows and their weights, always those of the same ranks in `places`."""
+        if self.size <= most:
+            order: Any = np.argsort(places)
+        else:
+            ranks = np.sort(np.random.default_rng(1).choice(self.size, most, replace=False))
+            wanted = sort(frozen(places), ABSENT, self.workers)[0][ranks]
+            distinct = frozen(np.unique(wanted))
+            found = rows_within(frozen(places), distinct, distinct, self.size, self.workers)
+            found = found[np.argsort(places[found], kind="stable")]
+            copies = np.arange(most) - wanted.searchsorted(wanted)
+            order = found[places[found].searchsorted(wanted) + copies]
         return self.rows[order], self.weights[order] if self.weights.size else np.ones(order.size)
 
     @cached_property
@@ -129,6 +139,13 @@ class Matrix:
             values = self.units[0].inward(points, name)
             values = values[:, 0] if values.shape[1:] == (1,) else values
             return frozen(values.reshape(-1, 1)), values.shape
+        if (
+            type(points) is np.ndarray
+            and points.dtype.kind == "f"
+            and points.shape[-1:] == (self.width,)
+            and all(units is PLAIN for units in self.units)
+        ):
+            return frozen(points.reshape(-1, self.width)), points.shape[:-1]
         named = table_columns(points)
         if named is not None and self.names is not None and set(self.names) <= set(named):
             parts = [named[key] for key in self.names]  # by name, in any order

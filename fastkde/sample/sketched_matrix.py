@@ -51,9 +51,10 @@ class SketchedMatrix(Matrix):
         widths[:, axis] *= slopes
         return replace(self, widths=widths)
 
-    def picked(self, order: Any, most: int) -> tuple[Floats, Floats]:
+    def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
         """Rows like the real ones: drawn by weight, and spread over their part of the cell."""
         rng, size = np.random.default_rng(1), min(most, max(round(self.evidence), 3))
+        order = np.argsort(places)
         levels = (np.arange(size) + rng.random(size)) / size * self.total_weight
         rows = order[self.weights[order].cumsum()[:-1].searchsorted(levels)]
         jitter = rng.uniform(-0.25, 0.25, (size, self.width))

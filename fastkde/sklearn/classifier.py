@@ -8,6 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._engine.compile import frozen
+from .._engine.row_scan import column_extremes
 from ..estimate.kde import KDE
 from ..parametric.gaussian import GaussianPrior, fit_gaussian
 from ..parametric.mixture import fit_mixture
@@ -54,17 +56,20 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         check_choice(self.density, "density", ("kde", "gaussian", "mixture"))
         rows, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
-        self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+        self.classes_ = np.unique(y)
+        members = [(y == label).nonzero()[0] for label in self.classes_]
+        counts = np.array([len(group) for group in members])
         priors = np.asarray(counts if self.priors is None else self.priors, np.float64)
         if priors.shape != counts.shape or not (priors.min() >= 0 and 0 < priors.sum() < np.inf):
             raise ValueError(
                 f"priors must be {counts.size} shares, one per class; got {self.priors!r}"
             )
-        self.priors_, self._varying = priors / priors.sum(), np.ptp(rows, axis=0) > 0
+        lows, highs = column_extremes(frozen(rows), None)
+        self.priors_, self._varying = priors / priors.sum(), lows < highs
         if not self._varying.any():
             raise ValueError("every column of X is constant, so no class can be told from another")
-        rows = rows[:, self._varying]
-        self.densities_ = [self._fit_class(rows[labels == k], rows) for k in range(counts.size)]
+        rows = self._varying_columns(rows)
+        self.densities_ = [self._fit_class(rows.take(group, axis=0), rows) for group in members]
         return self
 
     def _fit_class(self, rows: Any, everything: Any) -> Any:
@@ -83,16 +88,23 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         # A spike or a hard edge in one class would overrule every other.
         return KDE(rows, bandwidth=self.bandwidth, bounds=None, atoms=None)
 
-    def predict_log_proba(self, X: Any) -> Any:
+    def _joint_logs(self, X: Any) -> Any:
+        """The log of prior times density, with a row for each class."""
         check_is_fitted(self)
-        points = validate_data(self, X, dtype=np.float64, reset=False)[:, self._varying]
-        logs = np.column_stack([np.ravel(density.logpdf(points)) for density in self.densities_])
+        points = self._varying_columns(validate_data(self, X, dtype=np.float64, reset=False))
+        logs = np.array([np.ravel(density.logpdf(points)) for density in self.densities_])
         with np.errstate(divide="ignore"):
-            return log_softmax(np.maximum(logs, -1e300) + np.log(self.priors_), axis=1)
+            return np.maximum(logs, -1e300, out=logs) + np.log(self.priors_)[:, None]
+
+    def _varying_columns(self, rows: Any) -> Any:
+        return rows if self._varying.all() else rows[:, self._varying]
+
+    def predict_log_proba(self, X: Any) -> Any:
+        return log_softmax(self._joint_logs(X), axis=0).T
 
     def predict_proba(self, X: Any) -> Any:
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> Any:
-        best = self.predict_log_proba(X).argmax(axis=1)
+        best = self._joint_logs(X).argmax(axis=0)
         return self.classes_[best]

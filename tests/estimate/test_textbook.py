@@ -139,3 +139,43 @@ def test_leave_one_out_finds_three_peaks_off_the_grid():
 
 def test_the_highest_density_region_of_a_normal():
     assert_allclose(KDE([0.0], bandwidth=1).hdr(0.95), [(-1.959964, 1.959964)], atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["uniform", "triangular", "epanechnikov", "triweight"])
+@pytest.mark.parametrize("shape", ["normal", "standard_cauchy", "rounded"])
+def test_compact_sums_of_many_rows_match_the_naive_sum(kernel, shape, rng):
+    data = (
+        rng.normal(size=70_001).round(2) if shape == "rounded" else getattr(rng, shape)(size=70_001)
+    )
+    weights = rng.lognormal(0, 2, data.size)
+    kde = KDE(data + 1e3, bandwidth=0.0712, kernel=kernel, weights=weights)
+    x = 1e3 + np.r_[rng.normal(size=40), np.sort(data)[-20:] + rng.normal(0, 0.1, 20)]
+    assert_allclose(kde.pdf(x), naive.pdf(data + 1e3, x, 0.0712, kernel, weights), 1e-8)
+    assert_allclose(kde.cdf(x), naive.cdf(data + 1e3, x, 0.0712, kernel, weights), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"bandwidth": 0.1, "bounds": (0, None)},
+        {"bandwidth": 0.1, "kernel": "biweight"},
+        {"atoms": [1]},
+    ],
+)
+def test_many_points_at_once_give_what_few_do(options, rng):
+    kde = KDE(np.r_[rng.gamma(2, size=70_000), np.ones(9999)], **options)
+    x, levels = rng.normal(2, 2, 300_000), rng.random(300_000)
+    assert_allclose(kde.logpdf(x)[::300], kde.logpdf(x[::300]), 1e-8, 1e-8)
+    assert_allclose(kde.ppf(levels)[::300], kde.ppf(levels[::300]), 1e-6)
+
+
+def test_the_grids_of_many_rows_agree_with_pdf(rng):
+    for data, adaptive in (
+        (rng.gamma(2, size=70_000), True),
+        (rng.standard_cauchy(500_000), False),
+    ):
+        kde = KDE(data, bandwidth=0.05, adaptive=adaptive)
+        x, y = kde.grid()
+        assert_allclose(y, kde.pdf(x), atol=1e-4 * y.max())
+        assert np.trapezoid(y, x) == pytest.approx(1, abs=1e-3)

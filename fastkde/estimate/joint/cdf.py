@@ -4,11 +4,14 @@ import numpy as np
 from scipy import special
 
 from ..._engine.compile import Floats
+from ..._engine.threads import stream
 from .density import JointDensity
 
 #: Where there is no closed form, 2 ** this many even draws give an error of about 2e-4.
 DRAW_BITS = 20
-BLOCK = 1 << 18
+BLOCK = 1 << 16
+#: In sds: beyond this a normal tail is lost in rounding.
+SURE = 8.3
 
 
 def joint_cdf(density: JointDensity, x: Floats) -> Floats:
@@ -26,24 +29,35 @@ def joint_cdf(density: JointDensity, x: Floats) -> Floats:
             inside, beyond = axis.holds(column), column >= axis.transform.domain[1]
             column[inside], column[~inside] = axis.forward(column[inside]), -np.inf
             column[beyond] = np.inf
-    data, sums = base.data, np.zeros(len(x))
-    points_per_block = max(BLOCK // data.size, 1)
-    for start in range(0, len(x), points_per_block):
-        points = slice(start, start + points_per_block)
-        for first in range(0, data.size, BLOCK):
-            rows = slice(first, first + BLOCK)
-            z = np.clip(
-                (np.clip(t[points, None], -1e150, 1e150) - data.rows[rows]) / base.sds, -40, 40
-            )
-            masses = (
-                special.ndtr(z).prod(axis=2)
-                if independent
-                else _bivariate(z[..., 0], z[..., 1], correlations[0, 1])
-            )
-            sums[points] += (masses * data.weights[rows] if data.weights.size else masses).sum(
-                axis=1
-            )
+    data, t = base.data, np.clip(t, -1e150, 1e150)
+
+    def add_up(block: tuple[slice, slice]) -> Floats:
+        points, rows = block
+        z = (t[points].T[:, :, None] - data.rows[rows].T[:, None]) / base.sds[:, None, None]
+        masses = _masses(z, 0.0 if independent else correlations[0, 1])
+        return (masses * data.weights[rows] if data.weights.size else masses).sum(axis=1)
+
+    sums, step = np.zeros(len(x)), max(BLOCK // data.size, 1)
+    for first in range(0, data.size, BLOCK):
+        blocks = [
+            (np.s_[i : i + step], np.s_[first : first + BLOCK]) for i in range(0, len(x), step)
+        ]
+        for (points, _), part in zip(blocks, stream(add_up, blocks, data.workers), strict=True):
+            sums[points] += part
     return np.clip(sums / data.total_weight, 0, 1)
+
+
+def _masses(z: Floats, rho: float) -> Floats:
+    """The kernel's mass below z, whose first axis is the data's. Most are plainly 0 or 1."""
+    least = z.min(axis=0)
+    masses, near = (least > 0) * 1.0, abs(least) < SURE
+    z = np.minimum(z[:, near], 40)
+    found = special.ndtr(z).prod(axis=0)
+    if rho:
+        corner = z.max(axis=0) < SURE
+        found[corner] = _bivariate(z[0, corner], z[1, corner], rho)
+    masses[near] = found
+    return masses
 
 
 def _bivariate(h: Floats, k: Floats, rho: float) -> Floats:

@@ -90,15 +90,16 @@ def find_peaks(density: JointDensity) -> tuple[Floats, Floats, Floats]:
     tops = np.array([climb(start) for start in density.forward(_starts(density))[1]])
     heights = np.exp(density.logpdf(place(tops)))
     kept: list[int] = []
-    prominences = []
+    paths = []  # from each top to the nearest higher ones, and so of no length for the highest
     for i in np.argsort(-heights):
         steps = tops[kept] - tops[i]
         steps -= periods * np.rint(steps / periods)
-        nearest = steps[np.argsort(np.linalg.norm(steps / base.details, axis=1))[:4]]
-        lines = tops[i] + np.linspace(0, 1, 41)[:, None, None] * nearest
-        passes = np.exp(density.logpdf(place(lines).reshape(-1, len(axes)))).reshape(41, -1)
-        prominence = heights[i] - passes.min(axis=0).max(initial=0)
-        if prominence > 1e-7 * heights[i]:
+        distances = np.linalg.norm(steps / base.details, axis=1)
+        if not (distances < 1e-3).any():
+            nearest = np.resize(steps[np.argsort(distances)[:4]], (4, len(axes)))
+            paths.append(tops[i] + np.linspace(0, 1, 41)[:, None, None] * nearest)
             kept.append(i)
-            prominences.append(prominence)
-    return place(tops[kept]), heights[kept], np.array(prominences)
+    along = density.logpdf(place(np.array(paths)).reshape(-1, len(axes))).reshape(-1, 41, 4)
+    prominences = heights[kept] - np.append(0, np.exp(along.min(axis=1).max(axis=1))[1:])
+    real = prominences > 1e-7 * heights[kept]
+    return place(tops[kept][real]), heights[kept][real], prominences[real]

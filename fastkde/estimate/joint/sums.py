@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from ..._engine import tiles
-from ..._engine.compile import Floats, frozen
+from ..._engine.compile import Floats
 from ..._engine.plane import expanded_sums
-from ..._engine.row_scan import bin_cubic
+from ..._engine.row_scan import bin_cubic, whitened
 from ...sample.matrix import Matrix
 from ..kernels import Kernel
 
@@ -36,9 +36,7 @@ class JointSum:
         self._centre = np.median(data.rows[:: 1 + data.size // 99], axis=0)
 
     def _whiten(self, x: Floats) -> Floats:
-        return frozen(
-            np.einsum("nd,de->ne", np.clip(x, -1e150, 1e150) - self._centre, self._whitener)
-        )
+        return whitened(x, self._centre, self._whitener, self.data.workers)
 
     @cached_property
     def _rows(self) -> Floats:
