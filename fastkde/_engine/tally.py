@@ -1,72 +1,122 @@
 """A histogram whose cells also know their least and greatest value, and so their ties."""
 
+import math
+
 import numpy as np
 
-from .compile import Bools, Floats, Ints, aligned_zeros, jit
+from .cells import BLOCK
+from .compile import Bools, Floats, Ints, aligned_zeros, inlined, jit
+from .search import first_at_least
 from .threads import chunks, run, stream
+from .vectors import add_powers, add_tally
 
 #: The columns of a tally. The last two are kept only for weighted rows.
-LOW, HIGH, COUNT, OFFSET, WEIGHT, SQUARE = range(6)
+COUNT, OFFSET, LOW, HIGH, WEIGHT, SQUARE = range(6)
+#: Spare lines for the rows outside the window; with one, each would wait for the last.
+SPARE = 8
+#: Graded cells are about this many times narrower at the centre than at the ends; with
+#: only one side to cover, they go deeper.
+DEPTH = 2.0**20
+
+
+@inlined
+def _stretched(offset: float) -> float:
+    """About log2(1 + |offset|), with its sign: a float's bits rise as its logarithm does."""
+    bits = np.float64(1.0 + abs(offset)).view(np.int64) - 0x3FF0000000000000
+    return math.copysign(bits * 2.0**-52, offset)
 
 
 @jit
-def _tally(values: Floats, weights: Floats, low: float, high: float, table: Floats) -> None:
-    cells = table.shape[0]
-    inverse, last = cells / (high - low), cells - 1.0
-    for i in range(values.size):
-        value = values[i]
-        if low <= value <= high:
-            position = (value - low) * inverse
-            cell = np.uint64(np.int64(position if position < last else last))
-            least, most = table[cell, LOW], table[cell, HIGH]
-            table[cell, LOW] = value if value < least else least
-            table[cell, HIGH] = value if value > most else most
-            table[cell, COUNT] += 1.0
-            if weights.size:
-                table[cell, OFFSET] += weights[i] * position
-                table[cell, WEIGHT] += weights[i]
-                table[cell, SQUARE] += weights[i] * weights[i]
-            else:
-                table[cell, OFFSET] += position
+def _tally(
+    values: Floats,
+    weights: Floats,
+    window: tuple[float, float, float],
+    depth: float,
+    table: Floats,
+    starts: Ints,
+    positions: Floats,
+) -> None:
+    (low, centre, high), width = window, 6 if weights.size else 4
+    cells, inverse, graded = table.size // width - SPARE, depth / (high - low), depth > 1
+    first, span = (low - centre) * inverse, depth
+    if graded:
+        first, span = _stretched(first), _stretched((high - centre) * inverse) - _stretched(first)
+    scale, last = cells / span, cells - 1.0
+    for block in range(0, values.size, starts.size):
+        rows, heavy = values[block : block + starts.size], weights[block:]
+        for j in range(rows.size):  # apart from the scattered additions, this vectorises
+            inside = (low <= rows[j]) & (rows[j] <= high)
+            positions[j] = offset = (rows[j] - centre) * inverse if inside else 0.0
+            place = ((_stretched(offset) if graded else offset) - first) * scale
+            cell = np.int32(place if place < last else last) if place > 0.0 else 0
+            starts[j] = (cell if inside else cells + (j & SPARE - 1)) * width
+        for j in range(0 if weights.size else rows.size):
+            add_tally(table, starts[j], 1.0, positions[j], rows[j], rows[j])
+        for j in range(rows.size if weights.size else 0):
+            add_tally(table, starts[j], 1.0, heavy[j] * positions[j], rows[j], rows[j])
+            add_powers(table, starts[j] + WEIGHT, heavy[j], heavy[j], (0, 0))
 
 
 def tally(
-    values: Floats, weights: Floats, low: float, high: float, cells: int, workers: int | None
+    values: Floats,
+    weights: Floats,
+    window: tuple[float, float, float],
+    graded: bool,
+    cells: int,
+    workers: int | None,
 ) -> Floats:
-    """Tally the rows within [low, high]. OFFSET sums their distances from `low`, in cells."""
+    """Tally the rows from the low to the high end of a window (low, centre, high).
+
+    `graded` cells narrow toward the centre. OFFSET becomes the mean distance from it.
+    """
+    low, centre, high = window
+    depth = 1.0 if not graded else DEPTH if low < centre < high else DEPTH**1.5
 
     def tally_chunk(part: slice) -> Floats:
-        table = aligned_zeros(cells * (6 if weights.size else 4)).reshape(cells, -1)
+        flat = aligned_zeros((cells + SPARE) * (6 if weights.size else 4))
+        table = flat.reshape(cells + SPARE, -1)[:cells]
         table[:, LOW], table[:, HIGH] = np.inf, -np.inf
-        _tally(values[part], weights[part], low, high, table)
+        scratch = np.empty(BLOCK, np.int32), np.empty(BLOCK)
+        _tally(values[part], weights[part], window, depth, flat, *scratch)
         return table
 
-    tables = stream(tally_chunk, chunks(values.size, 1 << 20, 1 << 23), workers)
+    tables = stream(tally_chunk, chunks(values.size, 1 << 19, 1 << 23), workers)
     total = next(tables)
     for table in tables:
         np.minimum(total[:, LOW], table[:, LOW], out=total[:, LOW])
         np.maximum(total[:, HIGH], table[:, HIGH], out=total[:, HIGH])
-        for column in range(COUNT, total.shape[1]):
+        for column in (COUNT, OFFSET, WEIGHT, SQUARE)[: total.shape[1] - 2]:
             total[:, column] += table[:, column]
+    sums = np.maximum(total[:, WEIGHT if weights.size else COUNT], 1e-300)
+    total[:, OFFSET] = total[:, OFFSET] / sums * ((high - low) / depth)
     return total
 
 
 @jit
 def _select(
-    values: Floats, lows: Floats, highs: Floats, inverse: float, marked: Bools, rows: Ints
+    values: Floats,
+    lows: Floats,
+    highs: Floats,
+    inverse: float,
+    marked: Bools,
+    rows: Ints,
+    maybe: Ints,
 ) -> int:
     low, last, count = lows[0], marked.size - 1, 0
-    for i in range(values.size):
-        # A coarse table turns most rows away with one easy branch. Far rows wrap round it.
-        position = (values[i] - low) * inverse
-        if marked[np.uint64(np.int64(position if abs(position) < 1e18 else 0.0) & last)]:
-            start, size = 0, lows.size
-            while size > 1:
-                half = size >> 1
-                start = start + half if lows[start + half] <= values[i] else start
-                size -= half
-            if lows[start] <= values[i] <= highs[start] and count < rows.size:
-                rows[count] = i
+    for block in range(0, values.size, maybe.size):
+        part, found = values[block : block + maybe.size], 0
+        for j in range(part.size):  # far rows wrap round the table
+            position = (part[j] - low) * inverse
+            maybe[j] = np.int64(position if abs(position) < 1e18 else 0.0) & last
+        for j in range(part.size):  # it turns most rows away, with no branch
+            slot = np.uint64(maybe[j])
+            maybe[np.uint64(found)] = j
+            found += marked[slot]
+        for k in range(found):
+            value = part[np.uint64(maybe[k])]
+            start = np.uint64(min(first_at_least(highs, value, 0.0), highs.size - 1))
+            if lows[start] <= value <= highs[start] and count < rows.size:
+                rows[count] = block + maybe[k]
                 count += 1
     return count
 
@@ -86,6 +136,7 @@ def rows_within(
 
     def select_chunk(part: slice) -> Ints:
         rows = np.empty(min(most, part.stop - part.start), np.int64)
-        return rows[: _select(values[part], lows, highs, inverse, marked, rows)] + part.start
+        count = _select(values[part], lows, highs, inverse, marked, rows, np.empty(BLOCK, np.int32))
+        return rows[:count] + part.start
 
     return np.concatenate(run(select_chunk, chunks(values.size), workers))

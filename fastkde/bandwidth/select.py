@@ -7,7 +7,8 @@ import numpy as np
 from ..sample.rounding import SMOOTH_STEPS, as_single_rows, find_atoms, find_rounding, without_atoms
 from ..sample.sample import Sample
 from ..sample.sketched import SketchedSample
-from ..sample.summary import Summary, of_sorted, summarise_evenly
+from ..sample.summarise import summarise_evenly
+from ..sample.summary import Summary, of_sorted
 from . import likelihood, plugin
 from .rules import FACTORS, robust_scale, rule_of_thumb
 

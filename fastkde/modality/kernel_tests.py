@@ -11,7 +11,7 @@ from ..bandwidth.select import select
 from ..estimate.kernel_sum import GaussianSum, stretches
 from ..estimate.kernels import GAUSSIAN
 from ..sample.sample import Sample
-from ..sample.summary import summarise_evenly
+from ..sample.summarise import summarise_evenly
 from .null_models import monte_carlo_pvalue, resampled_counts, with_modes
 
 #: Bins for the mode existence test; a bandwidth that would need more is widened.

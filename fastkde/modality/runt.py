@@ -5,7 +5,7 @@ import numpy as np
 from .._engine.compile import Floats
 from .._engine.linkage import runt_in_space, runt_on_line
 from .._engine.threads import run
-from ..sample.summary import SORTED_ROWS
+from ..sample.summarise import SORTED_ROWS
 from .null_models import monte_carlo_pvalue
 
 #: In several dimensions a tree costs n ** 2, so larger samples are tested on this many rows.

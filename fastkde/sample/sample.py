@@ -12,7 +12,8 @@ from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, frozen
 from .containers import ACCEPTED, Column
 from .options import check_choice, counted
-from .summary import Summary, exact_quantiles, summarise
+from .summarise import exact_quantiles, summarise
+from .summary import Summary
 from .units import PLAIN, TimeUnits, Units, probe_median, units_of
 
 NanPolicy = Literal["raise", "omit"]

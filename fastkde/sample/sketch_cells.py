@@ -7,7 +7,8 @@ import numpy as np
 
 from .._engine.compile import Bools, Floats
 from .._engine.octaves import as_keys
-from .summary import CROWDED_SHARE, LEAST_SPIKE, Summary, join
+from .summarise import CROWDED_SHARE, LEAST_SPIKE
+from .summary import Summary, join
 
 #: The moments of rows spread evenly from 0 to 1.
 EVEN = np.array([[1 / 2], [1 / 3], [1 / 4]])

@@ -14,7 +14,8 @@ from .sample import LARGEST, Sample, well_scaled
 from .sketch import Sketch
 from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart
 from .sketch_file import Header
-from .summary import SORTED_ROWS, Summary, join, split_evenly
+from .summarise import SORTED_ROWS
+from .summary import Summary, join, split_evenly
 from .units import PLAIN, Units, time_units_around
 
 #: Integers and times that lost digits must span this many floats, or that loss would show.

@@ -12,7 +12,7 @@ from .sample import Sample
 from .sketch import Sketch
 from .sketch_cells import Spans, offsets_across, spans_of
 from .sketched import NEEDS_ROWS, contents, in_units, sample_of
-from .summary import SORTED_ROWS
+from .summarise import SORTED_ROWS
 
 
 @dataclass(frozen=True)

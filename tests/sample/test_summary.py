@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastkde.sample.sources import as_sample
-from fastkde.sample.summary import CROWDED_SHARE
+from fastkde.sample.summarise import CROWDED_SHARE
 
 N = 300_000
 SHAPES = {
