@@ -47,6 +47,7 @@ def _profile(options: argparse.Namespace) -> Any:
         from .profiling import reading, streaming
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
+    from .profiling.groups import Keys
     from .profiling.table import chosen_columns, profile_columns, profile_tally
 
     separator = options.separator and options.separator.replace("\\t", "\t")
@@ -56,22 +57,33 @@ def _profile(options: argparse.Namespace) -> Any:
     for output in filter(None, (options.html, options.plot)):
         if Path(output).resolve() in (Path(path).resolve() for path in paths):
             raise ValueError(f"{output} is being read; choose another name for the output")
+    paths = [
+        path
+        for path in paths
+        if path == "-" or Path(path).stat().st_size or not Path(path).is_file()
+    ] or paths
     pieces = [piece for path in paths for piece in reading.pieces_of(path)]
     spelling = reading.Spelling(separator, options.decimal, options.dates)
     progress = partial(tqdm, delay=1, leave=False, disable=None)
+
+    def finish(tally: Any) -> Any:
+        if tally.names:  # only now is it known that no block has a column that was asked for
+            chosen_columns(list(tally.names), columns, by)
+        return profile_tally(tally, by, None)
+
     if options.scheduler:
         with progress(total=len(pieces), unit="part") as bar:
             job = pieces, spelling, columns, by, bar.update
-            return profile_tally(streaming.tally_on_cluster(options.scheduler, *job), by, None)
+            return finish(streaming.tally_on_cluster(options.scheduler, *job))
     read = reading.all_blocks if options.stream else reading.read_table
     table = read(pieces, spelling, streaming.wanted_columns(columns, by))
     if not isinstance(table, reading.Table):
         known = all(piece.rows is not None for piece in pieces)
         total = sum(piece.rows or 0 for piece in pieces) if known else None
         with progress(total=total, unit="row", unit_scale=True) as bar:
-            return profile_tally(streaming.tally_blocks(table, columns, by, bar.update), by, None)
+            return finish(streaming.tally_blocks(table, columns, by, bar.update))
     chosen = progress(chosen_columns(list(table.columns), columns, by), unit="column")
-    profile = profile_columns(chosen, table.parse, by and (table.cells(by), by), None)
+    profile = profile_columns(chosen, table.parse, by and Keys(table.cells(by), by, True), None)
     profile.skipped |= table.notes
     return profile
 

@@ -60,7 +60,10 @@ def _select_on_sketch(selector: Selector, sample: SketchedSample) -> float:
     points = summary = sample.summary
     for _ in range(4):
         bandwidth = run_selector(selector, points, _finest(points), sample.workers)
-        if bandwidth < 1.1 * _finest(points) and find_atoms(summary).size:
+        if summary.tied.any() and (
+            bandwidth < (find_rounding(summary).resolution or 0) / 2
+            or (bandwidth < 1.1 * _finest(points) and summary.counts[summary.tied].max() > 9)
+        ):
             return _select_without_ties(selector, summary, sample.workers)
         wide = points.highs - points.lows > bandwidth / 2
         if points.weights[wide].sum() < 1e-3 * points.total_weight:

@@ -16,7 +16,7 @@ from ..bandwidth.rules import robust_scale
 from ..bandwidth.select import run_selector
 from ..sample.rounding import POINTS_PER_STEP, as_single_rows, discount_repeats, find_rounding
 from ..sample.sample import Sample
-from ..sample.summary import Summary, join
+from ..sample.summary import Summary, join, with_steady_weights
 from .choose_transform import propose_transforms
 from .edges import End, examine_ends
 from .groups import FEWEST_POINTS, split_groups
@@ -35,7 +35,9 @@ def automatic_fit(
     sample: Sample, summary: Summary, transform: Transform | None, settings: Settings
 ) -> Fit:
     """Fit `summary`, which is that of `sample` less its atoms; `transform` is the user's."""
-    points, finest, resolution = _undo_rounding(sample, summary, transform, settings)
+    points, finest, resolution = _undo_rounding(
+        sample, with_steady_weights(summary), transform, settings
+    )
     if settings.period is not None:
         fit = _fit_circle(sample, points, finest, settings)
     else:

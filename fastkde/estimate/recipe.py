@@ -104,9 +104,13 @@ def error_bound(sample: Sample, settings: Settings, fit: Fit) -> float | None:
     spikes = sample.atom_error if fit.shares else 0.0
     if not settings.automatic:
         return spikes + (fit.error or 0.0)
-    smooth, coarse = fit.smooth_part, fit_density(on_circle(sample.coarser(), settings), settings)
+    try:
+        coarse = fit_density(on_circle(sample.coarser(), settings), settings)
+    except ValueError:  # the coarser cells resolve nothing, so they vouch for nothing
+        return 1.0
+    smooth = fit.smooth_part
     if smooth is None or coarse.smooth_part is None:
         return float(smooth is not coarse.smooth_part)
     x = ppf(smooth, np.linspace(1e-3, 1 - 1e-3, 2000), 1e-3)
     heights = smooth.pdf(x)
-    return spikes + float(abs(coarse.smooth_part.pdf(x) - heights).max() / heights.max())
+    return min(spikes + float(abs(coarse.smooth_part.pdf(x) - heights).max() / heights.max()), 1.0)

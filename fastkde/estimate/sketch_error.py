@@ -108,14 +108,11 @@ def least_widening(error_at: Callable[[float], float], width: int) -> float:
 
 def require_resolved(sample: Sample) -> None:
     """Refuse to guess a shape that lies mostly inside one cell."""
-    if isinstance(sample, SketchedSample):
-        heaviest = (sample.weights * (sample.widths > 0)).max()  # half of a cell
-        if heaviest > 0.3 * sample.total_weight:
-            raise ValueError(
-                "most of the sketch's rows lie in one cell, since they are far from 0 and far "
-                "narrower than the rest; subtract their median from every chunk, or pass a number "
-                "as bandwidth"
-            )
+    if isinstance(sample, SketchedSample) and sample.unresolved:
+        raise ValueError(
+            "many of the rows lie in a spike too narrow, and too far from 0, for a sketch to "
+            "resolve; subtract its position from every value, or pass a number as bandwidth"
+        )
 
 
 def refuse_finer(asked: str, served: str) -> ValueError:

@@ -83,7 +83,7 @@ def _sketched_steps(sample: SketchedSample, ties: Ties) -> tuple[Floats, Floats]
     """The ends of each cell and their ranks, which are exact; rows between count as even."""
     if sample.weighted:
         raise ValueError("the dip test takes no weights; pass a sketch made without them")
-    nodes = sample.summary
+    nodes = sample.make_cells()
     if ties == "keep" or not nodes.tied.any():
         return _ends_and_ranks(nodes.lows, nodes.highs, nodes.counts)
     rounding = find_rounding(nodes, keep=find_atoms(nodes))

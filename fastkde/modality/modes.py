@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -169,8 +169,8 @@ def modes_of(
     sample = on_circle(sample, settings)
     if sample.low == sample.high:  # one point mass; the width of its spike is immaterial
         width = sample.units.length_outward(max(abs(sample.low), 1.0))
-        atoms = [sample.units.outward(sample.low)]
-        settings = automatic_settings(sample, period=period, bandwidth=period or width, atoms=atoms)
+        settings = automatic_settings(sample, period=period, bandwidth=period or width)
+        settings = replace(settings, atoms=np.array([sample.low]))
     return Modes(sample, settings, alpha, min_depth)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._engine.compile import Floats
 from ..sample.rounding import as_single_rows, discount_repeats, find_rounding
-from ..sample.summary import Summary
+from ..sample.summary import Summary, with_steady_weights
 
 #: Intervals hold at least this many rows, grow by this factor, and overlap this many times.
 FEWEST_ROWS, GROWTH, OVERLAP = 6, 1.3, 10
@@ -52,6 +52,7 @@ def score_for(alpha: float) -> float:
 
 def as_blocks(summary: Summary) -> Blocks:
     """Blocks meet midway between values, so that rounding to one step makes no slope."""
+    summary = with_steady_weights(summary)
     rounding = find_rounding(summary)
     if not rounding.gridded:
         points = as_single_rows(summary, summary.tied)

@@ -21,6 +21,8 @@ _DATES = {
     "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
 }  # fmt: skip
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
+_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
+_FINE_ISO = r"^\d{4}-\d\d-\d\d[T ][\d:]+[.Z+-]"
 
 
 class Unreadable(ValueError):
@@ -63,7 +65,7 @@ def decimal_votes(text: Any) -> dict[str, int]:
     }
 
 
-def plain_numbers(text: Any) -> Any:
+def _plain_numbers(text: Any) -> Any:
     """The column if every cell is a number as a program writes it, or else None."""
     for kind in (pa.int64(), pa.float64()):  # integers first, to keep all their digits
         try:
@@ -74,8 +76,17 @@ def plain_numbers(text: Any) -> Any:
     return None
 
 
+def parse_plain(text: Any) -> Parsed | None:
+    probe = text[:PROBE]
+    if pc.any(pc.match_substring(probe, "x", ignore_case=True)).as_py():  # Arrow reads 0x1F
+        return None
+    if (numbers := _plain_numbers(text)) is None:
+        return None
+    return Parsed(numbers, spelling="." if pc.any(pc.match_substring(probe, ".")).as_py() else None)
+
+
 def _as_numbers(text: Any, decimal: str) -> Any:
-    if decimal == "." and (numbers := plain_numbers(text)) is not None:
+    if decimal == "." and (numbers := _plain_numbers(text)) is not None:
         return numbers
     text = _plain_signs(text)
     readable = pc.match_substring_regex(text, _number_pattern(decimal))
@@ -83,14 +94,25 @@ def _as_numbers(text: Any, decimal: str) -> Any:
     return pc.if_else(readable, pc.replace_substring(text, ",", "."), None).cast(pa.float64())
 
 
-def _as_times(text: Any, order: str | None) -> tuple[Any, str | None]:
-    """The times, and the order of day and month if they have one."""
+def _iso_times(text: Any) -> Any:
     for kind in (pa.timestamp("us"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         try:
-            return text.cast(kind), None
+            return text.cast(kind)
         except pa.ArrowInvalid:
             continue
+    return None
+
+
+def _as_times(text: Any, order: str | None, habit: str | None) -> tuple[Any, str | None]:
+    """The times, and the order of day and month if they have one; `habit` settles a tie."""
     probe = _probe(text)
+    if (times := _iso_times(text)) is not None:
+        return times, None
+    # The forms below have no fractions or zones, so only the other cells are given up for those.
+    if pc.any(pc.match_substring_regex(probe, _FINE_ISO)).as_py():
+        iso = pc.match_substring_regex(text, _ISO)
+        if (times := _iso_times(pc.if_else(iso, text, None))) is not None:
+            return times, None
 
     def read(cells: Any, form: str) -> Any:
         times = pc.strptime(cells, form, "s", error_is_null=True)
@@ -114,6 +136,8 @@ def _as_times(text: Any, order: str | None) -> tuple[Any, str | None]:
     if len(readings) > 1 and readings[0][0].null_count == readings[1][0].null_count:
         if readings[0][0].equals(readings[1][0]):
             return readings[0][0], None
+        if habit in choices:
+            return next(reading for reading in readings if reading[1] == habit)
         raise Unreadable(
             f"dates such as {probe[0].as_py()!r} may have the day or the month first; "
             "pass --dates dmy or --dates mdy"
@@ -135,8 +159,10 @@ def _decimal_of(probe: Any, votes: dict[str, int], decimal: str | None) -> str |
     return decimal or "." if marked else None
 
 
-def parse(text: Any, decimal: str | None, dates: str | None, partial: bool = False) -> Parsed:
-    """Read tidy text; `decimal` and `dates` settle what its own cells do not.
+def parse(
+    text: Any, decimal: str | None, dates: str | None, habit: str | None, partial: bool
+) -> Parsed:
+    """Read tidy text; `decimal`, `dates` and the `habit` of earlier parts settle what it does not.
 
     Whether a column is text is not for a `partial` one to decide.
     """
@@ -150,7 +176,7 @@ def parse(text: Any, decimal: str | None, dates: str | None, partial: bool = Fal
         spelling = _decimal_of(probe, votes, decimal)
         values = _as_numbers(text, spelling or ".")
     elif (pc.sum(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() or 0) >= enough:
-        values, spelling = _as_times(text, dates)
+        values, spelling = _as_times(text, dates, habit)
     bad = text.filter(pc.and_(values.is_null(), text.is_valid()))
     words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
     if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count) and not partial:

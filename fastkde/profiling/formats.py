@@ -129,13 +129,26 @@ def json_lines(text: str) -> Columns:
 
     try:
         return _columns(arrow_json.read_json(io.BytesIO(text.encode())).flatten())
-    except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A": read it as text
-        records = [json.loads(line) for line in text.split("\n") if line.strip()]
-    if not all(isinstance(record, dict) for record in records):
+    except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A"
+        records = [_fields(json.loads(line)) for line in text.split("\n") if line.strip()]
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: _one_type([record.get(name) for record in records]) for name in names}
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """Flattened by one level, as Arrow does."""
+    if not isinstance(record, dict):
         raise ValueError("each line must be one JSON object")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    rows = [[str(record.get(name)) for name in names] for record in records]
-    return _without_empty_rows(_text_table(rows, names))
+    nested = {name: value for name, value in record.items() if isinstance(value, dict)}
+    inner = {f"{name}.{key}": item for name in nested for key, item in nested[name].items()}
+    return {name: value for name, value in record.items() if name not in nested} | inner
+
+
+def _one_type(values: list[Any]) -> Any:
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([str(value) for value in values])
 
 
 def parquet_groups(path: str) -> list[int]:

@@ -1,7 +1,8 @@
 """Splits rows by the value of one column."""
 
+import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,21 @@ from ..sample.containers import is_null
 MOST_GROUPS = 100
 
 
-def too_many_groups(count: int, by: Any) -> None:
+class Keys(NamedTuple):
+    """The column to group by. Those `from_file` may spell one number in several ways."""
+
+    values: Any
+    name: Any
+    from_file: bool = False
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.0+)?", value):
+        value = float(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def check_group_count(count: int, by: Any) -> None:
     if count > MOST_GROUPS:
         raise ValueError(
             f"by={by!r} has over {MOST_GROUPS} different values; choose a coarser column"
@@ -41,11 +56,15 @@ def in_order(values: Collection[Any]) -> list[Any]:
     return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
 
 
-def rows_by_value(keys: Any, by: Any) -> dict[Any, Ints]:
+def rows_by_value(keys: Keys) -> dict[Any, Ints]:
     """The rows of each value, with every kind of missing value as None."""
-    codes, values = _factorised(keys)
-    values = [None if is_null(value) else value for value in values]
-    too_many_groups(len(set(values)), by)
+    try:
+        codes, values = _factorised(keys.values)
+        values = [None if is_null(value) else value for value in values]
+        values = list(map(_as_written, values)) if keys.from_file else values
+        check_group_count(len(set(values)), keys.name)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(f"by={keys.name!r} holds nested values; choose a plain column") from error
     order = in_order(set(values))
     groups = np.array([order.index(value) for value in values], np.uint8)[codes]
     rows = np.argsort(groups, kind="stable")

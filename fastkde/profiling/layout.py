@@ -15,6 +15,7 @@ HEAD_SIZE, HEAD_ROWS = 1 << 16, 1000
 _VALUE = re.compile(r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*[%$€£)]?|nan|-?inf", re.I)
 #: A first cell that only failed to be a number, and so is no header of a lone column.
 _SPOILT = re.compile(r"^#|\d[.,]\d|^(n/?a|null|none|-+|\?)$", re.I)
+_YEAR = re.compile(r"(19|20)\d\d")
 _COMMA_NUMBER = re.compile(r"[-+\u2212]?\d[\d.]*(,\d+)+(\.\d+)?([eE][-+]?\d+)?")
 
 
@@ -62,6 +63,25 @@ def _separator(head: str) -> str:
     return "\t"
 
 
+def _is_header_of_numbers(row: list[str], below: list[list[str]]) -> bool:
+    """Such as "name,2023,2024", or the "0,1,2" of a data frame without names."""
+    cells = [cell.strip() for cell in row]
+    numbers = [cell for cell in cells if cell]
+    if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+        return any("." in cell for other in below for cell in other)
+    years = [i for i, cell in enumerate(cells) if _YEAR.fullmatch(cell)]
+    if (
+        not years
+        or len(cells) < 2
+        or any(re.search(r"\d", c) and not _YEAR.fullmatch(c) for c in cells)
+    ):
+        return False
+    again = [
+        bool(_YEAR.fullmatch(other[i].strip())) for other in below for i in years if i < len(other)
+    ]
+    return sum(again) < 0.1 * len(again)
+
+
 def find_header(rows: list[list[str]]) -> tuple[list[str], int]:
     """The column names, and the index of the first row of data."""
     width = _usual_width(rows)[0]
@@ -70,14 +90,15 @@ def find_header(rows: list[list[str]]) -> tuple[list[str], int]:
     full = sorted(filled[len(rows) // 2 :])[len(rows) // 4]
     usual = sorted(values[len(rows) // 2 :])[len(rows) // 4]
     # Titles and notes are narrower than the table; a header holds fewer numbers than its rows.
-    wide = [i for i, row in enumerate(rows) if len(row) >= width - 1 and filled[i] > full / 2]
+    long = [i for i, row in enumerate(rows) if len(row) >= width - 1]
+    wide = [i for i in long if filled[i] > full / 2 or (width > 1 and not rows[i][0].strip())]
     start = next((i for i in wide if values[i] >= max(usual * 0.6, 1)), None)
-    above = [i for i in wide if start is None or i < start]
+    above = [i for i in wide if (start is None or i < start) and values[i] < filled[i]]
     if not above:
         start = start or 0
-        # Headers such as "name,2023,2024" have text where the rows have numbers, or the reverse.
-        years = all(re.fullmatch(r"(19|20)\d\d|\D*", cell.strip()) for cell in rows[start])
-        if not (years and width > 2 and values[start] > 1):
+        while start - 1 in long and values[start - 1] == filled[start - 1]:  # rows with gaps
+            start -= 1
+        if not _is_header_of_numbers(rows[start], rows[start + 1 :]):
             return _unique([""] * width), start
         above = [start]
     header = max(above, key=lambda i: (filled[i], i if width == 1 else -i))

@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import gzip
 import itertools
 import os
 import re
@@ -72,27 +73,15 @@ class Table:
         column, habit = self._raw(name), (self.habits or {}).get(name)
         if not _is_text(column):
             return Parsed(column)
-        decimal, dates = (habit, None) if habit in (".", ",") else (self.decimal, habit)
+        decimal = habit if habit in (".", ",") else self.decimal
         # Most files need no tidying, which costs more than reading them.
-        hexadecimal = pc.any(
-            pc.match_substring(column[: cells.PROBE], "x", ignore_case=True)
-        ).as_py()
-        if (
-            decimal != ","
-            and not hexadecimal
-            and (numbers := cells.plain_numbers(column)) is not None
-        ):
-            parsed = Parsed(numbers, spelling="." if numbers.type == pa.float64() else None)
-        else:
+        parsed = cells.parse_plain(column) if decimal != "," else None
+        if parsed is None:
             parsed = cells.parse(
-                cells.tidy(column), decimal, dates or self.dates, self.habits is not None
+                cells.tidy(column), decimal, self.dates, habit, self.habits is not None
             )
-        if self.habits is None:
-            return parsed
-        if parsed.spelling and self.habits.setdefault(name, parsed.spelling) != parsed.spelling:
-            raise cells.Unreadable(
-                "its decimal mark seems to change; pass --decimal , or --decimal ."
-            )
+        if self.habits is not None and parsed.spelling:
+            self.habits.setdefault(name, parsed.spelling)
         return parsed
 
 
@@ -108,7 +97,14 @@ def _format(path: str) -> str:
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, csv.Error, EOFError, zlib.error, ValueError) as error:
+    except (
+        pa.ArrowException,
+        csv.Error,
+        EOFError,
+        zlib.error,
+        gzip.BadGzipFile,
+        ValueError,
+    ) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
 
 
@@ -166,7 +162,7 @@ def read_table(
         }
         with _reading(path):
             return _table(readers[kind](path), spelling, last=True)
-    blocks, held = read_blocks(pieces[0], spelling, None), []
+    blocks, held = all_blocks(pieces, spelling, None), []
     for block in blocks:
         held.append(block)
         if len(held) * formats.BLOCK_SIZE > MOST_TEXT:
@@ -181,10 +177,13 @@ def read_table(
 def all_blocks(
     pieces: list[Piece], spelling: Spelling, wanted: list[str] | None
 ) -> Iterator[Table]:
-    return (block for piece in pieces for block in read_blocks(piece, spelling, wanted))
+    habits: dict[str, str] = {}
+    return (block for piece in pieces for block in read_blocks(piece, spelling, wanted, habits))
 
 
-def read_blocks(piece: Piece, spelling: Spelling, wanted: list[str] | None) -> Iterator[Table]:
+def read_blocks(
+    piece: Piece, spelling: Spelling, wanted: list[str] | None, habits: dict[str, str]
+) -> Iterator[Table]:
     """`wanted` names the only columns that need be read."""
     (path, part, _), kind = piece, _format(piece.path)
     with _reading(path):
@@ -199,7 +198,6 @@ def read_blocks(piece: Piece, spelling: Spelling, wanted: list[str] | None) -> I
             blocks = (
                 formats.json_blocks(path) if kind == "json" else iter([formats.sheet_columns(path)])
             )
-        habits: dict[str, str] = {}
         filled = (block for block in blocks if any(map(len, block.values())))
         for columns, following in itertools.pairwise(itertools.chain(filled, [None])):
             table = _table(columns, spelling, following is None and kind != "parquet")  # type: ignore[arg-type]

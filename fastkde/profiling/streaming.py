@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..sample.lazy import merge_tree
+from .groups import Keys
 from .reading import Piece, Spelling, Table, read_blocks
 from .table import chosen_columns
 from .tallies import TableTally
@@ -23,13 +24,15 @@ def tally_blocks(
 ) -> TableTally:
     """`advance` is told the rows of each block. A column that a block lacks is missing there."""
     tally = TableTally()
-    seen: dict[str, None] = {}
     for table in blocks:
-        seen |= dict.fromkeys(table.columns)
+        tally.names |= dict.fromkeys(table.columns)
         rows = max(map(len, table.columns.values()))
-        names = [name for name in chosen_columns(list(seen), columns, by) if name in table.columns]
+        names = columns or chosen_columns(
+            list(tally.names), None, by if by in tally.names else None
+        )
         keys = table.cells(by) if by in table.columns else [None] * rows if by else None
-        tally.add(names, table.parse, rows, None if by is None else (keys, by), workers)
+        present = [name for name in dict.fromkeys(names) if name in table.columns]
+        tally.add(present, table.parse, rows, None if by is None else Keys(keys, by, True), workers)
         tally.notes |= table.notes
         advance(rows)
     return tally
@@ -42,7 +45,7 @@ def wanted_columns(columns: list[str] | None, by: str | None) -> list[str] | Non
 def _tally_piece(
     piece: Piece, spelling: Spelling, columns: list[str] | None, by: str | None
 ) -> TableTally:
-    blocks = read_blocks(piece, spelling, wanted_columns(columns, by))
+    blocks = read_blocks(piece, spelling, wanted_columns(columns, by), {})
     return tally_blocks(blocks, columns, by, workers=1)
 
 

@@ -1,6 +1,6 @@
 """The profile of a whole table."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..sample.options import as_workers
 from ..sample.sources import as_sample
 from . import records, text
 from .column import ColumnProfile, count_infinite, profile_column
-from .groups import in_order, rows_by_value, too_many_groups
+from .groups import Keys, check_group_count, in_order, rows_by_value
 from .tallies import COLUMN_ERRORS, Parsed, TableTally, reason_for
 
 
@@ -111,7 +111,10 @@ def profile(
     if is_lazy(table):
         return _profile_lazy(table, columns, by, workers)
     named = _named_columns(table)
-    chosen, keys = chosen_columns(list(named), columns, by), None if by is None else (named[by], by)
+    chosen, keys = (
+        chosen_columns(list(named), columns, by),
+        None if by is None else Keys(named[by], by),
+    )
     return profile_columns(chosen, lambda name: Parsed(named[name]), keys, workers)
 
 
@@ -138,29 +141,27 @@ def chosen_columns(names: list[Any], columns: Any, by: Any) -> list[Any]:
         chosen = (
             [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
         )
-    for name in [*chosen, *([] if by is None else [by])]:
-        if name not in names:
-            raise ValueError(
-                f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
-            )
     if not 0 < len(chosen) <= MOST_COLUMNS:
         raise ValueError(
             f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
         )
+    known = set(names)
+    for name in [*chosen, *([] if by is None else [by])]:
+        if not isinstance(name, Hashable) or name not in known:
+            raise ValueError(
+                f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
+            )
     return list(dict.fromkeys(chosen))
 
 
 def profile_columns(
     chosen: Iterable[Any],
     parse: Callable[[Any], Parsed],
-    keys: tuple[Any, Any] | None,
+    keys: Keys | None,
     workers: int | None,
 ) -> Profile:
-    """Columns are read one at a time, so that a file need never be in memory twice.
-
-    `keys` is the column to group by, and its name.
-    """
-    groups, result = {} if keys is None else rows_by_value(*keys), Profile(keys and keys[1])
+    """Columns are read one at a time, so that a file need never be in memory twice."""
+    groups, result = {} if keys is None else rows_by_value(keys), Profile(keys and keys.name)
     result.groups = {value: Profile() for value in groups}
     for name in chosen:
         column = result._add(name, partial(parse, name), workers)
@@ -176,7 +177,7 @@ def profile_columns(
 
 
 def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
-    too_many_groups(len(tally.groups), by)
+    check_group_count(len(tally.groups), by)
     result = Profile(by)
     for name, column in tally.columns.items():
         counts = column.counts
@@ -201,7 +202,7 @@ def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
 
 def _tally_block(block: Any, chosen: list[Any], by: Any) -> TableTally:
     tally, named = TableTally(), _named_columns(block)
-    keys = None if by is None else (named[by], by)
+    keys = None if by is None else Keys(named[by], by)
     tally.add(chosen, lambda name: Parsed(named[name]), len(block), keys, 1)
     return tally
 
@@ -213,7 +214,7 @@ def _profile_lazy(table: Any, columns: Any, by: Any, workers: int | None) -> Pro
         np.empty((0, *table.shape[1:]), table.dtype) if hasattr(table, "chunks") else table._meta
     )
     chosen = chosen_columns(list(_named_columns(empty)), columns, by)
-    if hasattr(table, "columns"):  # so that only these are read
+    if table_columns(empty) is not None:  # so that only these are read
         table = table[list(dict.fromkeys([*chosen, *([] if by is None else [by])]))]
     task = delayed(partial(_tally_block, chosen=chosen, by=by))
     return profile_tally(merge_tree(list(map(task, blocks_of(table)))).compute(), by, workers)

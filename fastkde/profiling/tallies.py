@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from ..sample.containers import Column, as_column
 from ..sample.sketch import Sketch
 from .column import count_infinite
-from .groups import rows_by_value, too_many_groups
+from .groups import Keys, check_group_count, rows_by_value
 
 #: A column is numeric if this share of its filled cells can be read.
 READABLE_SHARE = 0.7
 #: What one bad column may raise without stopping the rest.
 COLUMN_ERRORS = (ValueError, TypeError, ArithmeticError, IndexError)
+MIXED = "it holds different kinds of value in different parts"
 
 
 class Parsed(NamedTuple):
@@ -30,7 +31,11 @@ class Parsed(NamedTuple):
 
 
 def reason_for(error: Exception) -> str:
-    return str(error).partition("; pass real numbers")[0]
+    return (
+        MIXED
+        if "but the sketch holds" in str(error)
+        else str(error).partition("; pass real numbers")[0]
+    )
 
 
 @dataclass
@@ -41,10 +46,19 @@ class ColumnTally:
     counts: Counter[str] = field(default_factory=Counter)
     bad_cells: tuple[str, ...] = ()
     failure: str | None = None
+    spellings: frozenset[str] = frozenset()
 
     def add(self, parsed: Parsed, rows: int, workers: int | None) -> Column:
         column, before = as_column(parsed.values, "it"), self.sketch.count
+        header = self.sketch._header
+        if (
+            header
+            and header.kinds == ("times",)
+            and (column.zone is None) != (header.zones[0] is None)
+        ):
+            column = column._replace(zone=header.zones[0])  # a reader may drop a "Z" or keep it
         self.sketch.update(column, nan_policy="omit", workers=workers)
+        self.spellings |= {parsed.spelling} if parsed.spelling else set()
         left = len(column.array) - (self.sketch.count - before)
         infinite = count_infinite(column) if left else 0
         self.counts.update(missing=left - infinite, infinite=infinite, rows=rows)
@@ -56,14 +70,21 @@ class ColumnTally:
         try:
             sketch, failure = self.sketch.merge(other.sketch), self.failure or other.failure
         except ValueError:
-            sketch, failure = Sketch(), "its values are of different kinds in different parts"
+            sketch, failure = Sketch(), MIXED
         examples = tuple(dict.fromkeys(self.bad_cells + other.bad_cells))[:3]
-        return ColumnTally(sketch, self.counts + other.counts, examples, failure)
+        return ColumnTally(
+            sketch, self.counts + other.counts, examples, failure, self.spellings | other.spellings
+        )
 
     def require_values(self) -> None:
         filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
         if self.failure:
             raise ValueError(self.failure)
+        if len(self.spellings) > 1:
+            ways = " and ".join(map(repr, sorted(self.spellings)))
+            raise ValueError(
+                f"its parts seem to be spelled in different ways, {ways}; pass --decimal or --dates"
+            )
         if self.counts["words"] > (1 - READABLE_SHARE) * filled:
             raise ValueError(f"it holds text, such as {self.bad_cells[0]!r}")
         if not self.sketch.count:
@@ -76,21 +97,22 @@ class TableTally:
     columns: dict[Any, ColumnTally] = field(default_factory=dict)
     groups: dict[Any, "TableTally"] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    #: Every column seen, in order.
+    names: dict[Any, None] = field(default_factory=dict)
 
     def add(
         self,
         names: Iterable[Any],
         parse: Callable[[Any], Parsed],
         rows: int,
-        keys: tuple[Any, Any] | None,
+        keys: Keys | None,
         workers: int | None,
     ) -> None:
-        """Add a block. `keys` is the column to group by, and its name."""
-        groups = {} if keys is None else rows_by_value(*keys)
+        groups = {} if keys is None else rows_by_value(keys)
         self.rows += rows
         for value, members in groups.items():
             self.groups.setdefault(value, TableTally()).rows += members.size
-        too_many_groups(len(self.groups), keys and keys[1])
+        check_group_count(len(self.groups), keys and keys.name)
         for name in names:
             tally = self.columns.setdefault(name, ColumnTally())
             try:
@@ -103,7 +125,13 @@ class TableTally:
 
     def merge(self, other: "TableTally") -> "TableTally":
         columns, groups = _joined(self.columns, other.columns), _joined(self.groups, other.groups)
-        return TableTally(self.rows + other.rows, columns, groups, self.notes | other.notes)
+        return TableTally(
+            self.rows + other.rows,
+            columns,
+            groups,
+            self.notes | other.notes,
+            self.names | other.names,
+        )
 
 
 def _joined(own: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:

@@ -31,7 +31,7 @@ class Column(NamedTuple):
 
 def table_columns(data: Any) -> dict[Any, Any] | None:
     """The named columns of a data frame or Arrow table; None for anything else."""
-    if not hasattr(type(data), "columns"):
+    if not hasattr(type(data), "columns") or getattr(data, "ndim", 2) == 1:
         return None
     names = list((getattr(type(data), "column_names", None) and data.column_names) or data.columns)
     if len(set(names)) < len(names):

@@ -9,6 +9,7 @@ import numpy as np
 from .containers import is_lazy
 from .sample import NanPolicy
 from .sketch import Sketch
+from .units import PLAIN
 
 #: Summaries merged by one task.
 FAN_IN = 8
@@ -39,7 +40,10 @@ def merge_tree(parts: list[Any]) -> Any:
 
 
 def _sketch_block(rows: Any, weights: Any, nan_policy: NanPolicy) -> Sketch:
-    return Sketch().update(rows, weights=weights, nan_policy=nan_policy, workers=1)
+    try:
+        return Sketch().update(rows, weights=weights, nan_policy=nan_policy, workers=1)
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("chunk ", "one block of data ", 1)) from None
 
 
 def sketch_of(data: Any, weights: Any, nan_policy: NanPolicy) -> Sketch:
@@ -70,7 +74,7 @@ def _aligned(weights: Any, data: Any) -> Any:
             .compute_chunk_sizes()
             .chunks[0]
         )
-    weights = array.asarray(weights if is_lazy(weights) else np.asarray(weights))
+    weights = array.asarray(weights if is_lazy(weights) else PLAIN.inward(weights, "weights"))
     if weights.shape[:1] != (sum(sizes),):
         raise ValueError(
             f"weights has shape {weights.shape}, but data has {sum(sizes):,} rows; "

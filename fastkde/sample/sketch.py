@@ -11,7 +11,7 @@ import numpy as np
 from .._engine import digest, scan
 from .._engine.compile import ABSENT, Floats, frozen
 from . import sketch_file
-from .containers import Column, split_columns
+from .containers import Column, is_lazy, split_columns
 from .options import as_workers, check_choice
 from .sample import NanPolicy, checked_weights, usable_rows
 from .sketch_file import Header
@@ -77,13 +77,30 @@ class Sketch:
         nan_policy: NanPolicy = "raise",
         workers: int | None = None,
     ) -> "Sketch":
-        """Add rows of shape (n,) or (n, 2), and return this sketch. A refused chunk adds nothing.
+        """Add rows of shape (n,) or (n, 2), or Dask's, and return this sketch.
 
-        Weights must be on one scale across chunks; a row without one has weight 1.
+        A refused chunk adds nothing. Weights must be on one scale across chunks; a row without
+        one has weight 1.
         """
         check_choice(nan_policy, "nan_policy", ("raise", "omit"))
         workers = as_workers(workers)
+        if is_lazy(chunk):
+            from .lazy import sketch_of
+
+            other = sketch_of(chunk, weights, nan_policy)
+            with self._lock:
+                both = self.merge(other)
+                self._header, self._digest, self._waiting = (
+                    both._header,
+                    both._digest,
+                    both._waiting,
+                )
+            return self
         names, columns = split_columns(chunk, "chunk")
+        # Names must survive JSON.
+        names = names and tuple(key if isinstance(key, str | int) else str(key) for key in names)
+        if names and self._header and names[::-1] == self._header.names:
+            names, columns = names[::-1], columns[::-1]
         if len(columns) > 2:
             raise ValueError(
                 f"a sketch has one or two dimensions, but there are {len(columns):,} columns; "
@@ -98,8 +115,6 @@ class Sketch:
         with self._lock:
             if self._header is None:
                 self._digest, self._waiting = digest.empty_digest(len(columns)), (rows[:0], ABSENT)
-            elif names and names[::-1] == self._header.names:
-                return self.update(chunk[list(names[::-1])], weights=weights, nan_policy=nan_policy)
             self._header = _joined(self._header, header, "chunk")
             for start in range(0, len(rows), SLAB):
                 self._add(rows[start : start + SLAB], row_weights[start : start + SLAB], workers)

@@ -47,6 +47,17 @@ class Spans:
         slack = 0.01 + 1.5 * np.sqrt(self.squares) / self.weights
         return (abs(mean - 0.5) < slack) & (4 * abs(second - mean + 1 / 6) < slack)
 
+    def hides_a_spike(self) -> bool:
+        heavy = self.take((self.weights > 0.1 * self.weights.sum()) & (self.lows < self.highs))
+        narrow = heavy.moments[1] - heavy.moments[0] ** 2 < 0.05**2
+        return bool(
+            ((narrow | (heavy.weights > 0.6 * self.weights.sum())) & (heavy.counts > 99)).any()
+        )
+
+    def nodes(self) -> Summary:
+        sums = self.counts, self.weights, self.squares
+        return Summary(self.at(self.moments[0]), self.lows, self.highs, *sums)
+
     def gauss_rule(self) -> tuple[Floats, Floats]:
         """The two places in each cell that keep its three moments, and the share of the second."""
         mean, second, third = self.moments
@@ -85,7 +96,7 @@ def with_atoms_apart(spans: Spans) -> Spans:
         rates = np.where(lengths > 0, counts[sides] / lengths, 0)
         usual = rates.sum(axis=0) / np.maximum((lengths > 0).sum(axis=0), 1) * (highs - lows)[heavy]
     parts, kept = [], np.ones(lows.size, np.bool_)
-    spiked = counts[heavy] > LEAST_SPIKE + 2 * usual
+    spiked = counts[heavy] > LEAST_SPIKE + 3 * usual
     for cell, background in zip(heavy[spiked], usual[spiked], strict=True):
         if part := _split_atom(spans.take(cell), background, (cell == 0, cell == lows.size - 1)):
             kept[cell] = False
@@ -121,14 +132,7 @@ def _split_atom(cell: Any, background: float, outermost: tuple[bool, bool]) -> S
 
 def summary_of(spans: Spans) -> Summary:
     """A node for each cell, and several for one that is crowded."""
-    nodes = Summary(
-        spans.at(spans.moments[0]),
-        spans.lows,
-        spans.highs,
-        spans.counts,
-        spans.weights,
-        spans.squares,
-    )
+    nodes = spans.nodes()
     crowded = (spans.counts > CROWDED_SHARE * spans.counts.sum()) & (spans.counts > 100 * PIECES)
     steps = offsets_across(spans.lows[crowded], spans.highs[crowded])
     crowded[crowded] = (steps > 1000 * PIECES) & (steps < np.inf)
@@ -157,8 +161,17 @@ def _pieces(spans: Spans) -> Summary:
         step = np.linalg.solve(bend, slope[..., None])[..., 0].T
         powers -= step / np.maximum(abs(step).max(axis=0) * 4, 1)
     bounds = spans.at(edges)
-    lows, highs = bounds[:-1], np.nextafter(bounds[1:], -np.inf)
     sums = (shares * total for total in (spans.counts, spans.weights, spans.squares))
-    pieces = Summary(*(array.T.ravel() for array in (spans.at(middles), lows, highs, *sums)))
-    pieces = replace(pieces, highs=np.maximum(pieces.highs, pieces.values))
-    return pieces.take(pieces.counts > 1e-3)
+    arrays = spans.at(middles), bounds[:-1], bounds[1:], *sums
+    pieces = Summary(*(array.T.ravel() for array in arrays))
+    return with_natural_gaps(pieces.take(pieces.counts > 1e-3))
+
+
+def with_natural_gaps(nodes: Summary) -> Summary:
+    """Part adjoining nodes by uneven gaps, as rows would; even ones would pass for rounding."""
+    inset = (
+        (nodes.highs - nodes.lows)
+        / (nodes.counts + 2)
+        * np.random.default_rng(0).random(nodes.size)
+    )
+    return replace(nodes, lows=nodes.lows + inset / 2, highs=nodes.highs - inset / 2)

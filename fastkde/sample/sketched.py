@@ -12,9 +12,9 @@ from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._engine.octaves import Budget
 from .sample import LARGEST, Sample, well_scaled
 from .sketch import Sketch
-from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart
+from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart, with_natural_gaps
 from .sketch_file import Header
-from .summarise import SORTED_ROWS
+from .summarise import LEAST_SPIKE, SORTED_ROWS
 from .summary import Summary, join, split_evenly
 from .units import PLAIN, Units, time_units_around
 
@@ -44,6 +44,9 @@ class SketchedSample(Sample):
     #: The relative error in the weight of the heaviest value, if it had to be told from its cell.
     atom_error: float
     summarise: Callable[[], Summary] = field(repr=False)
+    #: Whether many rows lie in a spike that is far narrower than its cell.
+    unresolved: bool
+    make_cells: Callable[[], Summary] = field(repr=False)
     #: The lines that it was made from, which can be made coarser to see what that changes.
     source: tuple[Header, Floats] | None = None
 
@@ -136,11 +139,37 @@ def _pieces_for(lengths: Floats, widest: float, rows: Floats) -> Ints:
         widest *= 2
 
 
+def _overlaid(cells: Summary) -> Summary:
+    """Cells from different turns of a circle, each spread evenly over one set of bins."""
+    low, high, widths = cells.values.min(), cells.values.max(), cells.highs - cells.lows
+    usual = float(np.average(widths, weights=cells.weights))
+    if usual > (high - low) / 16:
+        raise ValueError(
+            "the sketch's cells are too wide for so short a period; take each value modulo the "
+            "period before adding it"
+        )
+    edges = np.linspace(low, high, int(min(16 * (high - low) / usual, 1 << 14)))
+    starts = np.minimum(cells.lows.clip(low), edges[-2])
+    stops = np.maximum(cells.highs.clip(max=high), starts + (edges[1] - edges[0]))
+    knots = np.append(starts, stops)
+    order = np.argsort(knots)
+    sums = []
+    for total in cells.arrays()[3:]:
+        rates = np.append(total, -total)[order] / np.tile(stops - starts, 2)[order]
+        below = np.append(0, (rates.cumsum()[:-1] * np.diff(knots[order])).cumsum())
+        sums.append(np.diff(np.interp(edges, knots[order], below)))
+    bins = Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
+    return with_natural_gaps(bins.take((np.array(sums) > 0).all(axis=0) & (bins.counts > 1e-3)))
+
+
 def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
-    """The nodes each moved whole, then trimmed where they would overlap."""
+    """The nodes each moved whole, then shared out or trimmed where they would overlap."""
     values = function(summary.values)
     starts, stops = (values + (end - summary.values) for end in (summary.lows, summary.highs))
     nodes = join(replace(summary, values=values, lows=starts, highs=stops))
+    if nodes.blur and (nodes.gaps <= 0).mean() > 0.01:
+        heavy = nodes.tied & (nodes.counts > LEAST_SPIKE)
+        nodes = join(nodes.take(heavy), _overlaid(nodes.take(~heavy)))
     reaches = np.diff(nodes.values) * 0.499
     lows, highs = nodes.lows.copy(), nodes.highs.copy()
     overlap = (nodes.gaps <= 0).nonzero()[0]
@@ -182,6 +211,8 @@ def in_units(spans: Spans, header: Header, axis: int) -> tuple[Spans, Units]:
     if units is PLAIN:
         return spans, units
     lows, highs = ((ends - float(origin)) / units.scale for ends in (spans.lows, spans.highs))
+    if header.kinds[axis] != "numbers" and not header.lossy[axis]:
+        lows, highs = lows.round(6), highs.round(6)  # the floats only came near whole microseconds
     return replace(spans, lows=lows, highs=highs, misfits=spans.misfits / units.scale), units
 
 
@@ -222,5 +253,7 @@ def sample_of(header: Header, lines: Floats, workers: int | None) -> Sample:
         reaches.reshape(2, -1),
         float(spans.doubts[spans.weights.argmax()]),
         partial(summary_of, spans),
+        spans.hides_a_spike(),
+        spans.nodes,
         (header, lines),
     )

@@ -9,6 +9,10 @@ import numpy as np
 from .._engine.cells import run_starts
 from .._engine.compile import ABSENT, Bools, Floats, Ints, dot
 
+#: A weight is judged beside this many effective rows on each side, and counts as at least this
+#: share of theirs.
+STEADY_ROWS, STEADY_SHARE = 100, 0.3
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -156,6 +160,22 @@ def with_exact_ends(summary: Summary) -> Summary:
     for sums in rest.arrays()[3:]:
         sums[nodes] *= 1 - shares
     return join(rest, Summary(places, places, places, *(a * shares for a in ends.arrays()[3:])))
+
+
+def with_steady_weights(summary: Summary) -> Summary:
+    """Count no row as lighter than is usual around it.
+
+    Between heavy rows lie many light ones, which would pass for firm evidence of a hole.
+    """
+    counts, weights, squares = summary.arrays()[3:]
+    rows = counts.cumsum()
+    if rows[-1] < 1.001 * summary.effective_size:
+        return summary
+    reach = STEADY_ROWS * rows[-1] / summary.effective_size
+    block = (rows / reach).astype(np.int64)
+    near, mass = (np.convolve(np.bincount(block, a), [1, 1, 1])[1:-1] for a in (squares, weights))
+    usual = (near / np.maximum(mass, 1e-300))[block]
+    return replace(summary, squares=np.maximum(squares, STEADY_SHARE * usual * weights))
 
 
 def split_evenly(starts: Floats, stops: Floats, pieces: Ints) -> tuple[Ints, Floats]:

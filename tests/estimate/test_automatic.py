@@ -188,3 +188,20 @@ def test_any_blend_of_troubles_gives_a_proper_density(seed):
 @pytest.mark.parametrize("options", [{"kernel": "epanechnikov"}, {"adaptive": True}])
 def test_plain_kernels_keep_low_counts_in_their_intervals(options, rng):
     assert KDE(rng.poisson(0.05, 1000), **options).cdf(0.5) > 0.78
+
+
+def test_light_rows_between_heavy_ones_make_no_holes(rng):
+    data, weights, x = (
+        rng.gamma(2, size=100_000),
+        rng.lognormal(0, 2, 100_000),
+        np.linspace(0.3, 5, 9999),
+    )
+    assert abs(KDE(data, weights=weights).pdf(x) - x * np.exp(-x)).max() < 0.04
+
+
+@pytest.mark.parametrize("centre", [0, 3])
+def test_a_narrow_spike_in_a_large_sample_keeps_its_shape(centre, rng):
+    data = np.r_[rng.normal(0, 100, 500_000), rng.normal(centre, 0.01, 500_000)]
+    x = centre + np.linspace(-0.05, 0.05, 99)
+    truth = (stats.norm.pdf(x, 0, 100) + stats.norm.pdf(x, centre, 0.01)) / 2
+    assert abs(KDE(data).pdf(x) - truth).max() < 0.015 * truth.max()

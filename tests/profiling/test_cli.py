@@ -202,3 +202,52 @@ def test_large_files_and_patterns_are_streamed_and_say_so(run, tmp_path, capsys,
 
 def test_a_quote_that_never_closes_swallows_no_rows(run):
     assert "never ends" in run('a,b\n1,x\n2,x\n3,x\n4,"x\n5,x\n6,x\n')
+
+
+def counts(result):
+    return {column["name"]: (column["count"], column["missing"]) for column in result["columns"]}
+
+
+def lines(form, numbers=range(1, 31)):
+    return "".join(form.format(i, i * i / 7) + "\n" for i in numbers)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (",x\n0,\n" + lines("{},{}"), {"column 1": (31, 0), "x": (30, 1)}),
+        (
+            "5.1,,\n" * 9 + lines("{0},{1},{1}"),
+            {"column 1": (39, 0), "column 2": (30, 9), "column 3": (30, 9)},
+        ),
+        ("0,1\n" + lines("{},{}"), {"0": (30, 0), "1": (30, 0)}),
+        ("k,2023\n" + lines("a,{1}"), {"2023": (30, 0)}),
+        ("t,k\n" + lines("2024-01-{:02} 10:00:00.5,a") + "unknown,a\n", {"t": (30, 1)}),
+        ("t,k\n" + lines("2024-01-{:02}T10:00:00Z,a") + "unknown,a\n", {"t": (30, 1)}),
+        ("x\n" + "1700000000000000001\n" * 30, {"x": (30, 0)}),
+    ],
+)
+def test_no_row_is_lost_to_the_header_or_to_one_bad_cell(text, expected, run):
+    assert counts(run(text)) == expected
+
+
+def test_one_mixed_json_field_leaves_the_others_alone(run):
+    text = (
+        lines('{{"x": {1}, "n": {{"y": {0}}}, "g": 1}}') + '{"x": "N/A", "n": {"y": 2}, "g": 1}\n'
+    )
+    assert counts(run(text, "--by", "g", name="t.jsonl")) == {"x": (30, 1), "n.y": (31, 0)}
+
+
+def test_files_share_their_spelling_their_groups_and_their_columns(run, tmp_path):
+    (tmp_path / "p0.csv").touch()
+    (tmp_path / "p1.csv").write_text("x;t;g\n" + lines("5.0{0:02},34;{0:02}/01/2024;1"))
+    (tmp_path / "p2.csv").write_text(
+        "x;t;g;z\n" + lines("4.9{0:02};0{0}/02/2024;1.0;{0}", range(1, 10))
+    )
+    result = run(None, "--by", "g", name="p*")
+    assert counts(result) == {"x": (39, 0), "t": (39, 0), "z": (9, 30)}
+    assert min(mode["interval"][0] for mode in result["columns"][0]["modes"]) == 4901
+    assert [group["value"] for group in result["groups"]] == [1]
+    assert counts(run(None, "--column", "z", name="p*")) == {"z": (9, 30)}
+    (tmp_path / "p3.csv").write_text("t;x\n" + lines("01/{:02}/2024;5"))
+    assert "different ways" in run(None, name="p*")["skipped"][0]["reason"]

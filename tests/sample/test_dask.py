@@ -120,3 +120,10 @@ def test_the_command_runs_on_a_cluster(client, tmp_path, capsys):
     assert found == [("x", 120_000, 2, True), ("y", 120_000, 1, True), ("w", 120_000, 1, True)]
     assert main([*options, "--column", "z"]) == 1
     assert "no column 'z'" in capsys.readouterr().err
+
+
+def test_a_series_is_a_column_wherever_it_goes(lazy):
+    assert Sketch().update([1.0]).update(lazy["x"].clear_divisions()).count == len(FRAME) + 1
+    assert fastkde.profile(lazy["y"])["y"].count == len(FRAME)
+    kde = KDE(FRAME["x"], weights=lazy["w"], bandwidth=1)
+    assert kde.pdf(0) == KDE(FRAME["x"], weights=FRAME["w"], bandwidth=1).pdf(0)

@@ -266,3 +266,36 @@ def test_version_1_files_still_open():
     kde, bandwidth = Sketch.load(DATA / "plane-v1.sketch"), [np.timedelta64(1, "h"), 0.3]
     assert gap(KDE(kde, bandwidth=bandwidth), KDE(frame, bandwidth=bandwidth), frame[::9]) < 1e-5
     assert str(KDE(kde, bandwidth=bandwidth).marginal("when").ppf(0.5).tz) == "Europe/Oslo"
+
+
+def test_many_turns_of_a_period_fold_into_one(rng):
+    times = 1.7e9 + rng.integers(0, 365, N // 4) * 86400.0 + rng.normal(40_000, 3000, N // 4)
+    assert len(fastkde.find_modes(streamed(times), period=86400)) == 1
+    assert gap(KDE(streamed(times), period=86400), KDE(times, period=86400), times[:300]) < 0.02
+    with pytest.raises(ValueError, match="modulo"):
+        KDE(streamed(times), period=60)
+
+
+def test_a_spike_inside_a_cell_is_refused_and_fools_no_test(rng):
+    sketch = streamed(np.r_[rng.normal(1000, 1e-2, N), rng.normal(1000, 300, N)])
+    assert fastkde.dip_test(sketch).pvalue > 0.05
+    with pytest.raises(ValueError, match="spike too narrow"):
+        KDE(sketch)
+    assert (
+        KDE(streamed(np.r_[rng.normal(1000, 0.2, N), rng.normal(1000, 300, N)])).resolution is None
+    )
+
+
+def test_microseconds_and_mixed_steps_survive(rng):
+    times = np.datetime64("2024-03-01", "us") + rng.normal(0, 30, N).round().astype("m8[us]")
+    assert KDE(streamed(times)).resolution == np.timedelta64(1, "us")
+    mixed = np.r_[rng.normal(50, 10, N // 4).round(1), rng.normal(50, 10, N // 8)]
+    assert 0.3 < fastkde.select_bandwidth(streamed(mixed), "isj") < 3
+
+
+def test_two_columns_are_widened_no_more_than_their_cells_need(rng):
+    spend = rng.gamma(2, size=N // 4) * (rng.random(N // 4) < 0.7)
+    rows = np.c_[spend, rng.poisson(3, N // 4)]
+    assert_allclose(KDE(streamed(rows)).bandwidth[1], KDE(rows).bandwidth[1], 0.3)
+    with pytest.raises(ValueError, match="finer than"):
+        KDE(streamed(rng.multivariate_normal([0, 0], [[1, 0.99999], [0.99999, 1]], N // 4)))

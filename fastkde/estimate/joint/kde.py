@@ -119,13 +119,16 @@ class JointKDE(KDE):
     def gradient(self, x: Any) -> Any:
         def slopes(rows: Floats) -> Floats:
             logs, log_slopes = self._density.logpdf_and_slopes(rows)
-            return self._per_volume(np.exp(logs))[:, None] * log_slopes / self._data.scales
+            with np.errstate(over="ignore"):
+                return self._per_volume(np.exp(logs)[:, None] * log_slopes) / self._data.scales
 
         return self._at_rows(x, slopes, 0.0, (self._data.width,))
 
     def _per_volume(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return values if (self._data.scales == 1).all() else values / self._data.scales.prod()
+            for scale in self._data.scales[self._data.scales != 1]:  # their product may overflow
+                values = values / scale
+        return values
 
     @stays_lazy
     def cdf(self, x: Any) -> Any:

@@ -10,6 +10,7 @@ from ...bandwidth.matrices import select_matrix
 from ...sample.matrix import Matrix
 from ...sample.options import brief, check_flag
 from ...sample.sample import LARGEST, Sample
+from ...sample.sketched_matrix import SketchedMatrix
 from ...sample.units import PLAIN, Units
 from ..choose_transform import propose_transforms
 from ..edges import examine_ends
@@ -104,9 +105,19 @@ def _served(
         )
     if error <= MOST_ERROR[2]:
         return matrix, error
+    if settings.automatic and isinstance(data, SketchedMatrix):
+        cell = np.diag(np.average(data.widths**2, axis=0, weights=data.weights)) / 16
+        wider = (
+            matrix
+            + cell
+            * least_widening(lambda k: images * plane_error(data, matrix + cell * k**2), 2) ** 2
+        )
+        # How much lower that makes the peak of a normal density like the data's.
+        spread = data.covariance
+        loss = 1 - np.sqrt(np.linalg.det(np.linalg.solve(spread + wider, spread + matrix)))
+        if loss < MOST_ERROR[2]:
+            return wider, min(images * plane_error(data, wider) + float(loss), 1.0)
     factor = least_widening(error_at, 2)
-    if settings.automatic:
-        return matrix * factor**2, error_at(factor)
     pairs = list(zip(kernel_units(data, axes), np.sqrt(np.diag(matrix)), strict=True))
     sizes = (tuple(units.length_outward(k * sd) for units, sd in pairs) for k in (1, 1.01 * factor))
     raise refuse_finer(*map(brief, sizes))

@@ -95,7 +95,7 @@ class JointSum:
         from scipy import fft
 
         sizes, data = np.array([axis.size for axis in axes]), self.data
-        if self.kernel.compact or sizes.min() < 2:
+        if self.kernel.compact or any(axis[0] == axis[-1] for axis in axes):
             return None
         spacings = np.array([(axis[-1] - axis[0]) / (axis.size - 1) for axis in axes])
         splits = np.ceil(spacings / self.details * NODES_PER_BANDWIDTH[data.width])
