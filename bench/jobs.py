@@ -35,7 +35,7 @@ SHAPES = {
 }
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _draw(shape, size):
     return SHAPES[shape](np.random.default_rng(size), size)
 

@@ -1,5 +1,6 @@
 """How time and memory grow with n. Run `python -m bench.scaling`."""
 
+import itertools
 import resource
 import subprocess
 import sys
@@ -27,19 +28,24 @@ CALLS = {
     ).pdf(x),
     "`select_bandwidth`": fastkde.select_bandwidth,
     "`dip_test`": fastkde.dip_test,
+    "`find_modes`": fastkde.find_modes,
+    "`fit_families`": fastkde.fit_families,
+    "`Sketch.update`": lambda x: fastkde.Sketch().update(x),
 }
 
 
 def measure(call):
-    times = []
-    for size in (1e5, 1e6, 1e7):
+    times, peaks = [], []
+    for size in (1e5, 1e6, 1e7, 1e8):
         data = column(size)()
-        times.append(min(timeit.repeat(lambda data=data: call(data), number=1, repeat=3)))
-    tracemalloc.start()
-    call(data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{times[1] / times[0]:.1f}x", f"{times[2] / times[1]:.1f}x", f"{peak / data.nbytes:.1%}"
+        repeats = 2 if size > 1e7 else 5
+        times.append(min(timeit.repeat(lambda data=data: call(data), number=1, repeat=repeats)))
+        if size > 1e6:
+            tracemalloc.start()
+            call(data)
+            peaks.append(f"{tracemalloc.get_traced_memory()[1] / data.nbytes:.1%}")
+            tracemalloc.stop()
+    return *(f"{later / earlier:.1f}x" for earlier, later in itertools.pairwise(times)), *peaks
 
 
 def plane():
@@ -81,7 +87,14 @@ def command():
 
 if __name__ == "__main__":
     notes = f"\n\n{command()}\n{plane()}"
-    header = ["Call", "Time, 1e5 to 1e6", "Time, 1e6 to 1e7", "Peak allocation over input, 1e7"]
+    header = [
+        "Call",
+        "Time, 1e5 to 1e6",
+        "1e6 to 1e7",
+        "1e7 to 1e8",
+        "Peak allocation over input, 1e7",
+        "1e8",
+    ]
     publish(
         "speed.md",
         "scaling",

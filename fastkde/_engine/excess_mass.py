@@ -31,23 +31,21 @@ def _best_intervals(
 
 
 @jit
-def _largest_difference(
+def _search(
     masses: Floats,
     widths: Floats,
     gaps: Floats,
-    top: float,
     stop: float,
     state: Floats,
     stack: Floats,
-) -> float:
+    progress: Floats,
+) -> bool:
+    """Go on from `progress`, whose first entry is the best so far; False if paused for Ctrl-C."""
     # Both functions are convex, so their difference peaks at a corner of E_k, and is at most
     # the chord of E_(k+1) less the tangents of E_k. A stack row: level, E_k, its length, E_(k+1).
-    k, best, size, level, lowest = state.shape[0] - 2, 0.0, 0, top, 0.0
-    left_gain = left_length = left_more = 0.0
-    for i in range(masses.size):
-        left_gain, left_length = left_gain + masses[i], left_length + widths[i] + gaps[i]
-    left_more = left_gain
-    while True:
+    k, best, size, level = state.shape[0] - 2, progress[0], int(progress[1]), progress[2]
+    lowest, left_gain, left_length, left_more = progress[3], progress[4], progress[5], progress[6]
+    for _ in range(1 + (1 << 24) // (masses.size * state.shape[0])):
         _best_intervals(masses, widths, gaps, level, state)
         best = max(best, state[k + 1, 2] - state[k, 2])
         stack[size, 0], stack[size, 1] = level, state[k, 2]
@@ -65,7 +63,13 @@ def _largest_difference(
             size -= 1
             lowest, left_gain, left_length, left_more = highest, gain, length, stack[size, 3]
         if size == 0 or best >= stop > 0.0:
-            return best
+            progress[0] = best
+            return True
+    for i, value in enumerate(
+        (best, float(size), level, lowest, left_gain, left_length, left_more)
+    ):
+        progress[i] = value
+    return False
 
 
 def excess_mass(
@@ -76,6 +80,10 @@ def excess_mass(
     With `stop`, the result only tells whether the statistic reaches it, which is much quicker.
     """
     lengths = np.append(widths, gaps)
-    top = 2 * masses.sum() / lengths[lengths > 0].min()  # no interval of any length pays beyond it
+    total = masses.sum()
+    top = 2 * total / lengths[lengths > 0].min()  # no interval of any length pays beyond it
     state, stack = np.empty((modes + 2, 4)), np.empty((STACK, 4))
-    return _largest_difference(masses, widths, gaps, min(top, 1e290), stop, state, stack)
+    progress = np.array([0, 0, min(top, 1e290), 0, total, lengths.sum(), total])
+    while not _search(masses, widths, gaps, stop, state, stack, progress):
+        pass
+    return float(progress[0])

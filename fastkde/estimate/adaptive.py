@@ -6,9 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._engine.cells import bin_cells, width_below
-from .._engine.compile import Floats, dot
+from .._engine.compile import dot
+from .._engine.threads import in_pieces
 from ..sample.sample import Sample
-from .base import Density
+from .base import Density, Wrapper
 from .mixture import mix
 
 #: Rungs are a factor 2 ** (1 / 2) apart, from a quarter of the pilot's bandwidth to 16 times it.
@@ -17,41 +18,16 @@ RUNGS_PER_OCTAVE, LOWEST_RUNG, HIGHEST_RUNG = 2, -4, 8
 Build = Callable[[Sample, float], Density]
 
 
-class Adaptive(Density):
+class Adaptive(Wrapper):
     """Draws grids from rows merged into narrow cells, and reads every row only for exact values."""
 
     def __init__(self, rough: Density, exact: Callable[[], Density]) -> None:
-        self._rough, self._make_exact = rough, exact
-        self.support, self.periodic = rough.support, rough.periodic
-        self.safe_spacing = rough.safe_spacing
+        super().__init__(rough)
+        self._make_exact = exact
 
     @cached_property
-    def _exact(self) -> Density:
+    def exact(self) -> Density:
         return self._make_exact()
-
-    def pdf(self, x: Floats) -> Floats:
-        return self._exact.pdf(x)
-
-    def logpdf(self, x: Floats) -> Floats:
-        return self._exact.logpdf(x)
-
-    def rough_pdf(self, x: Floats) -> Floats:
-        return self._rough.rough_pdf(x)
-
-    def cdf(self, x: Floats) -> Floats:
-        return self._exact.cdf(x)
-
-    def derivative(self, x: Floats, order: int) -> Floats:
-        return self._exact.derivative(x, order)
-
-    def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._exact.draw(size, rng)
-
-    def extent(self) -> tuple[float, float]:
-        return self._rough.extent()
-
-    def find_knots(self) -> Floats:
-        return self._rough.knots
 
 
 def adaptive_density(sample: Sample, bandwidth: float, build: Build, compact: bool) -> Density:
@@ -70,15 +46,16 @@ def adaptive_sum(sample: Sample, bandwidth: float, build: Build) -> Density:
     A row's weight is shared by the two nearest rungs, so that the result is continuous in the data.
     """
     weights = sample.weights if sample.weights.size else np.ones(sample.size)
-    logs = build(sample, bandwidth).logpdf(sample.values)
+    logs = in_pieces(build(sample, bandwidth).logpdf, sample.values, sample.workers, 1 << 20)
     wanted = (dot(logs, weights) / sample.total_weight - logs) / 2 * RUNGS_PER_OCTAVE / np.log(2)
     wanted = np.clip(wanted, LOWEST_RUNG, HIGHEST_RUNG)
     parts, masses = [], []
     for rung in range(LOWEST_RUNG, HIGHEST_RUNG + 1):
-        shares = 1 - abs(wanted - rung)
-        rows = (shares > 1e-9).nonzero()[0]
+        rows = ((wanted > rung - 1 + 1e-9) & (wanted < rung + 1 - 1e-9)).nonzero()[0]
         if rows.size:
-            part = sample.with_values(sample.values[rows], weights[rows] * shares[rows])
+            part = sample.with_values(
+                sample.values[rows], weights[rows] * (1 - abs(wanted[rows] - rung))
+            )
             parts.append(build(part, bandwidth * 2 ** (rung / RUNGS_PER_OCTAVE)))
             masses.append(part.total_weight)
     return mix(parts, masses)

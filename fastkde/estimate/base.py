@@ -70,3 +70,39 @@ class Density(ABC):
     @cached_property
     def knot_cdf(self) -> Floats:
         return np.maximum.accumulate(self.cdf(self.knots))
+
+
+class Wrapper(Density):
+    """Passes every call on: those for grids to `base`, and the rest to `exact`."""
+
+    def __init__(self, base: Density) -> None:
+        self.base, self.support, self.periodic = base, base.support, base.periodic
+        self.safe_spacing = base.safe_spacing
+
+    @property
+    def exact(self) -> Density:
+        return self.base
+
+    def pdf(self, x: Floats) -> Floats:
+        return self.exact.pdf(x)
+
+    def logpdf(self, x: Floats) -> Floats:
+        return self.exact.logpdf(x)
+
+    def cdf(self, x: Floats) -> Floats:
+        return self.exact.cdf(x)
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        return self.exact.derivative(x, order)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.exact.draw(size, rng)
+
+    def rough_pdf(self, x: Floats) -> Floats:
+        return self.base.rough_pdf(x)
+
+    def extent(self) -> tuple[float, float]:
+        return self.base.extent()
+
+    def find_knots(self) -> Floats:
+        return self.base.knots

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._engine.compile import Floats
 from .._engine.threads import in_pieces
-from ..sample.containers import is_lazy, width_of
-from ..sample.lazy import map_lazily
+from ..sample.containers import width_of
+from ..sample.lazy import stays_lazy
 from ..sample.options import as_count, as_fraction, as_generator, brief, check_flag, counted
 from ..sample.sample import NanPolicy, Sample
 from ..sample.sources import as_sample
@@ -20,6 +18,7 @@ from .grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
 from .landmarks import find_peaks, highest_density_region
 from .quantiles import ppf
 from .recipe import error_bound, fit_density, on_circle
+from .results import MOST_DRAWS, Atom, Peak, shaped
 from .settings import UNBOUNDED, Settings, as_interval, check_settings
 from .textbook import Fit
 
@@ -28,40 +27,6 @@ if TYPE_CHECKING:
 
 #: Higher derivatives of an estimate are noise, and would miss `rtol`.
 HIGHEST_ORDER = 6
-#: 8 GB of draws.
-MOST_DRAWS = 1_000_000_000
-
-
-@dataclass(frozen=True)
-class Peak:
-    """A local maximum; `prominence` is its height above the highest pass to a higher one."""
-
-    location: Any
-    density: float
-    prominence: float
-
-
-class Atom(NamedTuple):
-    """A value that holds `share` of the mass."""
-
-    value: Any
-    share: float
-
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def stays_lazy(method: Method) -> Method:
-    """Make a method that gives one number per point map over a Dask collection."""
-
-    @wraps(method)
-    def dispatch(kde: "KDE", x: Any, **options: Any) -> Any:
-        if not is_lazy(x):
-            return method(kde, x, **options)
-        evaluate = partial(getattr(kde, method.__name__), **options)
-        return map_lazily(evaluate, x, kde.covariance.shape[0], method.__name__)
-
-    return cast(Method, dispatch)
 
 
 class KDE:
@@ -358,10 +323,6 @@ class KDE:
         from .drawing import draw_estimate
 
         return draw_estimate(self._sample, self._fit, ax, histogram, peaks, style)
-
-
-def shaped(values: Floats, shape: tuple[int, ...]) -> Any:
-    return values.reshape(shape) if shape else float(values[0])
 
 
 def density(

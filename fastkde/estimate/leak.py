@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from .._engine.compile import Floats
-from .base import Density
+from .base import Density, Wrapper
 
 #: The mass let through: far below `rtol`, so every other method may ignore it.
 LEAK = 1e-12
 
 
-class Leaky(Density):
+class Leaky(Wrapper):
     """`base`, with a faint exponential tail wherever it is 0 inside the user's own `bounds`."""
 
     def __init__(self, base: Density, bounds: tuple[float, float], extent: tuple[float, float]):
-        self.base, self.support, self.safe_spacing = base, base.support, base.safe_spacing
+        super().__init__(base)
         self._bounds, self._centre, self._scale = bounds, sum(extent) / 2, extent[1] - extent[0]
 
     def _tail(self, x: Floats) -> Floats:
@@ -34,21 +34,3 @@ class Leaky(Density):
         if (empty := (logs == -math.inf).nonzero()[0]).size:
             logs[empty] = self._tail(x[empty])
         return logs
-
-    def rough_pdf(self, x: Floats) -> Floats:
-        return self.base.rough_pdf(x)
-
-    def cdf(self, x: Floats) -> Floats:
-        return self.base.cdf(x)
-
-    def derivative(self, x: Floats, order: int) -> Floats:
-        return self.base.derivative(x, order)
-
-    def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        return self.base.draw(size, rng)
-
-    def extent(self) -> tuple[float, float]:
-        return self.base.extent()
-
-    def find_knots(self) -> Floats:
-        return self.base.knots

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.dip import dip
+from .._engine.scan import sort
 from ..sample.options import check_choice
 from ..sample.rounding import Rounding, find_atoms, find_rounding
 from ..sample.sample import NanPolicy, Sample
@@ -130,5 +131,8 @@ def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats
     spread[starts.repeat(sizes) + within] += (within + 0.5) * (widths / sizes).repeat(sizes) - (
         widths / 2
     ).repeat(sizes)
-    spread.sort()
-    return frozen(spread), ABSENT
+    return (
+        (frozen(spread), ABSENT)
+        if (spread[1:] >= spread[:-1]).all()
+        else sort(spread, ABSENT, None)
+    )

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.banded import solve_banded
 from .._engine.compile import Floats
 from .._engine.scan import moving_sums
+from .._engine.threads import chunks
 from ..estimate.extrema import as_curve
 from ..sample.options import as_count, check_choice
 
@@ -62,26 +64,24 @@ def smooth(
 
 def _kalman(curve: Floats, window: int, period: int | None) -> Floats:
     """With a diffuse start, the Kalman smoother is a banded least-squares problem."""
-    from scipy import linalg, sparse
-
-    if curve.size == 1:
-        return curve.copy()
     size, stiffness = curve.size, window**2 / 40
-    steps = sparse.eye_array(size - 1, size, k=1) - sparse.eye_array(size - 1, size)
-    if period is None:
-        design, penalty, reach = sparse.eye_array(size), stiffness * steps.T @ steps, 1
-    else:
+    # With a season the unknowns alternate, level and season, and a season's terms sum to about 0.
+    if period is not None:
         period = as_count(period, "period", 2, min(size // 2, MOST_SEASONAL_TERMS // size))
-        # The unknowns alternate: level, season, level, season. A season's terms sum to about 0.
-        level, season = (
-            sparse.kron(sparse.eye_array(size), [pick], "csr") for pick in ([1.0, 0], [0, 1.0])
+    step = 1 if period is None else 2
+    bands = np.zeros((step * size, 2 if period is None else 2 * period - 1))
+    bands[:, 0] = 1
+    bands[: step * (size - 1) : step, 0] += stiffness
+    bands[step::step, 0] += stiffness
+    bands[::step, step] = -stiffness
+    if period is None:
+        return solve_banded(bands, curve.copy())
+    bands[::2, 1] = 1
+    for part in chunks(size, 1, 1 + (1 << 20) // period):
+        first = np.arange(part.start, part.stop)[:, None]
+        seasons = np.minimum(first, size - period) - np.maximum(
+            first + np.arange(period) - period, -1
         )
-        sums = sparse.diags_array(
-            [1.0] * period, offsets=range(period), shape=(size - period + 1, size)
-        )
-        drift, change = steps @ level, sums @ season
-        design, reach = level + season, 2 * period
-        penalty = stiffness * (drift.T @ drift + change.T @ change)
-    normal = (design.T @ design + penalty).tocsr()
-    bands = [np.pad(normal.diagonal(k), (0, k)) for k in range(min(reach + 1, normal.shape[0]))]
-    return design @ linalg.solveh_banded(np.array(bands), design.T @ curve, lower=True)
+        bands[1::2, ::2][part] += stiffness * np.maximum(seasons, 0)  # those that hold both points
+    both = solve_banded(bands, curve.repeat(2))
+    return both[::2] + both[1::2]

@@ -11,7 +11,7 @@ from .._engine.compile import Floats
 from .._engine.row_scan import whitened
 from .._engine.threads import in_pieces
 from ..estimate.joint.recipe import check_covariance
-from ..estimate.kde import MOST_DRAWS, shaped
+from ..estimate.results import MOST_DRAWS, shaped
 from ..sample.matrix import Matrix
 from ..sample.options import as_count, as_generator, as_real
 from ..sample.sample import NanPolicy

@@ -10,7 +10,7 @@ from .._engine.mixtures import step_on_rows
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
 from ..bandwidth.matrices import subsample
-from ..estimate.kde import MOST_DRAWS, shaped
+from ..estimate.results import MOST_DRAWS, shaped
 from ..modality.modes import modes_of
 from ..sample.matrix import Matrix
 from ..sample.options import as_count, as_generator

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..estimate.kde import KDE, Atom
+from ..estimate.kde import KDE
+from ..estimate.results import Atom
 from ..modality.dip import FEWEST_ROWS, DipResult, dip_of_sample
 from ..modality.modes import Modes, modes_of
 from ..parametric.advice import Suggestion, advice_for

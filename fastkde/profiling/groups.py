@@ -43,8 +43,11 @@ def _factorised(keys: Any) -> tuple[Any, list[Any]]:
         encoded = whole.dictionary_encode(null_encoding="encode")
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     if type(keys) is np.ndarray and keys.dtype.kind in "biuf":
-        values, codes = np.unique(keys, return_inverse=True)
-        return codes, values.tolist()
+        pieces = np.array_split(keys, 1 + (keys.size >> 20))
+        values = np.unique(
+            np.concatenate([np.unique(piece)[: MOST_GROUPS + 1] for piece in pieces])
+        )
+        return np.concatenate([values.searchsorted(piece) for piece in pieces]), values.tolist()
     lists = (getattr(keys, m)() for m in ("to_pylist", "to_list", "tolist") if hasattr(keys, m))
     items = next(lists, keys)
     places = {value: code for code, value in enumerate(dict.fromkeys(items))}

@@ -1,8 +1,8 @@
 """Dask collections. Their rows stay where they are; only summaries travel."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from typing import Any
+from functools import partial, reduce, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from .units import PLAIN
 
 #: Summaries merged by one task.
 FAN_IN = 8
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def blocks_of(collection: Any) -> list[Any]:
@@ -83,7 +85,20 @@ def _aligned(weights: Any, data: Any) -> Any:
     return weights.rechunk({0: sizes})
 
 
-def map_lazily(function: Callable[[Any], Any], points: Any, width: int, name: str) -> Any:
+def stays_lazy(method: Method) -> Method:
+    """Make an estimate's method that gives one number per point map over a Dask collection."""
+
+    @wraps(method)
+    def dispatch(kde: Any, x: Any, **options: Any) -> Any:
+        if not is_lazy(x):
+            return method(kde, x, **options)
+        evaluate = partial(getattr(kde, method.__name__), **options)
+        return _map_lazily(evaluate, x, len(kde.covariance), method.__name__)
+
+    return cast(Method, dispatch)
+
+
+def _map_lazily(function: Callable[[Any], Any], points: Any, width: int, name: str) -> Any:
     """A Dask collection with a number for each point, of which `width` values make one."""
     from dask import delayed
 

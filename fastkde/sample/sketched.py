@@ -148,16 +148,19 @@ def _overlaid(cells: Summary) -> Summary:
             "the sketch's cells are too wide for so short a period; take each value modulo the "
             "period before adding it"
         )
-    edges = np.linspace(low, high, int(min(16 * (high - low) / usual, 1 << 14)))
+    edges = np.linspace(low, high, int(min(4 * (high - low) / usual, 1 << 14)))
     starts = np.minimum(cells.lows.clip(low), edges[-2])
     stops = np.maximum(cells.highs.clip(max=high), starts + (edges[1] - edges[0]))
     knots = np.append(starts, stops)
     order = np.argsort(knots)
-    sums = []
+    # A row lies at each end of a cell. Spreading those too would leave a dent between cells.
+    outer, ends, sums = 1 / np.maximum(cells.counts, 2), np.append(cells.lows, cells.highs), []
     for total in cells.arrays()[3:]:
-        rates = np.append(total, -total)[order] / np.tile(stops - starts, 2)[order]
+        at_ends = np.histogram(ends.clip(low, high), edges, weights=np.tile(total * outer, 2))[0]
+        inner = total * (1 - 2 * outer)
+        rates = np.append(inner, -inner)[order] / np.tile(stops - starts, 2)[order]
         below = np.append(0, (rates.cumsum()[:-1] * np.diff(knots[order])).cumsum())
-        sums.append(np.diff(np.interp(edges, knots[order], below)))
+        sums.append(at_ends + np.diff(np.interp(edges, knots[order], below)))
     bins = Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
     return with_natural_gaps(bins.take((np.array(sums) > 0).all(axis=0) & (bins.counts > 1e-3)))
 

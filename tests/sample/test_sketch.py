@@ -277,7 +277,7 @@ def test_many_turns_of_a_period_fold_into_one(rng):
 
 
 def test_a_spike_inside_a_cell_is_refused_and_fools_no_test(rng):
-    sketch = streamed(np.r_[rng.normal(1000, 1e-2, N), rng.normal(1000, 300, N)])
+    sketch = streamed(np.r_[rng.normal(1000, 1e-3, N), rng.normal(1000, 300, N)])
     assert fastkde.dip_test(sketch).pvalue > 0.05
     with pytest.raises(ValueError, match="spike too narrow"):
         KDE(sketch)

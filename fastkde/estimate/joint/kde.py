@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ..._engine.compile import Floats
+from ...sample.lazy import stays_lazy
 from ...sample.matrix import Matrix
 from ...sample.options import as_count, as_fraction, as_generator, brief, check_flag
 from ...sample.sources import as_matrix
-from ..kde import KDE, MOST_DRAWS, Peak, shaped, stays_lazy
+from ..kde import KDE
+from ..results import MOST_DRAWS, Peak, shaped
 from ..settings import UNBOUNDED, as_interval, automatic_settings
 from ..textbook import Fit, kernel_estimate
 from ..transforms import Transformed
