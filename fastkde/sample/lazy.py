@@ -102,10 +102,10 @@ def _map_lazily(function: Callable[[Any], Any], points: Any, width: int, name: s
     """A Dask collection with a number for each point, of which `width` values make one."""
     from dask import delayed
 
-    shipped = delayed(function, traverse=False)  # one copy for each worker, not for each block
     if not hasattr(points, "chunks"):
         function(points._meta)  # wrong columns are refused now, not when computing
-        return points.map_partitions(_on_partition, shipped, name, meta=(name, float))
+        return points.map_partitions(partial(_on_partition, function, name), meta=(name, float))
+    shipped = delayed(function, traverse=False)  # one copy for each worker, not for each block
     if width == 1:
         return points.map_blocks(_on_block, shipped, meta=np.empty((0,) * points.ndim))
     function(np.zeros((int(points.shape[-1] != width), points.shape[-1])))
@@ -117,7 +117,7 @@ def _on_block(block: Any, function: Callable[[Any], Any]) -> Any:
     return np.asarray(function(block))
 
 
-def _on_partition(part: Any, function: Callable[[Any], Any], name: str | None) -> Any:
+def _on_partition(function: Callable[[Any], Any], name: str, part: Any) -> Any:
     import pandas
 
     return pandas.Series(np.ravel(function(part)), part.index, name=name)
