@@ -114,9 +114,12 @@ def _patch_sums(
 
 
 def expanded_sums(
-    rows: Floats, weights: Floats, queries: Floats, rtol: float, workers: int | None
+    rows: Floats, weights: Floats, queries: Floats, others: Floats, rtol: float, workers: int | None
 ) -> Iterator[tuple[Ints, Floats]]:
-    """Yield the queries for which expansion is both quicker and within `rtol`, and their sums."""
+    """Yield the queries for which expansion is both quicker and within `rtol`, and their sums.
+
+    The error is relative to each sum plus its entry in `others`.
+    """
     beyond = (weights.sum() if weights.size else len(rows)) * math.exp(-0.5 * REACH**2)
     pending = [(np.arange(len(queries)), rows, weights)]
     while pending:
@@ -147,5 +150,5 @@ def expanded_sums(
         if cells * CELL_COST + (len(near) + chosen.size) * ROW_COST < pairs * PAIR_COST:
             patch = lows, shape.astype(np.int64)
             sums, errors = _patch_sums(near, near_weights, points, *patch, workers)
-            good = sums * rtol > errors + beyond
+            good = (sums + others[chosen]) * rtol > errors + beyond
             yield chosen[good], sums[good]

@@ -3,7 +3,6 @@
 Undo rounding; cut at vast gaps; then, in each group, find edges, try a transform and smooth.
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from ..sample.rounding import POINTS_PER_STEP, as_single_rows, discount_repeats,
 from ..sample.sample import Sample
 from ..sample.summary import Summary, join, with_steady_weights
 from .choose_transform import propose_transforms
-from .edges import End, examine_ends
+from .edges import examine_ends, find_edges
 from .groups import FEWEST_POINTS, split_groups
 from .leak import Leaky
 from .mixture import mix
@@ -121,7 +120,7 @@ def _fit_group(
     bounds = settings.bounds
     if _has_shape(points):
         ends = examine_ends(points)
-        walls, bounds = _edges(points, ends, settings)
+        walls, bounds = find_edges(points, ends, settings)
         candidates = [transform]
         if settings.transform == "auto":
             candidates = propose_transforms(points, ends, finest)
@@ -157,15 +156,3 @@ def _plain_bandwidth(points: Summary, main: Summary, finest: Floats, workers: in
         return run_selector(sheather_jones, points, least, workers)
     scale = robust_scale(main) if _has_shape(main) else main.sd
     return max(scale * main.effective_size**-0.2, points.sd * points.effective_size**-0.2, least)
-
-
-def _edges(points: Summary, ends: tuple[End, End], settings: Settings) -> tuple[Interval, Interval]:
-    """Where the fit takes the data to stop, and where the density does, a little farther out."""
-    given = settings.bounds
-    walls, bounds = list(given), list(given)
-    for i, side, extreme in ((0, -1, points.lows[0]), (1, 1, points.highs[-1])):
-        if settings.detect_bounds and ends[i].hard:
-            beyond = float(extreme + side * ends[i].margin * ends[i].spacing)
-            if math.isinf(given[i]) or side * (given[i] - beyond) > 0:
-                walls[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
-    return (walls[0], walls[1]), (bounds[0], bounds[1])

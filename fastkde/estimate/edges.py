@@ -7,6 +7,9 @@ import numpy as np
 
 from .._engine.compile import Floats, dot
 from ..sample.summary import Summary
+from .settings import Settings
+
+Interval = tuple[float, float]
 
 #: Fewer rows cannot tell an edge from a tail.
 FEWEST_ROWS = 80
@@ -56,3 +59,17 @@ def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> E
     # The true edge lies beyond k spacings with probability exp(-k); each costs a row of mass.
     margin = min(max(size / 1000, 3), 10)
     return End(power < WALL_POWER * (1 - error), infinite, float(spacing), margin)
+
+
+def find_edges(
+    points: Summary, ends: tuple[End, End], settings: Settings
+) -> tuple[Interval, Interval]:
+    """Where the fit takes the data to stop, and where the density does, a little farther out."""
+    given = settings.bounds
+    walls, bounds = list(given), list(given)
+    for i, side, extreme in ((0, -1, points.lows[0]), (1, 1, points.highs[-1])):
+        if settings.detect_bounds and ends[i].hard:
+            beyond = float(extreme + side * ends[i].margin * ends[i].spacing)
+            if math.isinf(given[i]) or side * (given[i] - beyond) > 0:
+                walls[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
+    return (walls[0], walls[1]), (bounds[0], bounds[1])

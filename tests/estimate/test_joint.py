@@ -281,3 +281,14 @@ def test_a_far_row_is_not_collinearity(rng):
     assert_allclose(
         KDE(np.r_[rng.normal(size=(1000, 2)), [[1e12, 1e12]]]).bandwidth, 0.33, rtol=0.5
     )
+
+
+def test_the_default_finds_hard_edges_in_two_dimensions(rng):
+    kde = KDE(np.c_[rng.random(20_000), rng.exponential(size=20_000)])
+    assert_allclose(kde.pdf([[0.001, 0.001], [0.5, 0.5], [0.999, 1]]), np.exp([0, -0.5, -1]), 0.15)
+    assert kde.cdf([-0.01, 99]) == 0
+    assert np.isfinite([kde.logpdf([-0.1, -0.1]), kde.marginal(0).logpdf(-0.1)]).all()
+    (x, y), heights = kde.grid()
+    assert np.trapezoid(np.trapezoid(heights, y), x) == pytest.approx(1, abs=2e-3)
+    with pytest.raises(ValueError, match="collinear"):
+        KDE(rng.random((999, 1)) * [1, 2])

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._engine.compile import Bools, Floats
 from ..folded import NEGLIGIBLE, REACH, fold, images
+from ..leak import LEAK
 from ..settings import UNBOUNDED
 from ..transforms import Transform
 from .sums import JointSum
@@ -24,6 +25,8 @@ class Axis:
     transform: Transform | None = None
     bounds: tuple[float, float] = UNBOUNDED
     periodic: bool = False
+    #: Bounds that were only found in the data let a trace through, to keep `logpdf` finite.
+    inferred: bool = False
 
     @property
     def walls(self) -> tuple[float, float]:
@@ -99,9 +102,12 @@ class JointDensity:
         for signs, pivots, anchors in self.other_images():
             image = pivots + signs * (t - anchors)
             near = self.base.log_ceiling(image) > logs - NEGLIGIBLE
-            logs[near] = np.logaddexp(logs[near], self.base.logpdf(image[near]))
+            logs[near] = np.logaddexp(logs[near], self.base.logpdf(image[near], logs[near]))
         result = np.full(len(x), -math.inf)
         result[inside] = logs + log_slopes
+        if any(axis.inferred for axis in self.axes) and not inside.all():
+            axes = tuple(Axis() if axis.inferred else axis for axis in self.axes)
+            result[~inside] = JointDensity(self.base, axes, 0).logpdf(x[~inside]) + math.log(LEAK)
         return result
 
     def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:

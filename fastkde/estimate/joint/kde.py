@@ -13,6 +13,7 @@ from ...sample.matrix import Matrix
 from ...sample.options import as_count, as_fraction, as_generator, brief, check_flag
 from ...sample.sources import as_matrix
 from ..kde import KDE
+from ..leak import Leaky
 from ..results import MOST_DRAWS, Peak, shaped
 from ..settings import UNBOUNDED, as_interval, automatic_settings
 from ..textbook import Fit, kernel_estimate
@@ -249,6 +250,7 @@ def _wrapped(density: JointDensity) -> KDE:
     bounds = UNBOUNDED if axis.periodic else axis.bounds
     line = kernel_estimate(inner, bandwidth, axis.walls, settings)
     line = line if axis.transform is None else Transformed(line, axis.transform, bounds)
+    line = Leaky(line, UNBOUNDED, (inner.low, inner.high + bandwidth)) if axis.inferred else line
     sample = inner.with_values(axis.inverse(inner.values))
     return KDE._of(
         sample, settings, Fit(line, bandwidth, bounds, axis.transform, error=density.error)

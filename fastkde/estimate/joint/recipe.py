@@ -1,19 +1,20 @@
 """From checked rows and the options of `KDE` to a joint density."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._engine.compile import Floats
-from ...bandwidth.matrices import select_matrix
+from ...bandwidth.matrices import select_matrix, subsample
 from ...sample.matrix import Matrix
 from ...sample.options import brief, check_flag
 from ...sample.sample import LARGEST, Sample
 from ...sample.sketched_matrix import SketchedMatrix
 from ...sample.units import PLAIN, Units
 from ..choose_transform import propose_transforms
-from ..edges import examine_ends
+from ..edges import examine_ends, find_edges
 from ..recipe import on_circle
 from ..settings import UNBOUNDED, Settings, check_settings
 from ..sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
@@ -68,7 +69,7 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
         settings = check_settings(
             column, **shared | {"bounds": bounds, "transform": transform, "period": period}
         )
-        axes.append(_axis(column, settings))
+        axes.append(_axis(column, settings, data.width))
         if axes[-1].transform is not None or axes[-1].periodic:
             changed[i] = axes[-1].forward(on_circle(column, settings).values)
             data = data.stretched(i, axes[-1].slope(column.values))
@@ -78,7 +79,8 @@ def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
         unrolled = {
             i: _unrolled(data.column(i), axis) for i, axis in enumerate(axes) if axis.periodic
         }
-        matrix = select_matrix(_with_columns(data, unrolled), bandwidth)
+        line, edged = _with_columns(data, unrolled), any(axis.inferred for axis in axes)
+        matrix = _select_within_edges(line, axes) if edged else select_matrix(line, bandwidth)
     else:
         matrix = _given_matrix(data, bandwidth, axes)
     widths = np.array([axis.walls[1] - axis.walls[0] for axis in axes])
@@ -143,20 +145,50 @@ def _unrolled(column: Sample, axis: Axis) -> Floats:
     return wrap(column.values, (cut, cut + period))
 
 
-def _axis(column: Sample, settings: Settings) -> Axis:
+def _axis(column: Sample, settings: Settings, width: int) -> Axis:
     if settings.period is not None:
         return Axis(None, circle(column.units, settings.period), True)
     if settings.transform == "auto":
-        return Axis(_taming_transform(column), settings.bounds)
-    if settings.transform is None:
-        return Axis(None, settings.bounds)
-    return Axis(named_transform(settings.transform, column, settings.bounds), settings.bounds)
+        transform = _taming_transform(column)
+    else:
+        transform = settings.transform and named_transform(
+            settings.transform, column, settings.bounds
+        )  # type: ignore[assignment]
+    # Above two dimensions, reflections multiply and no conditional would be a kernel sum.
+    if settings.detect_bounds and transform is None and width == 2 and _varies_freely(column):
+        edges = find_edges(column.summary, examine_ends(column.summary), settings)[1]
+        return Axis(None, edges, inferred=edges != UNBOUNDED)
+    return Axis(transform, settings.bounds)
+
+
+def _varies_freely(column: Sample) -> bool:
+    return column.summary.size >= 100 and column.summary.counts.max() <= 0.1 * column.size
+
+
+def _select_within_edges(data: Matrix, axes: list[Axis]) -> Floats:
+    """Select on rows that go on past each edge and fade out, or it would narrow the kernel."""
+    try:
+        data.require_full_rank("")
+    except ValueError:  # mirrored rows would hide it
+        return select_matrix(data, "auto")
+    (rows, weights), rng = subsample(data, 10_000), np.random.default_rng(0)
+    size = len(rows)
+    for i, axis in enumerate(axes):
+        values, parts = rows[:, i], [(rows, weights)]
+        for edge in filter(math.isfinite, axis.bounds if axis.inferred else ()):
+            depth = np.minimum(abs(values - edge) / (4 * values.std()), 1)
+            kept = rng.random(len(rows)) < np.cos(np.pi / 2 * depth) ** 2
+            parts.append((rows[kept], weights[kept]))
+            parts[-1][0][:, i] = 2 * edge - values[kept]
+        rows, weights = map(np.concatenate, zip(*parts, strict=True))
+    matrix = select_matrix(data.with_rows(rows, weights), "auto")
+    return matrix * (size / data.count) ** (2 / (data.width + 4))
 
 
 def _taming_transform(column: Sample) -> Transform | None:
     """An asinh for a column so skewed or heavy-tailed that no one bandwidth could serve it."""
     summary = column.summary
-    if summary.size < 100 or summary.counts.max() > 0.1 * column.size:
+    if not _varies_freely(column):
         return None
     first, low, high, last = summary.quantiles(np.array([0.01, 0.25, 0.75, 0.99]))
     if last - first < 6.5 * (high - low):  # a normal has 3.4, an exponential 4.2

@@ -46,14 +46,23 @@ class JointSum:
     def _tiles(self) -> tiles.Tiles:
         return tiles.Tiles(self._rows, self.data.weights, self.data.workers)
 
-    def logpdf(self, x: Floats) -> Floats:
+    def logpdf(self, x: Floats, beside: Floats | None = None) -> Floats:
+        """The error need only be small beside any log densities that it will be added to."""
         queries, data = self._whiten(x), self.data
         logs, left = np.empty(len(x)), np.ones(len(x), np.bool_)
         if data.width == 2 and not self.kernel.compact:
+            others = (
+                0 if beside is None else np.exp(beside - self.log_height) * data.total_weight / 8
+            )
             for rows, sums in expanded_sums(
-                self._rows, data.weights, queries, self.rtol, data.workers
+                self._rows,
+                data.weights,
+                queries,
+                np.broadcast_to(others, len(x)),
+                self.rtol,
+                data.workers,
             ):
-                logs[rows], left[rows] = np.log(sums), False
+                logs[rows], left[rows] = np.log(np.maximum(sums, 1e-300)), False
         if left.any():
             logs[left] = self._tiles.log_sums(queries[left], self._code, self.radius, self.rtol)[
                 :, 0
