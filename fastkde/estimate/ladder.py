@@ -84,7 +84,8 @@ def _finest_detail(positions: Floats, weights: Floats, size: float, fewest: floa
         logs, runs = np.log(widths), marks.size / stride
         bends = logs[2 * stride :] + logs[: -2 * stride] - 2 * logs[stride:-stride]
         scores = bends * bends * (rows * stride / 6)
-        rough = runs > 30 and scores.sum() > scores.size * (1 + 5 / math.sqrt(runs))
+        # Capped, since the few runs in a tail or a valley bend without the rest being rough.
+        rough = runs > 30 and np.minimum(scores, 6).mean() > 1 + 5 / math.sqrt(runs)
         odd = scores > (4 if rough else (math.sqrt(2 * math.log(runs)) + 0.7) ** 2)
         finest = min(finest, widths[stride:-stride][odd].min(initial=1))
         stride *= 2
