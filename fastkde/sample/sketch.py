@@ -116,8 +116,10 @@ class Sketch:
             if self._header is None:
                 self._digest, self._waiting = digest.empty_digest(len(columns)), (rows[:0], ABSENT)
             self._header = _joined(self._header, header, "chunk")
-            for start in range(0, len(rows), SLAB):
-                self._add(rows[start : start + SLAB], row_weights[start : start + SLAB], workers)
+            while len(rows):  # few at first, since rows with no cell yet are read again
+                size = SLAB if len(rows) <= SLAB // 8 or self.count > SLAB // 16 else SLAB // 8
+                self._add(rows[:size], row_weights[:size], workers)
+                rows, row_weights = rows[size:], row_weights[size:]
         return self
 
     def _add(self, rows: Floats, weights: Floats, workers: int | None) -> None:
