@@ -118,7 +118,7 @@ class GaussianSum(KernelSum):
     def grid_points(self) -> Floats:
         """The trapezoid rule is exact on one point a bandwidth, which is enough for stray rows."""
         width, keys, moments = self._rough.cells
-        busy = keys[moments[:, 0] > 1e-4 * moments[:, 0].max()] * width
+        busy = keys[moments[:, 0] > 1e-5 * self.sample.total_weight] * width
         if keys.size - busy.size < 1000 or abs(keys).max() > 2.0**50:
             return self.knots
         x = stretches(keys * width, self.bandwidth, VISIBLE + 1, 1)

@@ -9,6 +9,7 @@ import numpy as np
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.dip import dip
 from .._engine.scan import sort
+from .._engine.threads import chunks
 from ..sample.options import check_choice
 from ..sample.rounding import Rounding, find_atoms, find_rounding
 from ..sample.sample import NanPolicy, Sample
@@ -126,11 +127,12 @@ def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats
     centres, sizes, widths = centres[order], counts[order].astype(np.int64), rounding.widths[order]
     before = sizes.cumsum() - sizes
     starts = values.searchsorted(centres) + before - before[centres.searchsorted(centres)]
-    within = np.arange(sizes.sum()) - before.repeat(sizes)
     spread = values.copy()
-    spread[starts.repeat(sizes) + within] += (within + 0.5) * (widths / sizes).repeat(sizes) - (
-        widths / 2
-    ).repeat(sizes)
+    for part in chunks(int(sizes.sum()), 1 << 20, 1 << 21):
+        rows = np.arange(part.start, part.stop)
+        tie = before.searchsorted(rows, "right") - 1
+        within = rows - before[tie]
+        spread[starts[tie] + within] += (within + 0.5) * (widths / sizes)[tie] - widths[tie] / 2
     return (
         (frozen(spread), ABSENT)
         if (spread[1:] >= spread[:-1]).all()

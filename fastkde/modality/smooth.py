@@ -70,7 +70,8 @@ def _kalman(curve: Floats, window: int, period: int | None) -> Floats:
         period = as_count(period, "period", 2, min(size // 2, MOST_SEASONAL_TERMS // size))
     step = 1 if period is None else 2
     bands = np.zeros((step * size, 2 if period is None else 2 * period - 1))
-    bands[:, 0] = 1
+    for part in chunks(len(bands), 1, 1 + (1 << 22) // bands.shape[1]):  # fresh memory is slow
+        bands[part, 0] = 1
     bands[: step * (size - 1) : step, 0] += stiffness
     bands[step::step, 0] += stiffness
     bands[::step, step] = -stiffness
