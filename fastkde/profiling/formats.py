@@ -58,9 +58,10 @@ def _delimited(blocks: Iterable[str], layout: Layout) -> Iterator[Columns]:
             skipped = 0
             yield _without_empty_rows(table)
         elif len(rest) > 16 * BLOCK_SIZE:
-            raise ValueError("a quoted cell never ends; mend the stray quotation mark")
+            raise ValueError(_UNENDED_QUOTE)
 
 
+_UNENDED_QUOTE = "a quoted cell never ends; mend the stray quotation mark"
 #: A row added after each block. If it is not read as a row, the block ends inside a quoted cell.
 _SENTINEL = "\x1f"
 
@@ -85,7 +86,7 @@ def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> Any:
     )
     if not table.num_rows or table.column(0)[-1].as_py() != _SENTINEL:
         if whole:
-            raise ValueError("a quoted cell never ends; mend the stray quotation mark")
+            raise ValueError(_UNENDED_QUOTE)
         return None
     rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if row[0][:2] != "# "]
     for row in rows:
@@ -104,7 +105,7 @@ def _text_table(rows: list[list[str]], names: list[str]) -> Any:
     )
 
 
-def _columns(table: Any) -> Columns:
+def arrow_columns(table: Any) -> Columns:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
@@ -113,7 +114,7 @@ def _without_empty_rows(table: Any) -> Columns:
     for column in table.columns[1:]:
         if pc.any(empty).as_py():
             empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(column), ""))
-    return _columns(table.filter(pc.invert(empty)) if pc.any(empty).as_py() else table)
+    return arrow_columns(table.filter(pc.invert(empty)) if pc.any(empty).as_py() else table)
 
 
 def json_blocks(path: str) -> Iterator[Columns]:
@@ -128,7 +129,7 @@ def json_lines(text: str) -> Columns:
     from pyarrow import json as arrow_json
 
     try:
-        return _columns(arrow_json.read_json(io.BytesIO(text.encode())).flatten())
+        return arrow_columns(arrow_json.read_json(io.BytesIO(text.encode())).flatten())
     except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A"
         records = [_fields(json.loads(line)) for line in text.split("\n") if line.strip()]
     names = dict.fromkeys(name for record in records for name in record)
@@ -182,7 +183,7 @@ def parquet_blocks(path: str, groups: range, wanted: list[str] | None) -> Iterat
         names = wanted if wanted and set(wanted) <= set(names) else names
         size = min(max(2 * BLOCK_SIZE // max(len(names), 1), 1 << 12), BLOCK_SIZE // 2)
         for group in groups:
-            yield from map(_columns, reader.iter_batches(size, [group], names))
+            yield from map(arrow_columns, reader.iter_batches(size, [group], names))
 
 
 def array_columns(path: str) -> Columns:

@@ -170,7 +170,7 @@ def read_table(
     if not held:
         raise ValueError(f"cannot read {path}: it has a header but no rows")
     whole = pa.concat_tables(pa.table(block.columns) for block in held)
-    columns = dict(zip(whole.column_names, whole.columns, strict=True))
+    columns = formats.arrow_columns(whole)
     return replace(held[0], columns=columns, notes=held[-1].notes, habits=None)
 
 

@@ -11,7 +11,7 @@ from .reading import Piece, Spelling, Table, read_blocks
 from .table import chosen_columns
 from .tallies import TableTally
 
-#: Seconds to wait for a scheduler, and then for its first worker.
+#: Seconds to wait for a scheduler. Its first worker gets six times that.
 PATIENCE = 10
 
 
