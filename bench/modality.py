@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 import fastkde
-from fastkde.modality.api import METHODS
+from fastkde._modality.api import METHODS
 
 from .densities import MARRON_WAND, OTHERS, Blend
 from .jobs import power

@@ -3,7 +3,7 @@
 import diptest
 
 import fastkde
-from fastkde.modality.api import METHODS
+from fastkde._modality.api import METHODS
 
 from .jobs import OURS, Job, column, power
 

@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .bandwidth.api import score_bandwidths, select_bandwidth
-    from .estimate.extrema import find_extrema
-    from .estimate.kde import KDE, density
-    from .modality.api import modality_test
-    from .modality.dip import dip_test
-    from .modality.modes import find_modes
-    from .modality.smooth import smooth
-    from .modality.unidip import unidip
-    from .parametric.advice import suggest_transform
-    from .parametric.fits import fit_families
-    from .parametric.gaussian import GaussianPrior, fit_gaussian
-    from .parametric.mixture import fit_mixture
-    from .profiling.table import profile
-    from .sample.sketch import Sketch
+    from ._bandwidth.api import score_bandwidths, select_bandwidth
+    from ._data.sketch import Sketch
+    from ._density.extrema import find_extrema
+    from ._kde import KDE, density
+    from ._modality.api import modality_test
+    from ._modality.dip import dip_test
+    from ._modality.modes import find_modes
+    from ._modality.smooth import smooth
+    from ._modality.unidip import unidip
+    from ._parametric.advice import suggest_transform
+    from ._parametric.fits import fit_families
+    from ._parametric.gaussian import GaussianPrior, fit_gaussian
+    from ._parametric.mixture import fit_mixture
+    from ._profile.table import profile
 
 __all__ = [
     "KDE",
@@ -41,23 +41,23 @@ __all__ = [
 
 # Each name is imported on first use, so that a program pays only for the features it calls.
 _HOMES = {
-    "GaussianPrior": "parametric.gaussian",
-    "KDE": "estimate.kde",
-    "Sketch": "sample.sketch",
-    "density": "estimate.kde",
-    "dip_test": "modality.dip",
-    "find_extrema": "estimate.extrema",
-    "find_modes": "modality.modes",
-    "fit_families": "parametric.fits",
-    "fit_gaussian": "parametric.gaussian",
-    "fit_mixture": "parametric.mixture",
-    "modality_test": "modality.api",
-    "profile": "profiling.table",
-    "score_bandwidths": "bandwidth.api",
-    "select_bandwidth": "bandwidth.api",
-    "smooth": "modality.smooth",
-    "suggest_transform": "parametric.advice",
-    "unidip": "modality.unidip",
+    "GaussianPrior": "_parametric.gaussian",
+    "KDE": "_kde",
+    "Sketch": "_data.sketch",
+    "density": "_kde",
+    "dip_test": "_modality.dip",
+    "find_extrema": "_density.extrema",
+    "find_modes": "_modality.modes",
+    "fit_families": "_parametric.fits",
+    "fit_gaussian": "_parametric.gaussian",
+    "fit_mixture": "_parametric.mixture",
+    "modality_test": "_modality.api",
+    "profile": "_profile.table",
+    "score_bandwidths": "_bandwidth.api",
+    "select_bandwidth": "_bandwidth.api",
+    "smooth": "_modality.smooth",
+    "suggest_transform": "_parametric.advice",
+    "unidip": "_modality.unidip",
 }
 
 

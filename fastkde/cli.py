@@ -44,16 +44,17 @@ def _profile(options: argparse.Namespace) -> Any:
     try:
         from tqdm import tqdm
 
-        from .profiling import reading, streaming
+        from ._profile import streaming
+        from ._reading import files
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
-    from .profiling.groups import Keys
-    from .profiling.table import chosen_columns, profile_columns, profile_tally
+    from ._profile.groups import Keys
+    from ._profile.table import chosen_columns, profile_columns, profile_tally
 
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
         raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
-    paths, columns, by = reading.find_files(options.files), options.column, options.by
+    paths, columns, by = files.find_files(options.files), options.column, options.by
     for output in filter(None, (options.html, options.plot)):
         if Path(output).resolve() in (Path(path).resolve() for path in paths):
             raise ValueError(f"{output} is being read; choose another name for the output")
@@ -62,8 +63,8 @@ def _profile(options: argparse.Namespace) -> Any:
         for path in paths
         if path == "-" or Path(path).stat().st_size or not Path(path).is_file()
     ] or paths
-    pieces = [piece for path in paths for piece in reading.pieces_of(path)]
-    spelling = reading.Spelling(separator, options.decimal, options.dates)
+    pieces = [piece for path in paths for piece in files.pieces_of(path)]
+    spelling = files.Spelling(separator, options.decimal, options.dates)
     progress = partial(tqdm, delay=1, leave=False, disable=None)
 
     def finish(tally: Any) -> Any:
@@ -75,9 +76,9 @@ def _profile(options: argparse.Namespace) -> Any:
         with progress(total=len(pieces), unit="part") as bar:
             job = pieces, spelling, columns, by, bar.update
             return finish(streaming.tally_on_cluster(options.scheduler, *job))
-    read = reading.all_blocks if options.stream else reading.read_table
+    read = files.all_blocks if options.stream else files.read_table
     table = read(pieces, spelling, streaming.wanted_columns(columns, by))
-    if not isinstance(table, reading.Table):
+    if not isinstance(table, files.Table):
         known = all(piece.rows is not None for piece in pieces)
         total = sum(piece.rows or 0 for piece in pieces) if known else None
         with progress(total=total, unit="row", unit_scale=True) as bar:
@@ -100,7 +101,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.html:
         profile.to_html(options.html)
     if options.plot:
-        from .profiling.report import figure_of
+        from ._profile.report import figure_of
 
         figure_of(profile).savefig(options.plot)
     shown = (
@@ -116,7 +117,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as head, has had enough
         return 0
     except (OSError, ValueError, MemoryError) as error:
-        from .profiling.text import printable
+        from ._profile.text import printable
 
         print(printable(f"fastkde: {error}"), file=sys.stderr)
         return 1

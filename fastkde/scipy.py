@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from .estimate.kde import KDE
+from ._kde import KDE
 
 __all__ = ["gaussian_kde"]
 

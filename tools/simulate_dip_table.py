@@ -1,4 +1,4 @@
-"""Simulate the dip of uniform samples and write fastkde/modality/dip_table.csv.
+"""Simulate the dip of uniform samples and write fastkde/_modality/dip_table.csv.
 
 Run `python tools/simulate_dip_table.py`; it takes about ten minutes on one core.
 """
@@ -13,7 +13,7 @@ from fastkde._engine.dip import dip
 SIZES = [*range(4, 13), 14, 16, 20, 25, 32, 45, 64, 100, 200, 500, 1000, 3000, 10_000, 50_000]
 SMALL = [0.1, 0.075, 0.05, 0.035, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001]
 TAILS = np.r_[0.9999, 0.999, 0.995, 0.99, 0.98, np.arange(0.95, 0.12, -0.05).round(2), SMALL]
-TABLE = Path(__file__).parents[1] / "fastkde" / "modality" / "dip_table.csv"
+TABLE = Path(__file__).parents[1] / "fastkde" / "_modality" / "dip_table.csv"
 
 
 def scaled_quantiles(size: int, rng: np.random.Generator) -> np.ndarray:

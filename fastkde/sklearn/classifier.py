@@ -8,13 +8,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._data.intake import as_matrix
+from .._data.options import check_choice
 from .._engine.compile import frozen
 from .._engine.row_scan import column_extremes
-from ..estimate.kde import KDE
-from ..parametric.gaussian import GaussianPrior, fit_gaussian
-from ..parametric.mixture import fit_mixture
-from ..sample.options import check_choice
-from ..sample.sources import as_matrix
+from .._kde import KDE
+from .._parametric.gaussian import GaussianPrior, fit_gaussian
+from .._parametric.mixture import fit_mixture
 
 
 class DensityClassifier(ClassifierMixin, BaseEstimator):

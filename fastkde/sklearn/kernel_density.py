@@ -10,11 +10,11 @@ from sklearn import neighbors
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..bandwidth.api import select_bandwidth
-from ..bandwidth.select import SELECTORS
-from ..estimate.joint.sums import radial
-from ..estimate.kde import KDE
-from ..estimate.kernels import KERNELS
+from .._bandwidth.api import select_bandwidth
+from .._bandwidth.select import SELECTORS
+from .._density.joint.sums import radial
+from .._density.kernels import KERNELS
+from .._kde import KDE
 
 OUR_KERNELS = {
     "gaussian": "gaussian",

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..estimate.kde import KDE
-from ..modality.modes import MIN_DEPTH, find_modes
-from ..parametric.advice import Suggestion, signed_log, suggest_transform
-from ..sample.options import check_choice, check_flag
+from .._data.options import check_choice, check_flag
+from .._kde import KDE
+from .._modality.modes import MIN_DEPTH, find_modes
+from .._parametric.advice import Suggestion, signed_log, suggest_transform
 
 #: Keeps normal scores finite, at about 8 sd.
 LEAST_LEVEL = 1e-15

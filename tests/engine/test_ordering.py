@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastkde import KDE
+from fastkde._data.intake import as_matrix
 from fastkde._engine import scan, search, tiles
 from fastkde._engine.compile import ABSENT, frozen
-from fastkde.sample.sources import as_matrix
 
 SHAPES = {
     "random": lambda r, n: r.standard_cauchy(n),

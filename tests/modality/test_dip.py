@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from fastkde import dip_test
-from fastkde.modality.null_table import uniform_pvalue
+from fastkde._modality.null_table import uniform_pvalue
 from tests import naive
 from tests.datasets import COLUMNS, REFERENCE, load
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastkde import modality_test
-from fastkde.modality.api import METHODS
+from fastkde._modality.api import METHODS
 from tests import naive
 from tests.datasets import COLUMNS, REFERENCE, load
 

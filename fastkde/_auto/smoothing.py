@@ -1,0 +1,137 @@
+"""Turns one connected group of points into a curve, under a transform if that predicts better."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from .._data.summary import Summary, join
+from .._density.base import Density
+from .._density.curve import Curve
+from .._density.transforms import Transform, Transformed
+from .._engine.compile import Floats, dot
+from .ladder import Spline, fit_spline
+
+Interval = tuple[float, float]
+
+#: Influences are scaled by this, since they ignore that rungs were chosen on the same rows.
+OPTIMISM = 2.5
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    """`score` is the held-out log-likelihood; `bandwidth` is that of a plain KDE as flexible."""
+
+    density: Density
+    transform: Transform | None
+    bandwidth: float
+    score: float
+
+
+def smooth(
+    points: Summary,
+    finest: Floats,
+    transform: Transform | None,
+    walls: Interval,
+    bounds: Interval,
+    workers: int | None,
+) -> Smoothed:
+    """Fit as if no row could lie beyond `walls`, and give the curve no mass beyond `bounds`.
+
+    `finest` is the least bandwidth that each point supports.
+    """
+    t, log_slopes, limits = points.values, np.zeros(1), bounds
+    if transform is not None:
+        slopes = transform.derivative(t, 1)
+        t, finest, log_slopes = transform.forward(t), finest * slopes, np.log(slopes)
+        walls, limits = transform.image(*walls), transform.image(*bounds)
+    origin, span = float(t[0]), float(t[-1] - t[0])
+    positions, size = (t - origin) / span, points.effective_size
+    rows = _rows(points, finest / span)
+    edges = (walls[0] - origin) / span, (walls[1] - origin) / span
+    spline = fit_spline(positions, rows, edges, size)
+
+    knots = spline.knots()
+    ends = (limits[0] - origin) / span, (limits[1] - origin) / span
+    knots, logs, slopes, closed = _with_tails(spline, knots, ends, size)
+    places = origin + span * knots
+    places[0], places[-1] = (limits[i] if closed[i] else places[-i] for i in (0, 1))
+    distinct = np.diff(places, append=math.inf) > 0
+    curve = Curve(places[distinct], logs[distinct], slopes[distinct] / span, closed, workers)
+
+    logs, influences, _ = spline.at(positions)
+    score = dot(logs - curve.log_total - OPTIMISM * influences + log_slopes, rows[:, 0])
+    density = curve if transform is None else Transformed(curve, transform, bounds)
+    return Smoothed(
+        density, transform, _equivalent(logs - curve.log_total, influences, rows), score
+    )
+
+
+def _rows(points: Summary, finest: Floats) -> Floats:
+    scale = points.effective_size / points.total_weight
+    rows = np.empty((points.size, 3))
+    rows[:, 0], rows[:, 1], rows[:, 2] = points.weights * scale, points.squares * scale**2, finest
+    return rows
+
+
+def _equivalent(logs: Floats, influences: Floats, rows: Floats) -> float:
+    """The bandwidth at which a row would add as much to a plain Gaussian estimate."""
+    own_height = dot(np.exp(logs) * np.maximum(influences, 1e-12), rows[:, 0])
+    return 1 / (math.sqrt(2 * math.pi) * own_height)
+
+
+def _with_tails(
+    spline: Spline, knots: Floats, ends: Interval, size: float
+) -> tuple[Floats, Floats, Floats, tuple[bool, bool]]:
+    """Cut the spline where it stops falling away from the data, or at a bound before that."""
+    logs, _, slopes = spline.at(knots)
+    kept = []
+    for side, beyond in ((-1, (knots <= 0).nonzero()[0][::-1]), (1, (knots >= 1).nonzero()[0])):
+        falls = -side * slopes[beyond]
+        rows_left = size * np.exp(logs[beyond]) / np.maximum(falls, 1e-9)
+        done = (rows_left < 0.1) | ((np.diff(falls, append=-math.inf) < 0) & (rows_left < 3))
+        kept.append(int(beyond[done.argmax() if done.any() else rows_left.argmin()]))
+    inner = slice(kept[0], kept[1] + 1)
+    knots, logs, slopes = knots[inner], logs[inner], slopes[inner]
+    slopes[0], slopes[-1] = max(slopes[0], 1.0), min(slopes[-1], -1.0)
+    table, closed = np.array([knots, logs, slopes]), []
+    for side, bound in zip((-1, 1), ends, strict=True):
+        knot, log, slope = table[:, 0 if side < 0 else -1]
+        overshoot = side * (bound - knot) * abs(slope)  # in scales of the tail
+        closed.append(bool(overshoot < 700))  # beyond that the tail underflows anyway
+        if closed[-1]:
+            if overshoot > 0:  # follow the tail to the bound, in pieces that integrate well
+                extra = np.linspace(knot, bound, 2 + int(overshoot / 2))[1:]
+                added = np.array([extra, log + slope * (extra - knot), np.full(extra.size, slope)])
+            else:
+                added = np.vstack([[bound], spline.at(np.array([bound]))[::2]])
+            table = table[:, side * (bound - table[0]) > 1e-14]
+            table = np.hstack([table, added] if side > 0 else [added[:, ::-1], table])
+    return table[0], table[1], table[2], (closed[0], closed[1])
+
+
+def smooth_on_circle(
+    points: Summary, finest: Floats, turn: Interval, workers: int | None
+) -> Smoothed:
+    """Fit with half a turn repeated on each side, then fade the two ends into each other."""
+    low, period = turn[0], turn[1] - turn[0]
+    early = points.values < low + period / 2
+    before, after = points.take(~early), points.take(early)
+    repeated = join(before.mapped(lambda x: x - period), points, after.mapped(lambda x: x + period))
+    finest = np.interp(repeated.values, points.values, finest, period=period)
+    walls = low - period / 2, low + 1.5 * period
+    fit = smooth(repeated, finest, None, walls, walls, workers)
+    line = cast(Curve, fit.density)
+
+    phases = np.append((line.places - low) / period % 1, np.arange(32) / 32)
+    phases = np.append(np.unique(phases.round(12) % 1), 1)
+    x = low + period * phases
+    twin = x + np.where(phases < 0.5, period, -period)
+    depth = np.minimum(0.5 + 2 * np.minimum(phases, 1 - phases), 1)
+    share = depth * depth * (3 - 2 * depth)
+    share_slope = 12 * depth * (1 - depth) * np.sign(0.5 - phases) / period
+    own, other = line.logpdf(x), line.logpdf(twin)
+    slopes = share * line.log_slopes(x)[0] + (1 - share) * line.log_slopes(twin)[0]
+    logs, slopes = other + share * (own - other), slopes + share_slope * (own - other)
+    return replace(fit, density=Curve(x, logs, slopes, (True, True), workers, periodic=True))

@@ -1,0 +1,241 @@
+"""A summary of any number of rows that can be added to, merged and saved."""
+
+import datetime
+import math
+import threading
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._engine import digest, scan
+from .._engine.compile import ABSENT, Floats, frozen
+from . import sketch_file
+from .containers import Column, is_lazy, split_columns
+from .options import as_workers, check_choice
+from .rows import NanPolicy, checked_weights, usable_rows
+from .sketch_file import Header
+from .units import EXACT_INTEGERS, PLAIN, TimeUnits
+
+#: Rows added at a time, which bounds the memory that a large chunk needs.
+SLAB = 1 << 23
+#: Rows that may wait for cells of their own.
+MOST_WAITING = 1 << 12
+#: Sums of squared weights, and of weights times the offsets' powers, must stay finite.
+HEAVIEST = 1e100
+
+
+class Sketch:
+    """A small summary of one or two columns, which goes wherever data does.
+
+    The result is the same, but for rounding, whatever the order of the chunks and the merges.
+    One column takes under 4 MB, and is kept exactly while it has at most 46,000 distinct values.
+
+    Examples
+    --------
+    >>> from fastkde import KDE
+    >>> rng, sketch = np.random.default_rng(0), Sketch()
+    >>> for _ in range(5):
+    ...     sketch = sketch.update(rng.normal(size=100_000))
+    >>> kde = KDE(sketch, bandwidth=0.1)
+    >>> sketch.count, round(kde.pdf(0.0), 2), kde.error_bound < 1e-6
+    (500000, 0.4, True)
+    """
+
+    def __init__(self) -> None:
+        self._header: Header | None = None
+        self._digest = digest.empty_digest(1)
+        self._waiting: tuple[Floats, Floats] = np.empty((0, 1)), ABSENT
+        self._lock = threading.RLock()
+
+    @classmethod
+    def _of(cls, header: Header | None, cells: digest.Digest) -> "Sketch":
+        sketch = cls()
+        sketch._header, sketch._digest = header, cells
+        sketch._waiting = np.empty((0, cells.width)), ABSENT
+        return sketch
+
+    @property
+    def count(self) -> int:
+        """The rows added, but for those left out or of weight 0."""
+        with self._lock:
+            return int(self._digest.table[:, 4**self._digest.width].sum()) + len(self._waiting[0])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape that the rows would have as an array."""
+        return (self.count,) if self._digest.width == 1 else (self.count, 2)
+
+    def __repr__(self) -> str:
+        return f"Sketch(n={self.count}, d={self._digest.width})"
+
+    def update(
+        self,
+        chunk: Any,
+        *,
+        weights: Any = None,
+        nan_policy: NanPolicy = "raise",
+        workers: int | None = None,
+    ) -> "Sketch":
+        """Add rows of shape (n,) or (n, 2), or Dask's, and return this sketch.
+
+        A refused chunk adds nothing. Weights must be on one scale across chunks; a row without
+        one has weight 1.
+        """
+        check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+        workers = as_workers(workers)
+        if is_lazy(chunk):
+            from .lazy import sketch_of
+
+            other = sketch_of(chunk, weights, nan_policy)
+            with self._lock:
+                both = self.merge(other)
+                self._header, self._digest, self._waiting = (
+                    both._header,
+                    both._digest,
+                    both._waiting,
+                )
+            return self
+        names, columns = split_columns(chunk, "chunk")
+        # Names must survive JSON.
+        names = names and tuple(key if isinstance(key, str | int) else str(key) for key in names)
+        if names and self._header and names[::-1] == self._header.names:
+            names, columns = names[::-1], columns[::-1]
+        if len(columns) > 2:
+            raise ValueError(
+                f"a sketch has one or two dimensions, but there are {len(columns):,} columns; "
+                "pass one or two of them, or for all take a sample that fits in memory"
+            )
+        rows, row_weights = _checked_rows(columns, weights, nan_policy, workers)
+        if not len(rows):
+            return self
+        kinds, zones, lossy = zip(*map(_describe, columns, rows.T), strict=True)
+        names = names if len(columns) > 1 else None
+        header = Header(kinds, zones, lossy, names, bool((row_weights != 1).any()))
+        with self._lock:
+            if self._header is None:
+                self._digest, self._waiting = digest.empty_digest(len(columns)), (rows[:0], ABSENT)
+            self._header = _joined(self._header, header, "chunk")
+            while len(rows):  # few at first, since rows with no cell yet are read again
+                size = SLAB if len(rows) <= SLAB // 8 or self.count > SLAB // 16 else SLAB // 8
+                self._add(rows[:size], row_weights[:size], workers)
+                rows, row_weights = rows[size:], row_weights[size:]
+        return self
+
+    def _add(self, rows: Floats, weights: Floats, workers: int | None) -> None:
+        self._digest, rows, weights = digest.add_rows(
+            self._digest, rows, weights, MOST_WAITING, workers
+        )
+        more = rows, weights if weights.size else np.ones(len(rows))
+        self._waiting = np.vstack([self._waiting[0], more[0]]), np.append(self._waiting[1], more[1])
+        if len(self._waiting[0]) > MOST_WAITING:
+            self._settled()
+
+    def _settled(self) -> digest.Digest:
+        rows, weights = self._waiting
+        self._digest, *_ = digest.add_rows(self._digest, rows, weights, 0, 1)
+        self._waiting = np.empty((0, self._digest.width)), ABSENT
+        return self._digest
+
+    def _snapshot(self) -> tuple[Header | None, Floats]:
+        with self._lock:
+            return self._header, digest.as_lines(self._settled())
+
+    def merge(self, other: "Sketch") -> "Sketch":
+        """A new sketch of the rows of both; neither is changed."""
+        if not isinstance(other, Sketch):
+            raise TypeError(
+                f"other must be a Sketch; got {type(other).__name__}. Use update for rows"
+            )
+        header, parts = None, []
+        for sketch in (self, other):
+            with sketch._lock:
+                if sketch._header is not None:
+                    header = _joined(header, sketch._header, "other")
+                    parts.append(sketch._settled()._replace(table=sketch._digest.table.copy()))
+        return Sketch._of(header, digest.merged(parts)) if parts else Sketch()
+
+    def save(self, path: Any) -> None:
+        """Write a file that holds no pickle. An existing one is replaced whole or not at all."""
+        sketch_file.write(path, *self._snapshot())
+
+    @staticmethod
+    def load(path: Any) -> "Sketch":
+        """Read a file that `save` wrote, in this release or an earlier one."""
+        return _restore(*sketch_file.read(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, self._snapshot()
+
+
+def _restore(header: Header | None, lines: Floats) -> Sketch:
+    return Sketch._of(header, digest.from_lines(lines, len(header.kinds))) if header else Sketch()
+
+
+def _joined(header: Header | None, new: Header, name: str) -> Header:
+    if header is None:
+        return new
+    if header.kinds != new.kinds or (header.names and new.names and header.names != new.names):
+        own, theirs = (
+            " and ".join(h.kinds) + (f" in columns {h.names}" if h.names else "")
+            for h in (header, new)
+        )
+        raise ValueError(
+            f"{name} holds {theirs}, but the sketch holds {own}; pass the same columns throughout"
+        )
+    zones = zip(header.zones, new.zones, strict=True)
+    if any((a is None) != (b is None) for a, b in zones):
+        raise ValueError(f"{name} and the sketch differ in having a time zone; give both one")
+    return replace(
+        header,
+        zones=header.zones if header.zones == new.zones else tuple(z and "UTC" for z in new.zones),
+        lossy=tuple(a or b for a, b in zip(header.lossy, new.lossy, strict=True)),
+        names=header.names or new.names,
+        weighted=header.weighted or new.weighted,
+    )
+
+
+def as_floats(column: Column) -> Floats:
+    """Numbers as they are; times and durations in seconds from 0, the same for every chunk."""
+    kind = column.array.dtype.kind
+    units = TimeUnits(start=np.zeros((), f"{kind}8[s]")[()]) if kind in "mM" else PLAIN
+    return frozen(units.convert(column, "chunk"))
+
+
+def _checked_rows(
+    columns: list[Column], weights: Any, nan_policy: NanPolicy, workers: int | None
+) -> tuple[Floats, Floats]:
+    parts, kept = list(map(as_floats, columns)), None
+    if not parts[0].size:
+        return np.empty((0, len(parts))), ABSENT
+    for values, column in zip(parts, columns, strict=True):
+        marked = column.null is not None or column.masked is not None
+        if marked or not math.isfinite(sum(scan.extremes(values, workers))):
+            usable = usable_rows(values, column, nan_policy, "chunk")
+            kept = usable if kept is None else kept & usable
+    rows = parts[0].reshape(-1, 1) if len(parts) == 1 else np.column_stack(parts)
+    size, rows = len(rows), rows if kept is None else rows[kept]
+    if weights is None or not len(rows):
+        return rows, ABSENT
+    weights, low, high = checked_weights(weights, size, kept)
+    if high > HEAVIEST:
+        raise ValueError(f"weights holds a value over {HEAVIEST:g}; scale all chunks' weights down")
+    return (rows, weights) if low > 0 else (rows[weights > 0], weights[weights > 0])
+
+
+def _describe(column: Column, values: Floats) -> tuple[str, str | None, bool]:
+    """A column's kind, its time zone, and whether floats lose some of its digits."""
+    array, zone = column.array, column.zone
+    if array.dtype.kind in "mM":
+        if isinstance(zone, datetime.timezone):
+            zone = str(datetime.timezone(zone.utcoffset(None)))
+        elif zone is not None and not isinstance(zone, str):
+            zone = getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+        fine = array.astype(f"{array.dtype.kind}8[us]") < array
+        return "times" if array.dtype.kind == "M" else "durations", zone, bool(fine.any())
+    wide = array.dtype.kind in "iu" and array.itemsize == 8
+    return (
+        "numbers",
+        None,
+        bool(wide and max(map(abs, scan.extremes(frozen(values), 1))) > EXACT_INTEGERS),
+    )

@@ -1,0 +1,111 @@
+"""A sketch as a `Matrix`: four weighted points for each cell of two columns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._engine.compile import ABSENT, Floats, frozen
+from .._engine.row_scan import column_extremes
+from .matrix import Matrix
+from .rows import Sample
+from .sketch import Sketch
+from .sketch_cells import Spans, offsets_across, spans_of
+from .sketch_source import NEEDS_ROWS, contents, in_units, sample_of
+from .summarise import SORTED_ROWS
+
+
+@dataclass(frozen=True)
+class SketchedMatrix(Matrix):
+    """Each row lies in a cell of the given `widths`, whose mixed moments it misses by `misfits`."""
+
+    row_count: int
+    evidence: float
+    widths: Floats
+    misfits: Floats
+    #: For a sketch of one column, that column.
+    line: Sample | None = None
+
+    @property
+    def count(self) -> int:
+        return self.row_count
+
+    @property
+    def effective_size(self) -> float:
+        return self.evidence
+
+    def column(self, axis: int) -> Sample:
+        return self.line or super().column(axis)
+
+    def with_rows(self, rows: Floats, weights: Floats | None = None, axes: Any = None) -> Matrix:
+        plain = super().with_rows(rows, weights, axes)
+        if weights is not None or rows.shape != self.rows.shape:
+            return plain
+        return replace(self, rows=plain.rows, lows=plain.lows, highs=plain.highs)
+
+    def require_rows(self, purpose: str) -> None:
+        raise ValueError(purpose + NEEDS_ROWS)
+
+    def stretched(self, axis: int, slopes: Floats) -> Matrix:
+        widths = self.widths.copy()
+        widths[:, axis] *= slopes
+        return replace(self, widths=widths)
+
+    def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
+        """Rows like the real ones: drawn by weight, and spread over their part of the cell."""
+        rng, size = np.random.default_rng(1), min(most, max(round(self.evidence), 3))
+        order = np.argsort(places)
+        levels = (np.arange(size) + rng.random(size)) / size * self.total_weight
+        rows = order[self.weights[order].cumsum()[:-1].searchsorted(levels)]
+        jitter = rng.uniform(-0.25, 0.25, (size, self.width))
+        return self.rows[rows] + jitter * self.widths[rows], np.ones(size)
+
+
+def sketched_matrix(sketch: Sketch, workers: int | None) -> Matrix:
+    header, lines = contents(sketch)
+    if len(header.kinds) == 1:
+        line = sample_of(header, lines, workers)
+        rows, (lows, highs) = line.values[:, None], np.array(line.extent)[:, None]
+        whole = rows, line.weights, lows, highs, (line.units,), None, workers
+        return SketchedMatrix(*whole, line.count, line.summary.effective_size, rows, ABSENT, line)
+    columns = lines.T.copy()
+    sums, (counts, squares), ends = columns[:16].reshape(4, 4, -1), columns[16:18], columns[18:]
+    x, y = (
+        spans_of(sums[:, 0], counts, squares, *ends[:2]),
+        spans_of(sums[0], counts, squares, *ends[2:]),
+    )
+    across, up = (offsets_across(s.lows, s.highs) ** -np.arange(4.0)[:, None] for s in (x, y))
+    moments = sums / sums[0, 0] * across[:, None] * up
+    places, shares, misfits = _four_points(x, y, moments)
+    (x, x_units), (y, y_units) = in_units(x, header, 0), in_units(y, header, 1)
+    rows = np.stack(np.broadcast_arrays(x.at(places[0])[:, None], y.at(places[1])), axis=-1)
+    exact = (x.lows == x.highs) & (y.lows == y.highs)
+    shares[..., exact] = np.array([[1.0, 0], [0, 0]])[..., None]
+    kept, units = shares > 1e-14, (x_units, y_units)
+    rows, weights = frozen(rows[kept]), frozen((shares * x.weights)[kept])
+    if exact.all() and not header.weighted and counts.sum() <= SORTED_ROWS:
+        rows = frozen(rows.repeat(counts.astype(np.int64), axis=0))
+        return Matrix(rows, ABSENT, *column_extremes(rows, 1), units, header.names, workers)
+    cells = kept.nonzero()[2]
+    widths = np.column_stack([x.highs - x.lows, y.highs - y.lows])[cells]
+    lows, highs = np.array([[s.lows.min(), s.highs.max()] for s in (x, y)]).T
+    plain = rows, weights, lows, highs, units, header.names, workers
+    evidence = x.weights.sum() ** 2 / squares.sum()
+    return SketchedMatrix(*plain, round(counts.sum()), evidence, widths, misfits[cells])
+
+
+def _four_points(x: Spans, y: Spans, moments: Floats) -> tuple[Any, Floats, Floats]:
+    """Each axis's two places, the shares of their four pairs, and the mixed moments' misfit."""
+    (xs, right), (ys, top) = x.gauss_rule(), y.gauss_rule()
+    covariance = moments[1, 1] - x.moments[0] * y.moments[0]
+    both = right * top + covariance / np.maximum((xs[1] - xs[0]) * (ys[1] - ys[0]), 1e-12)
+    both = np.clip(both, np.maximum(right + top - 1, 0), np.minimum(right, top))
+    shares = np.array([[1 - right - top + both, top - both], [right - both, both]])
+    x_powers, y_powers = (np.array([t, t * t, t * t * t]) for t in (xs, ys))
+    missed = moments[1:, 1:] - np.einsum(
+        "jac,kac->jkc", x_powers, np.einsum("abc,kbc->kac", shares, y_powers)
+    )
+    # As Taylor coefficients about the middle of the cell.
+    taylor = np.array([[1, 0, 0], [-1 / 2, 1 / 2, 0], [1 / 8, -1 / 4, 1 / 6]])
+    missed = np.einsum("aj,jbc->abc", taylor, np.einsum("bk,jkc->jbc", taylor, missed))
+    return (xs, ys), shares, abs(missed).sum(axis=(0, 1))

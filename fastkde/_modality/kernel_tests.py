@@ -1,0 +1,132 @@
+"""Tests built on a Gaussian kernel estimate: critical bandwidth and mode existence."""
+
+import math
+
+import numpy as np
+
+from .._bandwidth.select import select
+from .._data.rows import Sample
+from .._data.summarise import summarise_evenly
+from .._density.kernel_sum import GaussianSum, stretches
+from .._density.kernels import GAUSSIAN
+from .._engine.compile import Floats, frozen
+from .._engine.expansion import FINE, Expansion
+from .._engine.humps import hump_masses
+from .null_models import monte_carlo_pvalue, resampled_counts, with_modes
+
+#: Bins for the mode existence test; a bandwidth that would need more is widened.
+MOST_BINS = 4096
+#: Hall and York's (2001) factor on the critical bandwidth is this ratio of cubics in the level.
+NUMERATOR, DENOMINATOR = (0.94029, -1.59914, 0.17695, 0.48971), (1, -1.77793, 0.36162, 0.42423)
+LEVELS = np.array([0.0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.75, 0.95])
+
+
+def _count_modes(sample: Sample, bandwidth: float) -> int:
+    # A mode lies within one bandwidth of a row. Steps of 1/100 miss only the very faintest.
+    x = stretches(sample.values, bandwidth, 1.1, 100)
+    sums = Expansion(sample.values, sample.weights, sample.extent, bandwidth, FINE, sample.workers)
+    slopes = sums.sums(x, 1)
+    rising = slopes[abs(slopes) > 1e-10 * sums.sums(x)] > 0
+    return int(np.count_nonzero(rising[:-1] & ~rising[1:]))
+
+
+def _condensed(sample: Sample, bandwidth: float) -> Sample:
+    """Rows merged into cells so narrow that they move no result by a millionth."""
+    points = summarise_evenly(
+        sample.values, sample.weights, sample.extent, bandwidth / 400, sample.workers
+    )
+    return sample.with_values(points.values, points.weights)
+
+
+def critical_bandwidth(sample: Sample, modes: int) -> float:
+    """The least bandwidth with at most this many modes; 0 if there are no more values."""
+    if np.count_nonzero(np.diff(sample.values)) < modes:
+        return 0.0
+    low = sample.high - sample.low
+    while True:
+        high, low = low, low / 4
+        points = _condensed(sample, low) if sample.size > 1 << 14 else sample
+        if _count_modes(points, low) > modes or low < 1e-14 * max(-sample.low, sample.high):
+            break
+    while high > low * (1 + 1e-7):
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if _count_modes(points, middle) > modes else (low, middle)
+    return high
+
+
+def _binned_estimate(sample: Sample, bandwidth: float, per_bandwidth: int) -> tuple[Floats, Floats]:
+    """Bin centres, with vast gaps cut out, and the estimate's mass in each bin."""
+    x = stretches(sample.values, bandwidth, 5.5, per_bandwidth)
+    heights = GaussianSum(sample, GAUSSIAN, bandwidth, 1e-8).rough_pdf(x)
+    return x, heights / heights.sum()
+
+
+def _several_modes(counts: Floats, sd: float, inside: Floats, modes: int) -> Floats:
+    """Whether each row of bin counts, smoothed over `sd` bins, has more modes than this."""
+    from scipy.ndimage import gaussian_filter1d
+
+    curves = gaussian_filter1d(counts, sd, mode="constant", truncate=6.5)
+    middle = curves[:, 1:-1]
+    # Every true mode is concave and at least a good part of one row's kernel high.
+    tops = (middle > curves[:, :-2]) & (middle >= curves[:, 2:]) & (middle > 0.1 / sd)
+    return (tops * inside[1:-1]).sum(axis=1) > modes
+
+
+def silverman_test(
+    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Silverman (1981). Widening the kernel is the same as shrinking resamples to the data's sd."""
+    bandwidth = critical_bandwidth(sample, modes)
+    if bandwidth == 0:
+        return 0.0, 1.0
+    x, chances = _binned_estimate(sample, bandwidth, 8)
+    sd = 8 * math.hypot(1, bandwidth / sample.sd)
+    batches = resampled_counts(sample.size, chances, resamples, rng)
+    extreme = sum(_several_modes(batch, sd, np.ones(x.size), modes).sum() for batch in batches)
+    return bandwidth, monte_carlo_pvalue(extreme, resamples)
+
+
+def hall_york_test(
+    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The least level at which Hall and York's rule rejects, counting modes in the data's range."""
+    bandwidth = critical_bandwidth(sample, modes)
+    x, chances = _binned_estimate(sample, bandwidth, 8)
+    inside = ((x >= sample.low - bandwidth / 8) & (x <= sample.high + bandwidth / 8)) * 1.0
+    sds = 8 * np.polyval(NUMERATOR, LEVELS) / np.polyval(DENOMINATOR, LEVELS)
+    extreme = np.zeros(LEVELS.size)
+    for batch in resampled_counts(sample.size, chances, resamples, rng):
+        extreme += [_several_modes(batch, sd, inside, modes).sum() for sd in sds]
+    levels = np.linspace(0, 1, 1001)
+    shares = np.interp(levels, LEVELS, [monte_carlo_pvalue(count, resamples) for count in extreme])
+    return bandwidth, float(shares[np.argmax(shares <= levels)])
+
+
+def mode_existence_test(
+    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """The location, mass and p-value of each mode of the estimate, heaviest first.
+
+    Each mass (Minnotte, 1997) is compared with the heaviest false one in resamples from the
+    estimate levelled to `modes` modes, so the p-values allow for there being many modes.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    bandwidth = select(sample, "sj")
+    if sample.summary.tied.any():  # "sj" counts a point mass as one row, and would blur it away
+        bandwidth = min(bandwidth, select(sample, "silverman"))
+    while stretches(sample.values, bandwidth, 5.5, 4).size > MOST_BINS:
+        bandwidth *= 1.5
+    x, masses = _binned_estimate(sample, bandwidth, 4)
+    widths = frozen(np.ones(x.size))
+    humps = hump_masses(masses, widths)
+    tops = np.argsort(-humps)[: np.count_nonzero(humps > 1e-3 / sample.size)]
+    false = [
+        np.sort(hump_masses(curve, widths))[-min(modes + 1, x.size)]
+        for batch in resampled_counts(
+            sample.size, with_modes(masses, widths, modes), resamples, rng
+        )
+        for curve in gaussian_filter1d(batch / sample.size, 4, mode="constant", truncate=5.5)
+    ]
+    extreme = resamples - np.sort(false).searchsorted(humps[tops])
+    return x[tops], humps[tops], (extreme + 1) / (resamples + 1)

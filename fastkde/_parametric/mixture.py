@@ -1,0 +1,243 @@
+"""Gaussian mixtures in one or more dimensions."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._bandwidth.matrices import subsample
+from .._data.intake import as_matrix
+from .._data.matrix import Matrix
+from .._data.options import as_count, as_generator
+from .._data.rounding import find_atoms, find_rounding
+from .._data.rows import NanPolicy
+from .._data.summary import Summary
+from .._density.results import MOST_DRAWS, shaped
+from .._engine.compile import ABSENT, Floats
+from .._engine.mixtures import step_on_rows
+from .._engine.search import guide_to, searched
+from .._engine.threads import in_pieces
+from .._modality.modes import modes_of
+from .mixture_search import Search, parameter_count
+from .points import few_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_COMPONENTS = 100
+#: BIC picks among at most this many, and stops after this many that do not help.
+MOST_TRIED, PATIENCE = 20, 2
+#: In several dimensions the search runs on this many rows, and is finished on all.
+SEARCH_ROWS = 10_000
+OUTLINE_ROWS = 3000
+
+
+class GaussianMixture:
+    """A fitted mixture, with components ordered by their means along the first axis.
+
+    For one column, `means` and `covariances` have shape (k,); otherwise (k, d) and (k, d, d).
+    """
+
+    def __init__(self, data: Matrix, components: Floats, loglik: float) -> None:
+        self._data, self._components = data, components[np.argsort(components[:, 0, 0])]
+        self._factors = np.linalg.cholesky(self._components[:, 1:-1])
+        self._loglik = loglik - data.effective_size * float(np.log(data.scales).sum())
+
+    @property
+    def weights(self) -> Floats:
+        return self._components[:, -1, 0].copy()
+
+    @property
+    def means(self) -> Any:
+        return self._outward(self._components[:, 0].copy())
+
+    @property
+    def covariances(self) -> Floats:
+        with np.errstate(over="ignore"):
+            matrices = self._components[:, 1:-1] * self._data.scales * self._data.scales[:, None]
+        return matrices if self._data.width > 1 else matrices[:, 0, 0]
+
+    @property
+    def loglik(self) -> float:
+        return self._loglik
+
+    @property
+    def bic(self) -> float:
+        free = parameter_count(len(self._components), self._data.width)
+        return free * math.log(self._data.effective_size) - 2 * self._loglik
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=3):
+            return f"GaussianMixture(weights={self.weights}, means={self.means})".replace("\n", "")
+
+    def _outward(self, rows: Floats) -> Any:
+        return (
+            self._data.outward(rows)
+            if self._data.width > 1
+            else self._data.units[0].outward(rows[:, 0])
+        )
+
+    def _component_logs(self, rows: Floats) -> Floats:
+        """The log of each component's weighted density, with shape (k, m)."""
+        rows, logs = np.clip(rows, -1e100, 1e100).T, np.empty((len(self._factors), len(rows)))
+        for log, component, factor in zip(logs, self._components, self._factors, strict=True):
+            white = np.linalg.inv(factor) @ (rows - component[0, :, None])
+            log[:] = (
+                math.log(component[-1, 0]) - np.log(np.diag(factor) * math.sqrt(2 * math.pi)).sum()
+            )
+            log -= 0.5 * np.einsum("dm,dm->m", white, white)
+        return logs
+
+    def _scaled_shares(self, rows: Floats) -> tuple[Floats, Floats]:
+        shares = self._component_logs(rows)
+        top = shares.max(axis=0)
+        shares -= top
+        return top, np.exp(shares, out=shares)
+
+    def logpdf(self, x: Any) -> Any:
+        def evaluate(piece: Floats) -> Floats:
+            top, shares = self._scaled_shares(piece)
+            return top + np.log(shares.sum(axis=0)) - np.log(self._data.scales).sum()
+
+        rows, shape = self._data.inward(x, "x")
+        return shaped(in_pieces(evaluate, rows, self._data.workers, 1 << 15), shape)
+
+    def pdf(self, x: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def responsibilities(self, x: Any) -> Floats:
+        """The chance that each point came from each component, along a last axis of length k."""
+
+        def evaluate(piece: Floats) -> Floats:
+            shares = self._scaled_shares(piece)[1]
+            return (shares / shares.sum(axis=0)).T
+
+        rows, shape = self._data.inward(x, "x")
+        shares = in_pieces(evaluate, rows, self._data.workers, 1 << 15)
+        return shares.reshape(*shape, len(self._factors))
+
+    def sample(self, size: int = 1, *, rng: Any = None) -> Any:
+        rng, width = as_generator(rng), self._data.width
+        draws = np.empty((as_count(size, "size", 0, MOST_DRAWS // width), width))
+        guide = guide_to(self.weights.cumsum(), 1024)
+        for piece in np.split(draws, range(0, size, 1 + (1 << 16) // width**2))[1:]:
+            chosen = searched(guide, rng.random(len(piece)) * guide.ordered[-1])
+            noise = rng.standard_normal(piece.shape)
+            np.einsum("nab,nb->na", self._factors.take(chosen, axis=0), noise, out=piece)
+            piece += self._components[:, 0].take(chosen, axis=0)
+        return self._outward(draws)
+
+    def plot(self, ax: "Axes | None" = None, *, histogram: bool = True) -> "Axes":
+        """Draw the density and its components; in two dimensions, their ellipses over the rows."""
+        from .._plots.fits import draw_mixture
+
+        return draw_mixture(self._data, self._components, self._component_logs, ax, histogram)
+
+
+def fit_mixture(
+    data: Any,
+    *,
+    components: int | None = None,
+    weights: Any = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int | None = None,
+) -> GaussianMixture:
+    """Fit a Gaussian mixture with full covariances. The result is the same every time.
+
+    Parameters
+    ----------
+    data : array-like of shape (n,) or (n, d)
+    components : int, optional
+        By default the number, up to 20, with the lowest BIC.
+    weights, nan_policy, workers
+        As for `KDE`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> mixture = fit_mixture(np.r_[rng.normal(0, 1, 750), rng.normal(9, 2, 250)])
+    >>> mixture.weights.round(2), mixture.responsibilities([0.0, 9.0]).argmax(axis=1)
+    (array([0.75, 0.25]), array([0, 1]))
+    """
+    count = None if components is None else as_count(components, "components", 1, MOST_COMPONENTS)
+    matrix = as_matrix(data, weights, nan_policy, workers, copy=True)
+    search, rows, row_weights = _on_a_line(matrix) if matrix.width == 1 else _in_space(matrix)
+    found = _choose(search, count)
+    loglik = -math.inf
+    for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.width > 1 else 0):
+        before, loglik = loglik, step_on_rows(rows, row_weights, found, search.floors, workers)
+        if loglik - before < 1e-6 * matrix.size:
+            break
+    return GaussianMixture(matrix, found, step_on_rows(rows, row_weights, found, None, workers))
+
+
+def _choose(search: Search, count: int | None) -> Floats:
+    fits: list[tuple[float, Floats]] = []
+    # Growing one at a time finds better optima, but costs too much for many components.
+    first = 1 if count is None or count <= 10 else count
+    for size in range(first, (count or MOST_TRIED) + 1):
+        found = (
+            search.best(size, fits[-1][1] if fits else None) if size <= len(search.rows) else None
+        )
+        if found is None:
+            break
+        fits.append(
+            (parameter_count(size, search.width) * math.log(search.size) - 2 * found[0], found[1])
+        )
+        best = min(fits, key=lambda fit: fit[0])[1]
+        if count is None and size >= max(len(best) + PATIENCE, search.cuts.size + 1):
+            break
+    if count is not None and not (fits and len(fits[-1][1]) == count):
+        raise ValueError(f"data has too few distinct values for components={count}; pass fewer")
+    return best if count is None else fits[-1][1]
+
+
+def _least_variance(summary: Summary, step: float | None) -> float:
+    """What keeps a component from collapsing on a tie: a share of the step, or of a tight run."""
+    run = max(summary.size // 20, 1)
+    return max(
+        (step or 0) ** 2 / 6,
+        (1e-3 * float((summary.values[run:] - summary.values[:-run]).min())) ** 2,
+    )
+
+
+def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
+    sample = matrix.column(0)
+    sample.require_spread("no mixture can be fitted", "pass values that vary")
+    summary = sample.summary
+    rounding = find_rounding(summary, keep=find_atoms(summary))
+    # Spreading a coarse step hides its comb; a fine one is better left exact.
+    coarse = rounding.resolution is not None and summary.size < 50
+    points = few_points(rounding.spread() if coarse else summary, width=0.06)
+    floors = np.array([_least_variance(summary, rounding.resolution)])
+    if sample.count > OUTLINE_ROWS:  # the main modes show in a few thousand quantiles
+        levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
+        rows = summary.values[summary.cumulative[1:-1].searchsorted(levels)]
+        sample = sample.with_values(rows, ABSENT)
+    cuts = modes_of(sample)._cuts
+    search = Search(points.values[:, None], points.weights, floors, cuts)
+    return (
+        search,
+        summary.values[:, None],
+        summary.weights * (summary.effective_size / summary.total_weight),
+    )
+
+
+def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
+    matrix.require_full_rank("fit fewer columns")
+    rows, weights = subsample(matrix, SEARCH_ROWS)
+    summaries = [
+        matrix.with_rows(rows, weights).column(axis).summary for axis in range(matrix.width)
+    ]
+    floors = np.array(
+        [
+            _least_variance(s, (find_rounding(s).resolution or 0) / 1.5) if s.size > 1 else 1e-12
+            for s in summaries
+        ]
+    )
+    # Against rounding error, when the rows of a component lie in a plane.
+    floors = np.maximum(floors, 1e-13 * np.diag(matrix.covariance) * (floors > 0))
+    search = Search(rows, weights * weights.sum() / (weights**2).sum(), floors, np.empty(0))
+    everything = matrix.weights if matrix.weights.size else np.ones(matrix.size)
+    return search, matrix.rows, everything * (matrix.effective_size / matrix.total_weight)

@@ -1,0 +1,91 @@
+"""Works out what the plots of modes show, and hands arrays to `plotting`."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._data.rows import Sample
+from .._density.textbook import Fit
+from .._engine.compile import Floats, Ints, frozen
+from .._engine.expansion import MEDIUM, Expansion
+from .._modality.slopes import as_blocks
+from . import curves, regions
+from .estimate import curve, draw_estimate, view
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAP_COLUMNS, MAP_ROWS = 400, 40
+#: With fewer rows under the kernel, a slope is too far from normal to be judged.
+FEWEST_ROWS = 5
+
+
+def draw_modes(
+    sample: Sample,
+    fit: Fit,
+    modes: Sequence[Any],
+    label: Callable[[Floats], Ints],
+    ax: "Axes | None",
+    histogram: bool,
+) -> "Axes":
+    ax, units = draw_estimate(sample, fit, ax, histogram, False, {"color": "0.2"}), sample.units
+    if (smooth := fit.smooth_part) is None:
+        return ax
+    places = [units.point(mode.location, "location") for mode in modes]
+    shown = [i for i, mode in enumerate(modes) if not mode.atom]
+    low, high = view(smooth)
+    # A small mode far out must show, however it squeezes the rest.
+    for i in shown if len(shown) > 1 and not smooth.periodic else ():
+        first, third = (units.point(end, "quartile") for end in modes[i].quartiles)
+        low = min(low, max(places[i] - 2 * (third - first), sample.low))
+        high = max(high, min(places[i] + 2 * (third - first), sample.high))
+    x, y = curve(smooth, (low, high))
+    y *= (1 - sum(fit.shares)) / units.scale
+    ax.lines[0].set_data(curves.drawable(units.outward(x)), y)
+    labels, ceiling = label(x), ax.get_ylim()[1]
+    for i in shown:
+        regions.shade(ax, units.outward(x), y, labels == i, f"C{i % 10}")
+        height = min(float(np.interp(places[i], x, y)), 0.9 * ceiling)
+        place = units.outward(np.array([places[i]]))
+        curves.label_peaks(ax, place, np.array([height]), (high - low) * units.scale, f"C{i % 10}")
+    return ax
+
+
+def slope_signs(sample: Sample, x: Floats, bandwidth: float, alpha: float, blocks: Any) -> Floats:
+    """One row of SiZer (Chaudhuri and Marron, 1999): +1, -1, 0, or NaN where rows are too few."""
+    _, means, weights, squares = map(frozen, blocks)
+    extent, workers = (means[0], means[-1]), sample.workers
+    first = Expansion(means, weights, extent, bandwidth, MEDIUM, workers)
+    # The squared kernel and its squared slope are narrower Gaussians and their derivatives.
+    second = Expansion(means, squares, extent, bandwidth / math.sqrt(2), MEDIUM, workers)
+    slope, height, noise = first.sums(x, 1), first.sums(x), second.sums(x)
+    variance = (second.sums(x, 2) + noise) / 2 / math.sqrt(
+        2 * math.pi
+    ) - slope**2 / weights.sum() ** 2 * squares.sum()
+    tests = max((x[-1] - x[0]) / (2.5 * bandwidth), 1)
+    sure = slope**2 > ndtri(alpha / 2 / tests) ** 2 * variance
+    enough = height**2 * math.sqrt(2 * math.pi) > FEWEST_ROWS * np.maximum(
+        noise, 1e-6 * squares.min()
+    )
+    return np.where(enough, np.sign(slope) * sure, np.nan)
+
+
+def draw_slope_map(sample: Sample, fit: Fit, alpha: float, ax: "Axes | None") -> "Axes":
+    sample.require_spread("it has no slopes", "use plot() to show its point mass")
+    limits = view(fit.density) if fit.smooth_part is not None else sample.extent
+    x, span = np.linspace(*limits, MAP_COLUMNS), limits[1] - limits[0]
+    finest = min(max(2 * span / MAP_COLUMNS, 0.75 * (fit.resolution or 0)), span / 8)
+    bandwidths, blocks = np.geomspace(finest, span / 3, MAP_ROWS), as_blocks(sample.summary)
+    if fit.density.periodic:
+        period = fit.density.support[1] - fit.density.support[0]
+        means = np.concatenate([blocks.means + turn * period for turn in (-1, 0, 1)])
+        blocks = blocks._replace(
+            means=means, weights=np.tile(blocks.weights, 3), squares=np.tile(blocks.squares, 3)
+        )
+    signs = np.array([slope_signs(sample, x, bandwidth, alpha, blocks) for bandwidth in bandwidths])
+    ax = curves.axes_or_new(ax)
+    regions.draw_sign_map(ax, sample.units.outward(x), bandwidths * sample.units.scale, signs)
+    return ax

@@ -1,0 +1,74 @@
+"""Splits rows by the value of one column."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.containers import is_null
+from .._engine.compile import Ints
+
+MOST_GROUPS = 100
+
+
+class Keys(NamedTuple):
+    """The column to group by. Those `from_file` may spell one number in several ways."""
+
+    values: Any
+    name: Any
+    from_file: bool = False
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.0+)?", value):
+        value = float(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def check_group_count(count: int, by: Any) -> None:
+    if count > MOST_GROUPS:
+        raise ValueError(
+            f"by={by!r} has over {MOST_GROUPS} different values; choose a coarser column"
+        )
+
+
+def _factorised(keys: Any) -> tuple[Any, list[Any]]:
+    """A code for each row and the value of each code, by the container's own means if any."""
+    if hasattr(keys, "factorize"):
+        codes, values = keys.factorize(use_na_sentinel=False)
+        return codes, values.tolist()
+    if hasattr(keys, "dictionary_encode") and not hasattr(keys.type, "index_type"):
+        whole = keys.combine_chunks() if hasattr(keys, "chunks") else keys
+        encoded = whole.dictionary_encode(null_encoding="encode")
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    if type(keys) is np.ndarray and keys.dtype.kind in "biuf":
+        pieces = np.array_split(keys, 1 + (keys.size >> 20))
+        values = np.unique(
+            np.concatenate([np.unique(piece)[: MOST_GROUPS + 1] for piece in pieces])
+        )
+        return np.concatenate([values.searchsorted(piece) for piece in pieces]), values.tolist()
+    lists = (getattr(keys, m)() for m in ("to_pylist", "to_list", "tolist") if hasattr(keys, m))
+    items = next(lists, keys)
+    places = {value: code for code, value in enumerate(dict.fromkeys(items))}
+    return np.fromiter(map(places.__getitem__, items), np.int64, len(items)), list(places)
+
+
+def in_order(values: Collection[Any]) -> list[Any]:
+    alike = len({type(value) for value in values} - {type(None)}) == 1
+    return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
+
+
+def rows_by_value(keys: Keys) -> dict[Any, Ints]:
+    """The rows of each value, with every kind of missing value as None."""
+    try:
+        codes, values = _factorised(keys.values)
+        values = [None if is_null(value) else value for value in values]
+        values = list(map(_as_written, values)) if keys.from_file else values
+        check_group_count(len(set(values)), keys.name)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(f"by={keys.name!r} holds nested values; choose a plain column") from error
+    order = in_order(set(values))
+    groups = np.array([order.index(value) for value in values], np.uint8)[codes]
+    rows = np.argsort(groups, kind="stable")
+    return dict(zip(order, np.split(rows, np.bincount(groups).cumsum()[:-1]), strict=False))

@@ -1,0 +1,138 @@
+"""A table boiled down to a sketch and some counts for each column, a block of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .._data.containers import Column, as_column
+from .._data.sketch import Sketch
+from .column import count_infinite
+from .groups import Keys, check_group_count, rows_by_value
+
+#: A column is numeric if this share of its filled cells can be read.
+READABLE_SHARE = 0.7
+#: What one bad column may raise without stopping the rest.
+COLUMN_ERRORS = (ValueError, TypeError, ArithmeticError, IndexError)
+MIXED = "it holds different kinds of value in different parts"
+
+
+class Parsed(NamedTuple):
+    """A column, with the count and some examples of cells that could not be read.
+
+    `words` of those are not spreadsheet errors. `spelling` is the decimal mark or order of dates.
+    """
+
+    values: Any
+    bad_count: int = 0
+    bad_cells: tuple[str, ...] = ()
+    words: int = 0
+    spelling: str | None = None
+
+
+def reason_for(error: Exception) -> str:
+    return (
+        MIXED
+        if "but the sketch holds" in str(error)
+        else str(error).partition("; pass real numbers")[0]
+    )
+
+
+@dataclass
+class ColumnTally:
+    """`counts` are of the cells by kind, and of the rows in blocks that had this column."""
+
+    sketch: Sketch = field(default_factory=Sketch)
+    counts: Counter[str] = field(default_factory=Counter)
+    bad_cells: tuple[str, ...] = ()
+    failure: str | None = None
+    spellings: frozenset[str] = frozenset()
+
+    def add(self, parsed: Parsed, rows: int, workers: int | None) -> Column:
+        column, before = as_column(parsed.values, "it"), self.sketch.count
+        header = self.sketch._header
+        if (
+            header
+            and header.kinds == ("times",)
+            and (column.zone is None) != (header.zones[0] is None)
+        ):
+            column = column._replace(zone=header.zones[0])  # a reader may drop a "Z" or keep it
+        self.sketch.update(column, nan_policy="omit", workers=workers)
+        self.spellings |= {parsed.spelling} if parsed.spelling else set()
+        left = len(column.array) - (self.sketch.count - before)
+        infinite = count_infinite(column) if left else 0
+        self.counts.update(missing=left - infinite, infinite=infinite, rows=rows)
+        self.counts.update(unreadable=parsed.bad_count, words=parsed.words)
+        self.bad_cells = tuple(dict.fromkeys(self.bad_cells + parsed.bad_cells))[:3]
+        return column
+
+    def merge(self, other: "ColumnTally") -> "ColumnTally":
+        try:
+            sketch, failure = self.sketch.merge(other.sketch), self.failure or other.failure
+        except ValueError:
+            sketch, failure = Sketch(), MIXED
+        examples = tuple(dict.fromkeys(self.bad_cells + other.bad_cells))[:3]
+        return ColumnTally(
+            sketch, self.counts + other.counts, examples, failure, self.spellings | other.spellings
+        )
+
+    def require_values(self) -> None:
+        filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
+        if self.failure:
+            raise ValueError(self.failure)
+        if len(self.spellings) > 1:
+            ways = " and ".join(map(repr, sorted(self.spellings)))
+            raise ValueError(
+                f"its parts seem to be spelled in different ways, {ways}; pass --decimal or --dates"
+            )
+        if self.counts["words"] > (1 - READABLE_SHARE) * filled:
+            raise ValueError(f"it holds text, such as {self.bad_cells[0]!r}")
+        if not self.sketch.count:
+            raise ValueError("it holds no values")
+
+
+@dataclass
+class TableTally:
+    rows: int = 0
+    columns: dict[Any, ColumnTally] = field(default_factory=dict)
+    groups: dict[Any, "TableTally"] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    #: Every column seen, in order.
+    names: dict[Any, None] = field(default_factory=dict)
+
+    def add(
+        self,
+        names: Iterable[Any],
+        parse: Callable[[Any], Parsed],
+        rows: int,
+        keys: Keys | None,
+        workers: int | None,
+    ) -> None:
+        groups = {} if keys is None else rows_by_value(keys)
+        self.rows += rows
+        for value, members in groups.items():
+            self.groups.setdefault(value, TableTally()).rows += members.size
+        check_group_count(len(self.groups), keys and keys.name)
+        for name in names:
+            tally = self.columns.setdefault(name, ColumnTally())
+            try:
+                column = None if tally.failure else tally.add(parse(name), rows, workers)
+            except COLUMN_ERRORS as error:
+                column, self.columns[name] = None, ColumnTally(failure=reason_for(error))
+            for value, members in groups.items() if column is not None else ():
+                part = self.groups[value].columns.setdefault(name, ColumnTally())
+                part.add(Parsed(column.take(members)), members.size, workers)  # type: ignore[union-attr]
+
+    def merge(self, other: "TableTally") -> "TableTally":
+        columns, groups = _joined(self.columns, other.columns), _joined(self.groups, other.groups)
+        return TableTally(
+            self.rows + other.rows,
+            columns,
+            groups,
+            self.notes | other.notes,
+            self.names | other.names,
+        )
+
+
+def _joined(own: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:
+    return own | {key: own[key].merge(part) if key in own else part for key, part in other.items()}

@@ -1,0 +1,175 @@
+"""A profile in words, and as a table for the terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._data.options import counted
+from .._plots.curves import format_place
+from .._plots.estimate import view
+from .column import ColumnProfile
+
+BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
+MOST_NAMED_MODES = 4
+HEADINGS = ("column", "kind", "count", "missing", "shape", "bandwidth", "dip", "p")
+
+
+def printable(text: Any) -> str:
+    """Names and cells come from the user's file, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def _limits(column: ColumnProfile) -> tuple[float, float]:
+    fit, sample = column.modes._fit, column.modes._sample
+    low, high = view(fit.smooth_part) if fit.smooth_part else sample.extent
+    places = np.append(fit.density.jumps, [max(low, sample.low), min(high, sample.high)])
+    return float(places.min()), float(places.max())
+
+
+def place(column: ColumnProfile, value: Any) -> str:
+    """A value of the column, with as many digits as its modes' widths call for."""
+    if isinstance(value, np.timedelta64):
+        return length(value)
+    sample = column.modes._sample
+    low, high = sample.summary.quantiles(np.array([0.1, 0.9]))
+    widths = [sample.units.length(mode.sd, "sd") * 6 for mode in column.modes if mode.sd]
+    span = (
+        min([high - low or sample.high - sample.low or abs(low) or 1.0, *widths])
+        * sample.units.scale
+    )
+    span = max(span, 30 * (column.modes._fit.resolution or 0) * sample.units.scale)
+    text = format_place(value, span)
+    return (
+        text.rstrip("0").rstrip(".")
+        if isinstance(value, float) and "." in text and "e" not in text
+        else text
+    )
+
+
+def length(value: Any) -> str:
+    if not isinstance(value, np.timedelta64):
+        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:.3g}"
+    seconds = value / np.timedelta64(1, "s")
+    size, unit = next(
+        (pair for pair in ((86400, "d"), (3600, "h"), (60, "min")) if abs(seconds) >= pair[0]),
+        (1, "s"),
+    )
+    return f"{seconds / size:.4g} {unit}"
+
+
+def share(value: float) -> str:
+    return f"{value:.0%}" if 0.01 <= value < 0.99 else f"{100 * value:.{1 if value < 0.5 else 4}g}%"
+
+
+def sparkline(column: ColumnProfile) -> str:
+    low, high = _limits(column)
+    if low == high:
+        return BARS[-1].center(SPARK_WIDTH)
+    edges = np.linspace(low, high, SPARK_WIDTH + 1)
+    edges[0] = np.nextafter(low, -np.inf)
+    masses = np.maximum(np.diff(column.modes._fit.density.cdf(edges)), 0)
+    return "".join(BARS[level] for level in np.ceil(masses / masses.max() * 8 - 0.02).astype(int))
+
+
+def _shape(column: ColumnProfile) -> str:
+    modes = column.modes
+    if len(modes) == 1 and modes[0].atom:
+        return f"Always {place(column, modes[0].location)}"
+    if len(modes) == 1:
+        family = (
+            f"{column.family.name} fits" if column.family else "of the standard families, none fits"
+        )
+        return f"One mode, at {place(column, modes[0].location)}" + (
+            f"; {family}" if column.fits else ""
+        )
+    largest = sorted(modes, key=lambda mode: -mode.share)[:MOST_NAMED_MODES]
+    named = ", ".join(
+        f"{'exactly ' * mode.atom}{place(column, mode.location)} ({share(mode.share)})"
+        for mode in modes
+        if mode in largest
+    )
+    return f"{len(modes)} modes, {'the largest ' * (len(modes) > len(largest))}at {named}"
+
+
+def verdict(column: ColumnProfile) -> str:
+    sentences = [_shape(column)]
+    if column.outliers.total:
+        examples = ", ".join(place(column, value) for value in column.outliers.examples)
+        sentences.append(f"{counted(column.outliers.total, 'outlier')}, such as {examples}")
+    if column.infinite:
+        sentences.append(counted(column.infinite, "infinite value"))
+    if column.unreadable:
+        examples = ", ".join(map(repr, column.unreadable_examples))
+        sentences.append(f"{counted(column.unreadable, 'unreadable cell')}, such as {examples}")
+    if column.suggestion.name != "none":
+        sentences.append(f"Suggested: {column.suggestion.name.replace('_', ' ')}")
+    return ". ".join(sentences) + "."
+
+
+def labelled_columns(profile: Any) -> Iterator[tuple[str, ColumnProfile]]:
+    """Each column, followed by its groups."""
+    for name, column in profile.items():
+        yield printable(name), column
+        for value, group in profile.groups.items():
+            if name in group:
+                yield printable(f"{name} [{profile.by} = {value}]"), group[name]
+
+
+def skipped_columns(profile: Any) -> Iterator[tuple[str, str]]:
+    yield from ((printable(name), printable(reason)) for name, reason in profile.skipped.items())
+    for value, group in profile.groups.items():
+        for name, reason in skipped_columns(group):
+            yield printable(f"{name} [{profile.by} = {value}]"), reason
+
+
+def sketch_note(profile: Any) -> str:
+    sketched = [label for label, column in labelled_columns(profile) if column.sketched]
+    names = ", ".join(sketched[:5]) + f" and {len(sketched) - 5} more" * (len(sketched) > 5)
+    return (
+        names
+        and f"The figures for {names} come from a sketch of all rows; counts of rows are exact."
+    )
+
+
+def cells(label: str, column: ColumnProfile) -> list[str]:
+    """The entries under `HEADINGS`."""
+    kde, dip = column.kde, column.dip
+    units = f" ({kde.transform})" if kde.transform else ""
+    bandwidth = "" if kde._fit.smooth_part is None else length(kde.bandwidth) + units
+    test = (
+        ("", "")
+        if dip is None
+        else (f"{dip.statistic:.3g}", f"{dip.pvalue:.2g}" if dip.pvalue > 1e-4 else "<0.0001")
+    )
+    return [
+        label,
+        column.kind,
+        f"{column.count:,}",
+        f"{column.missing:,}",
+        sparkline(column),
+        bandwidth,
+        *test,
+    ]
+
+
+def as_text(profile: Any) -> str:
+    columns = list(labelled_columns(profile))
+    rows = [list(HEADINGS), *(cells(*pair) for pair in columns)]
+    widths = [max(map(len, entries)) for entries in zip(*rows, strict=True)]
+    lines, room = [], max(shutil.get_terminal_size((120, 24)).columns, 40)
+    for row, (_, column) in zip(rows, [("", None), *columns], strict=True):
+        padded = (
+            f"{cell:{side}{width}}"
+            for cell, side, width in zip(row, "<<>><<<<", widths, strict=True)
+        )
+        lines.append("  ".join(padded).rstrip())
+        if column is not None:
+            lines += textwrap.wrap(
+                printable(verdict(column)), room, initial_indent="  ", subsequent_indent="  "
+            )
+    lines += [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
+    lines += filter(None, [sketch_note(profile)])
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Reads files as tables. Only the command uses it."""

@@ -1,0 +1,185 @@
+"""Reads a column of text as numbers or times, however its cells are spelled."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._profile.tallies import READABLE_SHARE, Parsed
+
+MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
+#: Cells on which the spelling of a column is decided.
+PROBE = 2000
+
+_MARKS = {".": ",", ",": "."}  # each decimal mark, with the mark that then groups thousands
+_DATES = {
+    None: ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y",
+           "%b %d %Y", "%d-%b-%y", "%d.%m.%y", "%Y-%m"),
+    "dmy": ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"),
+    "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+}  # fmt: skip
+_CLOCKS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
+_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
+_FINE_ISO = r"^\d{4}-\d\d-\d\d[T ][\d:]+[.Z+-]"
+
+
+class Unreadable(ValueError):
+    """A column that is left out; the message says why."""
+
+
+def tidy(text: Any) -> Any:
+    """Trim the cells, and make the ways of writing "no value" null."""
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), pa.scalar(None, text.type), text)
+
+
+def _number_pattern(decimal: str) -> str:
+    mark, group = (
+        re.escape(decimal),
+        rf"[{_MARKS[decimal]} '\x{{a0}}\x{{202f}}\x{{2009}}\x{{2019}}]",
+    )
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
+    return rf"(?i)^[-+]?(({whole}({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+def _plain_signs(text: Any) -> Any:
+    text = pc.replace_substring_regex(text, r"\s?[$€£¥%]\s?|[\x{a0}][$€£¥%]|^'", "")
+    text = pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
+    text = pc.replace_substring_regex(text, r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2")  # ledgers
+    return pc.replace_substring(text, "\u2212", "-")
+
+
+def _probe(text: Any) -> Any:
+    text = text.drop_null()
+    return text.take(np.arange(0, len(text), max(1, len(text) // PROBE)))
+
+
+def decimal_votes(text: Any) -> dict[str, int]:
+    """How many probed cells are numbers under each decimal mark."""
+    probe = _plain_signs(_probe(text))
+    return {
+        mark: pc.sum(pc.match_substring_regex(probe, _number_pattern(mark))).as_py() or 0
+        for mark in _MARKS
+    }
+
+
+def _plain_numbers(text: Any) -> Any:
+    """The column if every cell is a number as a program writes it, or else None."""
+    for kind in (pa.int64(), pa.float64()):  # integers first, to keep all their digits
+        try:
+            text[:PROBE].cast(kind)
+            return text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def parse_plain(text: Any) -> Parsed | None:
+    probe = text[:PROBE]
+    if pc.any(pc.match_substring(probe, "x", ignore_case=True)).as_py():  # Arrow reads 0x1F
+        return None
+    if (numbers := _plain_numbers(text)) is None:
+        return None
+    return Parsed(numbers, spelling="." if pc.any(pc.match_substring(probe, ".")).as_py() else None)
+
+
+def _as_numbers(text: Any, decimal: str) -> Any:
+    if decimal == "." and (numbers := _plain_numbers(text)) is not None:
+        return numbers
+    text = _plain_signs(text)
+    readable = pc.match_substring_regex(text, _number_pattern(decimal))
+    text = pc.replace_substring_regex(text, rf"[^\w{decimal}+-]", "")
+    return pc.if_else(readable, pc.replace_substring(text, ",", "."), None).cast(pa.float64())
+
+
+def _iso_times(text: Any) -> Any:
+    for kind in (pa.timestamp("us"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+        try:
+            return text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def _as_times(text: Any, order: str | None, habit: str | None) -> tuple[Any, str | None]:
+    """The times, and the order of day and month if they have one; `habit` settles a tie."""
+    probe = _probe(text)
+    if (times := _iso_times(text)) is not None:
+        return times, None
+    # The forms below have no fractions or zones, so only the other cells are given up for those.
+    if pc.any(pc.match_substring_regex(probe, _FINE_ISO)).as_py():
+        iso = pc.match_substring_regex(text, _ISO)
+        if (times := _iso_times(pc.if_else(iso, text, None))) is not None:
+            return times, None
+
+    def read(cells: Any, form: str) -> Any:
+        times = pc.strptime(cells, form, "s", error_is_null=True)
+        return pc.if_else(pc.greater(pc.year(times), 999), times, None)  # %Y also accepts "24"
+
+    def unread(forms: list[str]) -> int:
+        return pc.coalesce(*(read(probe, form) for form in forms)).null_count
+
+    usable = {
+        name: [f for date in dates for c in _CLOCKS if unread([f := date + c]) < len(probe)]
+        for name, dates in _DATES.items()
+        if name is None or order in (None, name)
+    }
+    choices = {name: usable[None] + forms for name, forms in usable.items() if name and forms}
+    readings = [
+        (pc.coalesce(*(read(text, form) for form in forms)), name)
+        for name, forms in (choices or usable).items()
+        if forms
+    ]
+    readings.sort(key=lambda reading: reading[0].null_count)
+    if len(readings) > 1 and readings[0][0].null_count == readings[1][0].null_count:
+        if readings[0][0].equals(readings[1][0]):
+            return readings[0][0], None
+        if habit in choices:
+            return next(reading for reading in readings if reading[1] == habit)
+        raise Unreadable(
+            f"dates such as {probe[0].as_py()!r} may have the day or the month first; "
+            "pass --dates dmy or --dates mdy"
+        )
+    return readings[0] if readings else (pa.nulls(len(text), pa.float64()), None)
+
+
+def _decimal_of(probe: Any, votes: dict[str, int], decimal: str | None) -> str | None:
+    """The decimal mark, or None if no cell has a mark."""
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    commas = probe.filter(pc.match_substring(probe, ","))
+    if decimal is None and len(commas):
+        raise Unreadable(
+            f"the comma in {commas[0].as_py()!r} may mark decimals or thousands; "
+            "pass --decimal , or --decimal ."
+        )
+    marked = len(commas) or pc.any(pc.match_substring(probe, ".")).as_py()
+    return decimal or "." if marked else None
+
+
+def parse(
+    text: Any, decimal: str | None, dates: str | None, habit: str | None, partial: bool
+) -> Parsed:
+    """Read tidy text; `decimal`, `dates` and the `habit` of earlier parts settle what it does not.
+
+    Whether a column is text is not for a `partial` one to decide.
+    """
+    probe, votes = _probe(text), decimal_votes(text)
+    probe = probe.filter(pc.invert(pc.starts_with(probe, "#")))  # spreadsheet errors are no text
+    if len(probe) == 0 and not partial:
+        raise Unreadable("it holds no values")
+    enough = max((1 - READABLE_SHARE if partial else READABLE_SHARE) * len(probe), 1e-9)
+    values, spelling = pa.nulls(len(text), pa.float64()), None
+    if max(votes.values()) >= enough:
+        spelling = _decimal_of(probe, votes, decimal)
+        values = _as_numbers(text, spelling or ".")
+    elif (pc.sum(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() or 0) >= enough:
+        values, spelling = _as_times(text, dates, habit)
+    bad = text.filter(pc.and_(values.is_null(), text.is_valid()))
+    words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
+    if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count) and not partial:
+        raise Unreadable(f"it holds text, such as {words[0].as_py()[:30]!r}")
+    examples = tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist())
+    return Parsed(values, len(bad), examples, len(words), spelling)

@@ -1,0 +1,235 @@
+"""Reads data files as tables: whole if they are small, and otherwise a block at a time."""
+
+import csv
+import glob
+import gzip
+import itertools
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._profile.tallies import Parsed
+from . import cells, formats
+from .formats import Columns
+
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
+#: Larger files are streamed. Text takes about twice its size; numbers are read a column at a time.
+MOST_TEXT, MOST_ROWS = 1 << 28, 1 << 25
+FORMATS = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "sheet"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "json"),
+    ".npy": "array",
+}
+
+
+class Spelling(NamedTuple):
+    """The options that settle what a file leaves ambiguous."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+
+
+class Piece(NamedTuple):
+    """A file, or the `part` of its rows or row groups that one task reads."""
+
+    path: str
+    part: range = range(0)
+    rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns as the file holds them, and the spelling that applies to those that are text."""
+
+    columns: Columns
+    decimal: str | None = None
+    dates: str | None = None
+    #: What was left out besides columns, and why.
+    notes: dict[str, str] = field(default_factory=dict)
+    #: For one block of several, how each column was spelled in the blocks before it.
+    habits: dict[str, str] | None = None
+
+    def _raw(self, name: str) -> Any:
+        """Formats that can, read a column only now."""
+        column = self.columns[name]
+        return column() if callable(column) else column
+
+    def cells(self, name: str) -> Any:
+        column = self._raw(name)
+        return cells.tidy(column) if _is_text(column) else column
+
+    def parse(self, name: str) -> Parsed:
+        """The column as numbers or times; raises `Unreadable` if it is neither."""
+        column, habit = self._raw(name), (self.habits or {}).get(name)
+        if not _is_text(column):
+            return Parsed(column)
+        decimal = habit if habit in (".", ",") else self.decimal
+        # Most files need no tidying, which costs more than reading them.
+        parsed = cells.parse_plain(column) if decimal != "," else None
+        if parsed is None:
+            parsed = cells.parse(
+                cells.tidy(column), decimal, self.dates, habit, self.habits is not None
+            )
+        if self.habits is not None and parsed.spelling:
+            self.habits.setdefault(name, parsed.spelling)
+        return parsed
+
+
+def _is_text(column: Any) -> bool:
+    return getattr(column, "type", None) in (pa.string(), pa.large_string())
+
+
+def _format(path: str) -> str:
+    return FORMATS.get(Path(path.lower().removesuffix(".gz")).suffix, "text")
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        pa.ArrowException,
+        csv.Error,
+        EOFError,
+        zlib.error,
+        gzip.BadGzipFile,
+        ValueError,
+    ) as error:
+        raise ValueError(f"cannot read {path}: {error}") from error
+
+
+def find_files(patterns: list[str]) -> list[str]:
+    """Each file once. A name that exists is never taken for a pattern."""
+    found: dict[str, str] = {}
+    for pattern in patterns:
+        plain = pattern == "-" or os.path.lexists(pattern) or glob.escape(pattern) == pattern
+        paths = (
+            [pattern]
+            if plain
+            else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+        )
+        if not paths:
+            raise ValueError(f"no file matches {pattern}")
+        found |= {os.path.realpath(path): path for path in paths}
+    return list(found.values())
+
+
+def pieces_of(path: str) -> list[Piece]:
+    with _reading(path):
+        if _format(path) == "array":
+            rows = len(next(iter(formats.array_columns(path).values())))
+            parts = (range(rows)[start : start + MOST_ROWS] for start in range(0, rows, MOST_ROWS))
+            return [Piece(path, part, len(part)) for part in parts]
+        if _format(path) != "parquet":
+            return [Piece(path)]
+        pieces, first, rows = [], 0, 0
+        for stop, size in enumerate(sizes := formats.parquet_groups(path), 1):
+            rows += size
+            if rows >= MOST_ROWS // 8 or stop == len(sizes):
+                pieces.append(Piece(path, range(first, stop), rows))
+                first, rows = stop, 0
+        return pieces or [Piece(path, rows=0)]
+
+
+def read_table(
+    pieces: list[Piece], spelling: Spelling, wanted: list[str] | None
+) -> Table | Iterator[Table]:
+    """One small file whole; otherwise the blocks of all. The path "-" is standard input."""
+    path, kind = pieces[0].path, _format(pieces[0].path)
+    size = 0 if path == "-" else os.path.getsize(path) * (5 if path.lower().endswith(".gz") else 1)
+    if (
+        path != pieces[-1].path
+        or sum(piece.rows or 0 for piece in pieces) > MOST_ROWS
+        or (kind in ("text", "json") and size > MOST_TEXT)
+    ):
+        return all_blocks(pieces, spelling, wanted)
+    if kind != "text":
+        readers = {
+            "parquet": formats.parquet_columns,
+            "array": formats.array_columns,
+            "sheet": formats.sheet_columns,
+            "json": lambda path: formats.json_lines("".join(formats.text_blocks(path))),
+        }
+        with _reading(path):
+            return _table(readers[kind](path), spelling, last=True)
+    blocks, held = all_blocks(pieces, spelling, None), []
+    for block in blocks:
+        held.append(block)
+        if len(held) * formats.BLOCK_SIZE > MOST_TEXT:
+            return itertools.chain((held.pop(0) for _ in range(len(held))), blocks)
+    if not held:
+        raise ValueError(f"cannot read {path}: it has a header but no rows")
+    whole = pa.concat_tables(pa.table(block.columns) for block in held)
+    columns = formats.arrow_columns(whole)
+    return replace(held[0], columns=columns, notes=held[-1].notes, habits=None)
+
+
+def all_blocks(
+    pieces: list[Piece], spelling: Spelling, wanted: list[str] | None
+) -> Iterator[Table]:
+    habits: dict[str, str] = {}
+    return (block for piece in pieces for block in read_blocks(piece, spelling, wanted, habits))
+
+
+def read_blocks(
+    piece: Piece, spelling: Spelling, wanted: list[str] | None, habits: dict[str, str]
+) -> Iterator[Table]:
+    """`wanted` names the only columns that need be read."""
+    (path, part, _), kind = piece, _format(piece.path)
+    with _reading(path):
+        if kind == "text":
+            blocks, separator = formats.open_delimited(path, spelling.separator)
+            spelling = spelling._replace(separator=separator)
+        elif kind == "parquet":
+            blocks = formats.parquet_blocks(path, part, wanted)
+        elif kind == "array":
+            blocks = formats.array_blocks(path, part)
+        else:
+            blocks = (
+                formats.json_blocks(path) if kind == "json" else iter([formats.sheet_columns(path)])
+            )
+        filled = (block for block in blocks if any(map(len, block.values())))
+        for columns, following in itertools.pairwise(itertools.chain(filled, [None])):
+            table = _table(columns, spelling, following is None and kind != "parquet")  # type: ignore[arg-type]
+            spelling = spelling._replace(decimal=table.decimal)
+            yield replace(table, habits=habits)
+
+
+def _table(columns: Columns, spelling: Spelling, last: bool) -> Table:
+    columns, notes = _without_total(columns) if last else (columns, {})
+    decimal = spelling.decimal or _decimal_mark(columns, spelling.separator)
+    return Table(columns, decimal, spelling.dates, notes)
+
+
+def _without_total(columns: Columns) -> tuple[Columns, dict[str, str]]:
+    """A spreadsheet's last row of sums would pass for a row of huge values."""
+    if len(columns) > 1 and all(map(_is_text, columns.values())):
+        first = next(iter(columns.values()))
+        label = first[-1].as_py() or ""
+        alone = pc.sum(pc.equal(first, label)).as_py() == 1
+        if alone and TOTAL.fullmatch(label.strip()) and len(set(map(len, columns.values()))) == 1:
+            note = {"the last row": f"it is labelled {label!r}"}
+            return {name: column[:-1] for name, column in columns.items()}, note
+    return columns, {}
+
+
+def _decimal_mark(columns: Columns, separator: str | None) -> str | None:
+    """The mark that the columns able to tell agree on."""
+    probes = (column[: cells.PROBE] for column in columns.values() if _is_text(column))
+    votes = [(cells.decimal_votes(cells.tidy(probe)), len(probe)) for probe in probes]
+    marks = {
+        max(vote, key=vote.__getitem__)
+        for vote, size in votes
+        if vote["."] != vote[","] and max(vote.values()) > size / 2
+    }
+    return marks.pop() if len(marks) == 1 else "." if separator == "," and not marks else None

@@ -1,1 +1,0 @@
-"""Tables: reading them, one profile per column, and reports."""
