@@ -1,28 +1,32 @@
 """The shape of a large dataset: its density, its bandwidth and its modes."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ._bandwidth.api import score_bandwidths, select_bandwidth
-    from ._data.sketch import Sketch
-    from ._density.extrema import find_extrema
-    from ._kde import KDE, density
-    from ._modality.api import modality_test
-    from ._modality.dip import dip_test
-    from ._modality.modes import find_modes
-    from ._modality.smooth import smooth
-    from ._modality.unidip import unidip
-    from ._parametric.advice import suggest_transform
-    from ._parametric.fits import fit_families
-    from ._parametric.gaussian import GaussianPrior, fit_gaussian
-    from ._parametric.mixture import fit_mixture
-    from ._profile.table import profile
+from ._pickling import VERSION
+
+__version__ = VERSION
 
 __all__ = [
     "KDE",
+    "Atom",
+    "ColumnProfile",
+    "DipResult",
+    "Extremum",
+    "FamilyFit",
+    "Fits",
+    "Gaussian",
+    "GaussianMixture",
     "GaussianPrior",
+    "ModalityResult",
+    "Mode",
+    "ModeEvidence",
+    "Modes",
+    "Outliers",
+    "Peak",
+    "Profile",
     "Sketch",
+    "Suggestion",
     "density",
     "dip_test",
     "find_extrema",
@@ -39,35 +43,51 @@ __all__ = [
     "unidip",
 ]
 
-# Each name is imported on first use, so that a program pays only for the features it calls.
 _HOMES = {
-    "GaussianPrior": "_parametric.gaussian",
-    "KDE": "_kde",
-    "Sketch": "_data.sketch",
-    "density": "_kde",
-    "dip_test": "_modality.dip",
-    "find_extrema": "_density.extrema",
-    "find_modes": "_modality.modes",
-    "fit_families": "_parametric.fits",
-    "fit_gaussian": "_parametric.gaussian",
-    "fit_mixture": "_parametric.mixture",
-    "modality_test": "_modality.api",
-    "profile": "_profile.table",
-    "score_bandwidths": "_bandwidth.api",
-    "select_bandwidth": "_bandwidth.api",
-    "smooth": "_modality.smooth",
-    "suggest_transform": "_parametric.advice",
-    "unidip": "_modality.unidip",
+    "_bandwidth.api": ("score_bandwidths", "select_bandwidth"),
+    "_data.sketch": ("Sketch",),
+    "_density.extrema": ("Extremum", "find_extrema"),
+    "_density.results": ("Atom", "Peak"),
+    "_kde": ("KDE", "density"),
+    "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
+    "_modality.dip": ("DipResult", "dip_test"),
+    "_modality.modes": ("Mode", "Modes", "find_modes"),
+    "_modality.smooth": ("smooth",),
+    "_modality.unidip": ("unidip",),
+    "_parametric.advice": ("Suggestion", "suggest_transform"),
+    "_parametric.fits": ("FamilyFit", "Fits", "fit_families"),
+    "_parametric.gaussian": ("Gaussian", "GaussianPrior", "fit_gaussian"),
+    "_parametric.mixture": ("GaussianMixture", "fit_mixture"),
+    "_profile.column": ("ColumnProfile", "Outliers"),
+    "_profile.table": ("Profile", "profile"),
 }
 
+if TYPE_CHECKING:
+    from ._bandwidth.api import score_bandwidths, select_bandwidth
+    from ._data.sketch import Sketch
+    from ._density.extrema import Extremum, find_extrema
+    from ._density.results import Atom, Peak
+    from ._kde import KDE, density
+    from ._modality.api import ModalityResult, ModeEvidence, modality_test
+    from ._modality.dip import DipResult, dip_test
+    from ._modality.modes import Mode, Modes, find_modes
+    from ._modality.smooth import smooth
+    from ._modality.unidip import unidip
+    from ._parametric.advice import Suggestion, suggest_transform
+    from ._parametric.fits import FamilyFit, Fits, fit_families
+    from ._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
+    from ._parametric.mixture import GaussianMixture, fit_mixture
+    from ._profile.column import ColumnProfile, Outliers
+    from ._profile.table import Profile, profile
+else:
 
-def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return importlib.import_module("importlib.metadata").version("fastkde-numba")
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        """Import each name on first use, so that a program pays only for what it calls."""
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f".{home}", __name__), name)
+                return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
-    return value
 
 
 def __dir__() -> list[str]:

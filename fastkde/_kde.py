@@ -1,26 +1,45 @@
-"""The public estimator."""
+"""The public estimator: it checks options, converts units, and asks a `Model`."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 
-from ._auto.recipe import error_bound, fit_density, on_circle
-from ._data.containers import width_of
-from ._data.intake import as_sample
-from ._data.lazy import stays_lazy
+from ._auto.recipe import default_model
+from ._data.containers import dimensions_of
+from ._data.intake import as_matrix, as_source
 from ._data.options import as_count, as_fraction, as_generator, brief, check_flag, counted
-from ._data.rows import NanPolicy, Sample
 from ._data.units import PLAIN
-from ._density.grid import DEFAULT_SIZE, MOST_POINTS, default_grid, even_grid
-from ._density.peaks import find_peaks, highest_density_region
-from ._density.quantiles import ppf
+from ._density.axis import UNBOUNDED, Axis
+from ._density.line_model import LineModel
+from ._density.model import Model
+from ._density.queries import cdf_at, derivative_at, gradient_at, grid_of, logpdf_at, pdf_at
+from ._density.regions import highest_density_region
 from ._density.results import MOST_DRAWS, Atom, Peak, shaped
-from ._density.settings import UNBOUNDED, Settings, as_interval, check_settings
-from ._density.textbook import Fit
+from ._density.settings import Options
 from ._engine.compile import Floats
-from ._engine.threads import in_pieces
+from ._pickling import Versioned
+from ._types import (
+    ArrayLike,
+    Auto,
+    Bandwidth,
+    ByColumns,
+    Data,
+    Duration,
+    KernelName,
+    Lazy,
+    Limits,
+    Name,
+    NanPolicy,
+    Number,
+    PerAxis,
+    Scalar,
+    Seed,
+    TransformName,
+    Value,
+    Values,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,27 +47,31 @@ if TYPE_CHECKING:
 #: Higher derivatives of an estimate are noise, and would miss `rtol`.
 HIGHEST_ORDER = 6
 
+LazyPoints = TypeVar("LazyPoints", bound=Lazy)
 
-class KDE:
-    """A kernel density estimate. It is immutable, picklable and safe to share between threads.
+
+class KDE(Versioned):
+    """A kernel density estimate of one column or several.
+
+    It is immutable and safe to share between threads.
 
     Parameters
     ----------
     data : array-like of shape (n,) or (n, d)
         Numbers, times or durations: NumPy, a list, pandas, polars, Arrow, Dask or a `Sketch`.
-        In d dimensions,
-        `bandwidth` may also be one number per axis or the kernel's (d, d) covariance, and
-        `bounds`, `transform` and `period` may be lists, or dicts by axis.
     bandwidth : "auto", number or selector name
         The kernel's standard deviation, in the units of the data (or of its transform), or
         one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
-        textbook estimator. "auto" gives the best estimate we can make: only then are bounds,
-        rounding and point masses detected, a transform chosen and bias corrected.
+        textbook estimator [1]_. "auto" gives the best estimate we can make [2]_: only then are
+        bounds, rounding and point masses detected, a transform chosen and bias corrected.
+        In d dimensions it may also be one number per axis, or the kernel's (d, d) covariance.
     kernel : {"gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"}
+        The shape that is put on each row.
     weights : array-like of shape (n,), optional
         Relative weights; a weight of 0 is a deleted row.
     bounds : "auto", None or (low, high)
-        No mass is put outside. Either end may be None.
+        No mass is put outside. Either end may be None. In d dimensions this option,
+        `transform` and `period` may also be lists, or dicts by axis.
     transform : {"auto", None, "log", "asinh", "logit"}
         Smooth in these units. Results are still in the units of the data.
     atoms : "auto", None or sequence
@@ -56,7 +79,7 @@ class KDE:
     period : number, optional
         The data lie on a circle of this length, such as 360.
     adaptive : bool
-        Widen the kernels where data are sparse.
+        Widen the kernels where data are sparse [3]_.
     rtol : float
         The relative error allowed in `pdf` and `logpdf`, at every point.
     nan_policy : {"raise", "omit"}
@@ -65,6 +88,33 @@ class KDE:
         False keeps only a view of float64 data, which must then stay unchanged.
     workers : int, optional
         Threads for large jobs; by default the CPUs available, capped by OMP_NUM_THREADS.
+
+    Attributes
+    ----------
+    bandwidth : float, or array of shape (d,)
+        The kernel's standard deviation.
+    covariance : array of shape (d, d)
+        The kernel's covariance.
+    kernel : str
+        The kernel's name.
+    bounds : tuple or None
+        The bounds that were given or found.
+    transform : str, tuple or None
+        The transform that was given or chosen.
+    atoms : tuple of Atom
+        The point masses.
+    resolution : float or None
+        The step to which the data were rounded.
+    names : tuple or None
+        The names of the columns.
+    error_bound : float or None
+        The error that comes from using a sketch.
+
+    References
+    ----------
+    .. [1] Silverman (1986), Density Estimation for Statistics and Data Analysis.
+    .. [2] Loader (1996), Local likelihood density estimation, Annals of Statistics 24.
+    .. [3] Abramson (1982), On bandwidth variation in kernel estimates, Annals of Statistics 10.
 
     Examples
     --------
@@ -75,19 +125,19 @@ class KDE:
     0.3
     """
 
-    __slots__ = ("_fit", "_sample", "_settings")
+    __slots__ = ("_model",)
 
     def __init__(
         self,
-        data: Any,
+        data: Data,
         *,
-        bandwidth: Any = "auto",
-        kernel: str = "gaussian",
-        weights: Any = None,
-        bounds: Any = "auto",
-        transform: Any = "auto",
-        atoms: Any = "auto",
-        period: Any = None,
+        bandwidth: Bandwidth = "auto",
+        kernel: KernelName = "gaussian",
+        weights: ArrayLike | None = None,
+        bounds: Auto | Limits | None = "auto",
+        transform: PerAxis[Auto | TransformName | None] = "auto",
+        atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
+        period: PerAxis[Duration | None] = None,
         adaptive: bool = False,
         rtol: float = 1e-8,
         nan_policy: NanPolicy = "raise",
@@ -95,85 +145,62 @@ class KDE:
         workers: int | None = None,
     ) -> None:
         check_flag(copy, "copy")
-        options = {
-            "bandwidth": bandwidth,
-            "kernel": kernel,
-            "bounds": bounds,
-            "transform": transform,
-        }
-        options |= {"atoms": atoms, "period": period, "adaptive": adaptive, "rtol": rtol}
-        self._build(data, (weights, nan_policy, workers, copy), options)
+        options = Options(bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol)
+        self._model: Model
+        if dimensions_of(data) > 1:
+            from ._auto.joint import fit_joint  # one column need not wait for SciPy to load
 
-    def __new__(cls, data: Any = None, **_: Any) -> "KDE":
-        if cls is KDE and width_of(data) > 1:
-            from ._density.joint.model import JointKDE
-
-            return object.__new__(JointKDE)
-        return object.__new__(cls)
-
-    def _build(self, data: Any, reading: tuple[Any, ...], options: dict[str, Any]) -> None:
-        self._sample = as_sample(data, *reading)
-        self._settings = check_settings(self._sample, **options)
-        self._sample = on_circle(self._sample, self._settings)
-        self._fit = fit_density(self._sample, self._settings)
-
-    @staticmethod
-    def _of(sample: Sample, settings: Settings, fit: Fit) -> "KDE":
-        kde = object.__new__(KDE)
-        kde._sample, kde._settings, kde._fit = sample, settings, fit
-        return kde
+            self._model = fit_joint(as_matrix(data, weights, nan_policy, workers, copy), options)
+        else:
+            source = as_source(data, weights, nan_policy, workers, copy)
+            self._model = default_model(source, options)
 
     @property
-    def names(self) -> tuple[Any, ...] | None:
+    def names(self) -> tuple[Name, ...] | None:
         """In several dimensions, the column names of a data frame; they can name axes."""
-        return None
+        return self._model.space.names
 
     @property
-    def bandwidth(self) -> Any:
-        """The kernel's standard deviation, in the transformed units if there is a transform."""
-        if self._fit.transform is not None:
-            return float(self._fit.bandwidth)
-        return self._sample.units.length_outward(float(self._fit.bandwidth))
+    def bandwidth(self) -> ByColumns:
+        """The kernel's sd along each axis, in the transformed units if there is a transform."""
+        pairs = zip(self._model.axes, self._model.bandwidths.tolist(), strict=True)
+        sds = [axis.kernel_units.length_outward(sd) for axis, sd in pairs]
+        alike = len(set(map(type, sds))) == 1
+        return sds[0] if len(sds) == 1 else np.array(sds, None if alike else object)
 
     @property
     def covariance(self) -> Floats:
-        """The kernel's covariance matrix, of shape (1, 1); for times, in squared seconds."""
-        scale = 1 if self._fit.transform else self._sample.units.scale
+        """The kernel's covariance matrix; for times, in squared seconds."""
+        scales = np.array([axis.kernel_units.scale for axis in self._model.axes])
         with np.errstate(over="ignore"):
-            return np.array([[self._fit.bandwidth * scale]]) ** 2
+            return self._model.covariance * scales * scales[:, None]
 
     @property
-    def kernel(self) -> str:
-        return self._settings.kernel.name
+    def kernel(self) -> KernelName:
+        """The kernel's name."""
+        return cast(KernelName, self._model.kernel.name)
 
     @property
-    def bounds(self) -> tuple[Any, Any] | None:
-        """The bounds given or found, with None for an open end; None if both are open."""
-        if self._fit.bounds == UNBOUNDED:
-            return None
-        outward = self._sample.units.outward
-        low, high = (
-            outward(float(end)) if math.isfinite(end) else None for end in self._fit.bounds
-        )
-        return low, high
+    def bounds(self) -> tuple[ByColumns, ...] | None:
+        """The pair (low, high), or one per axis, with None for an open end; None if all are."""
+        pairs = [_bounds_of(axis) for axis in self._model.axes]
+        return _by_axis(pairs) if any(end is not None for pair in pairs for end in pair) else None
 
     @property
-    def transform(self) -> Any:
-        return None if self._fit.transform is None else self._fit.transform.name
+    def transform(self) -> TransformName | tuple[TransformName | None, ...] | None:
+        """The name of the transform, or one per axis; None if there is none."""
+        names = [axis.transform and axis.transform.name for axis in self._model.axes]
+        return _by_axis(names) if any(names) else None
 
     @property
     def atoms(self) -> tuple[Atom, ...]:
-        """The point masses, as (value, share) from left to right."""
-        pairs = zip(self._fit.density.jumps.tolist(), self._fit.shares, strict=True)
-        return tuple(Atom(self._sample.units.outward(value), share) for value, share in pairs)
+        """The point masses of one column, as (value, share) from left to right."""
+        return self._model.atoms
 
     @property
-    def resolution(self) -> Any:
-        """The step to which most values were found to be rounded, or None."""
-        if self._fit.resolution is None:
-            return None
-        step = self._sample.units.length_outward(self._fit.resolution)
-        return float(f"{step:.6g}") if isinstance(step, float) else step
+    def resolution(self) -> Value | None:
+        """The step to which most values of one column were found to be rounded, or None."""
+        return self._model.resolution
 
     @property
     def error_bound(self) -> float | None:
@@ -181,156 +208,394 @@ class KDE:
 
         For an automatic bandwidth it is an estimate; for a marginal or conditional, None.
         """
-        return error_bound(self._sample, self._settings, self._fit)
+        return self._model.error_bound()
 
     def __repr__(self) -> str:
-        choices = {"bandwidth": self.bandwidth, "kernel": self.kernel}
-        if self._settings.period is not None:
-            choices["period"] = self._sample.units.length_outward(self._settings.period)
-        choices |= {name: getattr(self, name) for name in ("bounds", "transform", "resolution")}
-        choices |= {"atoms": self.atoms or None, "adaptive": self._settings.adaptive or None}
+        model = self._model
+        dimensions = len(model.axes)
+        periods = [a.period and a.units.length_outward(a.period) for a in model.axes]
+        choices = {
+            "d": dimensions if dimensions > 1 else None,
+            "names": self.names,
+            "bandwidth": tuple(self.bandwidth) if dimensions > 1 else self.bandwidth,
+            "kernel": self.kernel,
+            "period": _by_axis(periods) if any(periods) else None,
+            "bounds": self.bounds,
+            "transform": self.transform,
+            "resolution": self.resolution,
+            "atoms": self.atoms or None,
+            "adaptive": model.adaptive or None,
+        }
         shown = (f"{name}={brief(value)}" for name, value in choices.items() if value is not None)
-        return f"KDE(n={self._sample.count}, {', '.join(shown)})"
+        return f"{type(self).__name__}(n={model.count}, {', '.join(shown)})"
 
-    def _at(self, x: Any, function: Callable[[Floats], Floats], ends: tuple[float, float]) -> Any:
-        """Evaluate at points of any shape; `ends` are the values at minus and plus infinity."""
-        points = self._sample.units.inward(x, "x")
+    def _line(self, method: str, remedy: str = "") -> LineModel:
+        if not isinstance(self._model, LineModel):
+            raise ValueError(
+                f"{method} needs one dimension, but the data have {len(self._model.axes)}; "
+                f"take a marginal first{remedy}"
+            )
+        return self._model
 
-        def evaluate(flat: Floats) -> Floats:
-            finite = np.isfinite(flat)
-            if finite.all():
-                return function(flat)
-            values = np.where(np.isnan(flat), np.nan, np.where(flat < 0, *ends))
-            values[finite] = function(flat[finite])
-            return values
+    @overload
+    def pdf(self, x: Scalar) -> float: ...
+    @overload
+    def pdf(self, x: LazyPoints) -> LazyPoints: ...
+    @overload
+    def pdf(self, x: ArrayLike) -> Floats: ...
+    def pdf(self, x: Scalar | Lazy | ArrayLike) -> object:
+        """The density, within `rtol`. For times it is per second.
 
-        values = in_pieces(evaluate, points.ravel(), self._sample.workers, self._settings.piece)
-        return shaped(values, points.shape)
+        Parameters
+        ----------
+        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+            The points. A Dask collection gives a lazy result.
 
-    def _per_unit(self, values: Floats, power: int = 1) -> Floats:
-        if self._sample.units.scale != 1:
-            with np.errstate(over="ignore"):
-                for _ in range(power):
-                    values = values / self._sample.units.scale
-        return values
+        Returns
+        -------
+        float or array
+            The density at each point; NaN at a NaN.
+        """
+        return pdf_at(self._model, x)
 
-    @stays_lazy
-    def pdf(self, x: Any) -> Any:
-        """The density at `x`, within `rtol`. For times it is per second."""
-        return self._at(x, lambda inner: self._per_unit(self._fit.density.pdf(inner)), (0, 0))
+    @overload
+    def logpdf(self, x: Scalar) -> float: ...
+    @overload
+    def logpdf(self, x: LazyPoints) -> LazyPoints: ...
+    @overload
+    def logpdf(self, x: ArrayLike) -> Floats: ...
+    def logpdf(self, x: Scalar | Lazy | ArrayLike) -> object:
+        """The log density. For the Gaussian kernel it stays finite far into the tails.
 
-    @stays_lazy
-    def logpdf(self, x: Any) -> Any:
-        """The log density; for the Gaussian kernel it stays finite far into the tails."""
-        logs = self._at(x, self._fit.density.logpdf, (-math.inf, -math.inf))
-        logs -= math.log(self._sample.units.scale)
-        return logs
+        Parameters
+        ----------
+        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+            The points. A Dask collection gives a lazy result.
 
-    @stays_lazy
-    def cdf(self, x: Any) -> Any:
-        """The mass at or below `x`."""
-        return self._at(x, self._fit.density.cdf, (0, 1))
+        Returns
+        -------
+        float or array
+            The natural log of `pdf` at each point.
+        """
+        return logpdf_at(self._model, x)
 
-    @stays_lazy
-    def derivative(self, x: Any, *, order: int = 1) -> Any:
-        """A derivative of the density, of order 0 to 6."""
-        if as_count(order, "order", 0, HIGHEST_ORDER) == 0:
-            return self.pdf(x)
-        slope = self._fit.density.derivative
-        return self._at(
-            x, lambda inner: self._per_unit(slope(inner, int(order)), order + 1), (0, 0)
-        )
+    @overload
+    def cdf(self, x: Scalar) -> float: ...
+    @overload
+    def cdf(self, x: LazyPoints) -> LazyPoints: ...
+    @overload
+    def cdf(self, x: ArrayLike) -> Floats: ...
+    def cdf(self, x: Scalar | Lazy | ArrayLike) -> object:
+        """The distribution function.
 
-    def ppf(self, q: Any) -> Any:
-        """The least x at which `cdf` reaches `q`."""
-        levels = PLAIN.inward(q, "q")
+        Parameters
+        ----------
+        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+            The points. A Dask collection gives a lazy result.
+
+        Returns
+        -------
+        float or array
+            The mass at or below each point, on every axis.
+        """
+        return cdf_at(self._model, x)
+
+    @overload
+    def derivative(self, x: Scalar, *, order: int = 1) -> float: ...
+    @overload
+    def derivative(self, x: LazyPoints, *, order: int = 1) -> LazyPoints: ...
+    @overload
+    def derivative(self, x: ArrayLike, *, order: int = 1) -> Floats: ...
+    def derivative(self, x: Scalar | Lazy | ArrayLike, *, order: int = 1) -> object:
+        """A derivative of the density of one column.
+
+        Parameters
+        ----------
+        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+            The points. A Dask collection gives a lazy result.
+        order : int
+            From 0 to 6.
+
+        Returns
+        -------
+        float or array
+            The derivative at each point.
+        """
+        model = self._line("derivative", ", or use gradient")
+        return derivative_at(model, x, as_count(order, "order", 0, HIGHEST_ORDER))
+
+    @overload
+    def gradient(self, x: Scalar) -> float: ...
+    @overload
+    def gradient(self, x: LazyPoints) -> LazyPoints: ...
+    @overload
+    def gradient(self, x: ArrayLike) -> Floats: ...
+    def gradient(self, x: Scalar | Lazy | ArrayLike) -> object:
+        """The gradient of the density; for one column, its first derivative.
+
+        Parameters
+        ----------
+        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+            The points. A Dask collection gives a lazy result.
+
+        Returns
+        -------
+        float or array
+            The slope at each point; in d dimensions along a last axis of length d.
+        """
+        return gradient_at(self._model, x)
+
+    @overload
+    def ppf(self, q: Number) -> Value: ...
+    @overload
+    def ppf(self, q: ArrayLike) -> Values: ...
+    def ppf(self, q: Number | ArrayLike) -> object:
+        """Quantiles of one column: the inverse of `cdf`.
+
+        Parameters
+        ----------
+        q : number or array-like
+            Shares from 0 to 1.
+
+        Returns
+        -------
+        value or array
+            The least x at which `cdf` reaches each share.
+        """
+        model, levels = self._line("ppf"), PLAIN.inward(q, "q")
         if outside := int(np.count_nonzero((levels < 0) | (levels > 1))):
             raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
-        unknown = np.isnan(flat := levels.ravel())
-        flat = np.where(unknown, 0.5, flat) if unknown.any() else flat
-        settings = self._settings
-        flat = ppf(self._fit.density, flat, settings.rtol, self._sample.workers, settings.piece)
-        flat[unknown] = np.nan
-        return self._sample.units.outward(shaped(flat, levels.shape))
+        flat = levels.ravel()
+        unknown = np.isnan(flat)
+        quantiles = model.ppf(np.where(unknown, 0.5, flat) if unknown.any() else flat)
+        quantiles[unknown] = np.nan
+        return model.units.outward(shaped(quantiles, levels.shape))
 
-    def sample(self, size: int = 1, *, rng: Any = None) -> Any:
-        """Draw `size` values; `rng` is a seed or a NumPy generator."""
-        draws = self._fit.density.draw(as_count(size, "size", 0, MOST_DRAWS), as_generator(rng))
-        return self._sample.units.outward(draws)
+    def sample(self, size: int = 1, *, rng: Seed = None) -> Values:
+        """Draw from the estimate.
 
-    def grid(self, size: Any = None, limits: Any = None) -> tuple[Any, Floats]:
-        """Points x and the density y there.
+        Parameters
+        ----------
+        size : int
+            The number of draws.
+        rng : int or numpy.random.Generator, optional
+            A seed, for the same draws every time.
+
+        Returns
+        -------
+        array of shape (size,) or (size, d)
+            The draws.
+        """
+        size = as_count(size, "size", 0, MOST_DRAWS // len(self._model.axes))
+        return self._model.space.outward(self._model.draw(size, as_generator(rng)))
+
+    def grid(
+        self, size: PerAxis[int | None] = None, limits: Limits | None = None
+    ) -> tuple[ByColumns, Floats]:
+        """The density on a grid, in up to three dimensions.
 
         With `size` or `limits` the points are evenly spaced. With neither they lie where the
         mass is, evenly if that suffices, so that the trapezoid sum is 1 within 1e-3.
+
+        Parameters
+        ----------
+        size : int, or one per axis, optional
+            The number of points.
+        limits : (low, high), or one per axis, optional
+            The first and last point.
+
+        Returns
+        -------
+        x : array, or tuple of d arrays
+            The points along each axis.
+        y : array
+            The density; in two dimensions `y[i, j]` is at `x[0][i], x[1][j]`.
         """
-        units, density = self._sample.units, self._fit.density
-
-        def snap(x: Floats) -> Floats:
-            return x if units is PLAIN else units.inward(units.outward(x), "x")
-
-        if size is None and limits is None:
-            x, y = default_grid(density, snap)
-        else:
-            size = DEFAULT_SIZE if size is None else as_count(size, "size", 1, MOST_POINTS)
-            ends = density.extent()
-            if limits is not None:
-                ends = as_interval(units, limits, "limits", ends, finite=True)
-            x, y = even_grid(density, size, ends, snap)
-        return units.outward(x), self._per_unit(y)
+        space = self._model.space
+        axes, heights = grid_of(self._model, size, limits)
+        outward = [units.outward(x) for units, x in zip(space.units, axes, strict=True)]
+        return _by_axis(outward), space.per_volume(heights)
 
     def peaks(self) -> tuple[Peak, ...]:
-        """The local maxima of this curve, from left to right, whether or not they are noise."""
-        places, heights, prominences = find_peaks(self._fit.density, self._fit.rows)
-        columns = places, self._per_unit(heights), self._per_unit(prominences)
-        return tuple(
-            Peak(self._sample.units.outward(place), height, prominence)
-            for place, height, prominence in zip(*(c.tolist() for c in columns), strict=True)
-        )
+        """The local maxima of this estimate, whether or not they are noise.
 
-    def hdr(self, mass: float = 0.95) -> list[tuple[Any, Any]]:
-        """The highest-density region: the shortest intervals that together hold `mass`."""
-        region = highest_density_region(self._fit.density, as_fraction(mass, "mass"))[0]
-        outward = self._sample.units.outward
+        Returns
+        -------
+        tuple of Peak
+            From left to right for one column, and highest first for several. Above two
+            dimensions, faint ones may be missed.
+
+        See Also
+        --------
+        find_modes : The peaks that the data support.
+        """
+        space = self._model.space
+        places, *heights = self._model.peaks()
+        densities, prominences = (space.per_volume(part).tolist() for part in heights)
+        return tuple(map(Peak, map(space.outward, places), densities, prominences))
+
+    def hdr(self, mass: float = 0.95) -> list[tuple[Value, Value]]:
+        """The highest-density region of one column.
+
+        Parameters
+        ----------
+        mass : float
+            The share of the mass that it holds.
+
+        Returns
+        -------
+        list of (low, high)
+            The shortest intervals that together hold that share.
+        """
+        model = self._line("hdr", ", or use level")
+        region = highest_density_region(model.density, as_fraction(mass, "mass"))[0]
+        outward = model.units.outward
         return [(outward(low), outward(high)) for low, high in region.tolist()]
 
-    def gradient(self, x: Any) -> Any:
-        """The gradient of the density; in one dimension, its first derivative."""
-        return self.derivative(x)
-
     def level(self, mass: float = 0.95) -> float:
-        """The density above which lies `mass`."""
-        level = highest_density_region(self._fit.density, as_fraction(mass, "mass"))[1]
-        return float(self._per_unit(np.array(level)))
+        """The height of the contour that encloses a share of the mass.
 
-    def marginal(self, axes: Any) -> "KDE":
-        """The estimate of these axes alone, each given by position or by name."""
-        if np.ravel(axes).tolist() != [0]:
-            raise ValueError(f"axes must be 0, the only axis of the data; got {axes!r}")
-        return self
+        Parameters
+        ----------
+        mass : float
+            The share.
 
-    def conditional(self, values: Any) -> "KDE":
-        """The estimate of the other axes, given a dict from axis to value."""
-        raise ValueError("a conditional needs two dimensions or more, but the data have one")
+        Returns
+        -------
+        float
+            The density above which that share lies.
+        """
+        level = self._model.level(as_fraction(mass, "mass"))
+        return float(self._model.space.per_volume(np.array(level)))
+
+    def marginal(self, axes: Name | Sequence[Name]) -> "KDE":
+        """The estimate of some axes alone.
+
+        Parameters
+        ----------
+        axes : position or name, or a list of them
+            The axes to keep.
+
+        Returns
+        -------
+        KDE
+            This density with the other axes integrated out.
+        """
+        keys = list(axes) if isinstance(axes, list | tuple | np.ndarray | range) else [axes]
+        kept = [self._model.space.axis(key, "axes") for key in keys]
+        if not kept or len(set(kept)) < len(kept):
+            raise ValueError(f"axes must name at least one axis, and each once; got {axes!r}")
+        return kde_of(self._model.marginal(kept))
+
+    def conditional(self, values: Mapping[Any, Scalar]) -> "KDE":
+        """The estimate of the other axes, given the values of some.
+
+        Parameters
+        ----------
+        values : dict
+            A value for each axis to fix, by position or name.
+
+        Returns
+        -------
+        KDE
+            The slice of this density at those values, scaled to a mass of 1.
+        """
+        if not isinstance(values, Mapping):
+            raise TypeError(f"values must be a dict from axis to value; got {values!r}")
+        space = self._model.space
+        given = {space.axis(key, "values"): value for key, value in values.items()}
+        inner = {i: space.units[i].point(value, "values") for i, value in given.items()}
+        return kde_of(self._model.conditional(inner))
 
     def plot(
-        self, ax: "Axes | None" = None, *, histogram: bool = False, peaks: bool = True, **style: Any
+        self,
+        ax: "Axes | None" = None,
+        *,
+        histogram: bool = False,
+        peaks: bool = True,
+        masses: float | Sequence[float] = (0.5, 0.8, 0.95),
+        scatter: bool = False,
+        **style: object,
     ) -> "Axes":
-        """Draw the curve, its point masses, its main peaks and optionally a histogram.
+        """Draw the curve of one column, or the contours of two.
 
-        Other keywords, such as `label` and `color`, style the curve.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        histogram : bool
+            For one column, draw a histogram behind the curve.
+        peaks : bool
+            For one column, label the main peaks.
+        masses : sequence of float
+            For two columns, the shares of the mass that the contours enclose.
+        scatter : bool
+            For two columns, draw the rows, coloured by density.
+        **style
+            Passed to Matplotlib, such as `label` and `color`, or `colors` for contours.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
         """
-        from ._plots.estimate import draw_estimate
+        from ._plots.estimate import draw_model
 
-        return draw_estimate(self._sample, self._fit, ax, histogram, peaks, style)
+        return draw_model(self._model, ax, histogram, peaks, masses, scatter, style)
+
+
+def kde_of(model: Model) -> KDE:
+    kde = object.__new__(KDE)
+    kde._model = model
+    return kde
+
+
+def _by_axis(results: Sequence[object]) -> ByColumns:
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _bounds_of(axis: Axis) -> tuple[Value | None, ...]:
+    ends = UNBOUNDED if axis.periodic else axis.bounds
+    return tuple(axis.units.outward(float(end)) if math.isfinite(end) else None for end in ends)
 
 
 def density(
-    data: Any, *, size: Any = None, limits: Any = None, **options: Any
-) -> tuple[Any, Floats]:
+    data: Data,
+    *,
+    size: PerAxis[int | None] = None,
+    limits: Limits | None = None,
+    bandwidth: Bandwidth = "auto",
+    kernel: KernelName = "gaussian",
+    weights: ArrayLike | None = None,
+    bounds: Auto | Limits | None = "auto",
+    transform: PerAxis[Auto | TransformName | None] = "auto",
+    atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
+    period: PerAxis[Duration | None] = None,
+    adaptive: bool = False,
+    rtol: float = 1e-8,
+    nan_policy: NanPolicy = "raise",
+    copy: bool = False,
+    workers: int | None = None,
+) -> tuple[ByColumns, Floats]:
     """Estimate a density on a grid in one call, without copying the data.
 
-    This is ``KDE(data, **options).grid(size, limits)``.
+    Parameters
+    ----------
+    data : array-like of shape (n,) or (n, d)
+        As for `KDE`, with d up to 3.
+    size, limits
+        As for `KDE.grid`.
+    bandwidth, kernel, weights, bounds, transform, atoms, period
+        As for `KDE`.
+    adaptive, rtol, nan_policy, copy, workers
+        As for `KDE`.
+
+    Returns
+    -------
+    x : array, or tuple of d arrays
+        The points along each axis.
+    y : array
+        The density there.
 
     Examples
     --------
@@ -338,4 +603,18 @@ def density(
     >>> round(float(np.trapezoid(y, x)), 3), round(float(y.max()), 1)
     (1.0, 0.4)
     """
-    return KDE(data, **{"copy": False, **options}).grid(size, limits)
+    return KDE(
+        data,
+        bandwidth=bandwidth,
+        kernel=kernel,
+        weights=weights,
+        bounds=bounds,
+        transform=transform,
+        atoms=atoms,
+        period=period,
+        adaptive=adaptive,
+        rtol=rtol,
+        nan_policy=nan_policy,
+        copy=copy,
+        workers=workers,
+    ).grid(size, limits)

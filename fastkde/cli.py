@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import fastkde
 
@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _profile(options: argparse.Namespace) -> Any:
+def _profile(options: argparse.Namespace) -> "fastkde.Profile":
     try:
         from tqdm import tqdm
 
@@ -49,7 +49,8 @@ def _profile(options: argparse.Namespace) -> Any:
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
     from ._profile.groups import Keys
-    from ._profile.table import chosen_columns, profile_columns, profile_tally
+    from ._profile.table import chosen_columns, profile_columns, profile_tally, wanted_columns
+    from ._profile.tallies import TableTally
 
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
@@ -67,7 +68,7 @@ def _profile(options: argparse.Namespace) -> Any:
     spelling = files.Spelling(separator, options.decimal, options.dates)
     progress = partial(tqdm, delay=1, leave=False, disable=None)
 
-    def finish(tally: Any) -> Any:
+    def finish(tally: TableTally) -> "fastkde.Profile":
         if tally.names:  # only now is it known that no block has a column that was asked for
             chosen_columns(list(tally.names), columns, by)
         return profile_tally(tally, by, None)
@@ -77,7 +78,7 @@ def _profile(options: argparse.Namespace) -> Any:
             job = pieces, spelling, columns, by, bar.update
             return finish(streaming.tally_on_cluster(options.scheduler, *job))
     read = files.all_blocks if options.stream else files.read_table
-    table = read(pieces, spelling, streaming.wanted_columns(columns, by))
+    table = read(pieces, spelling, wanted_columns(columns, by))
     if not isinstance(table, files.Table):
         known = all(piece.rows is not None for piece in pieces)
         total = sum(piece.rows or 0 for piece in pieces) if known else None
@@ -85,7 +86,7 @@ def _profile(options: argparse.Namespace) -> Any:
             return finish(streaming.tally_blocks(table, columns, by, bar.update))
     chosen = progress(chosen_columns(list(table.columns), columns, by), unit="column")
     profile = profile_columns(chosen, table.parse, by and Keys(table.cells(by), by, True), None)
-    profile.skipped |= table.notes
+    profile.skipped.update(table.notes.items())
     return profile
 
 

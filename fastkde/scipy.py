@@ -1,11 +1,11 @@
 """A faster `scipy.stats.gaussian_kde`."""
 
-from typing import Any
-
 import numpy as np
 from scipy import stats
 
+from ._engine.compile import Floats
 from ._kde import KDE
+from ._types import ArrayLike, Scalar
 
 __all__ = ["gaussian_kde"]
 
@@ -16,6 +16,11 @@ FEWEST_PAIRS, FEWEST_POINTS = 30_000, 32
 class gaussian_kde(stats.gaussian_kde):
     """SciPy's class, with its arguments, attributes and errors; only the large sums are ours.
 
+    Parameters
+    ----------
+    dataset, bw_method, weights
+        As for `scipy.stats.gaussian_kde`, whose attributes it also has.
+
     Examples
     --------
     >>> data = np.random.default_rng(0).normal(size=1000)
@@ -23,7 +28,7 @@ class gaussian_kde(stats.gaussian_kde):
     True
     """
 
-    def _ours(self, points: Any, covariance: Any) -> tuple[KDE, Any] | None:
+    def _ours(self, points: Scalar | ArrayLike, covariance: Floats) -> tuple[KDE, Floats] | None:
         """Our estimate and its queries; None for small jobs, and all that SciPy should judge."""
         points = np.atleast_2d(np.asarray(points))
         ordinary = (
@@ -43,20 +48,53 @@ class gaussian_kde(stats.gaussian_kde):
         kde = KDE(self.dataset.T, bandwidth=bandwidth, weights=self.weights, copy=False)
         return kde, points.T if self.d > 1 else points[0]
 
-    def evaluate(self, points: Any) -> Any:
-        """The density at points of shape (d, m)."""
+    def evaluate(self, points: Scalar | ArrayLike) -> Floats:
+        """The density at points of shape (d, m).
+
+        Parameters
+        ----------
+        points : array-like of shape (d, m)
+            The points.
+
+        Returns
+        -------
+        array of shape (m,)
+            The densities.
+        """
         ours = self._ours(points, self.covariance)
         return super().evaluate(points) if ours is None else ours[0].pdf(ours[1])
 
     __call__ = evaluate
 
-    def logpdf(self, x: Any) -> Any:
-        """The log density at points of shape (d, m)."""
+    def logpdf(self, x: Scalar | ArrayLike) -> Floats:
+        """The log density at points of shape (d, m).
+
+        Parameters
+        ----------
+        x : array-like of shape (d, m)
+            The points.
+
+        Returns
+        -------
+        array of shape (m,)
+            The log densities.
+        """
         ours = self._ours(x, self.covariance)
         return super().logpdf(x) if ours is None else ours[0].logpdf(ours[1])
 
-    def integrate_kde(self, other: Any) -> Any:
-        """The integral of the product of this estimate and another."""
+    def integrate_kde(self, other: stats.gaussian_kde) -> float:
+        """The integral of the product of this estimate and another.
+
+        Parameters
+        ----------
+        other : gaussian_kde
+            An estimate in as many dimensions.
+
+        Returns
+        -------
+        float
+            The integral.
+        """
         ours = (
             self._ours(other.dataset, self.covariance + other.covariance)
             if other.d == self.d
@@ -66,7 +104,18 @@ class gaussian_kde(stats.gaussian_kde):
             super().integrate_kde(other) if ours is None else ours[0].pdf(ours[1]) @ other.weights
         )
 
-    def marginal(self, dimensions: Any) -> "gaussian_kde":
-        """The estimate of these dimensions alone."""
+    def marginal(self, dimensions: int | ArrayLike) -> "gaussian_kde":
+        """The estimate of these dimensions alone.
+
+        Parameters
+        ----------
+        dimensions : int or array-like
+            The dimensions to keep.
+
+        Returns
+        -------
+        gaussian_kde
+            The marginal estimate.
+        """
         theirs = super().marginal(dimensions)
         return gaussian_kde(theirs.dataset, theirs.factor, theirs.weights)

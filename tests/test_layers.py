@@ -1,30 +1,60 @@
 import ast
+import graphlib
+import re
 from pathlib import Path
 
 import fastkde
 
+ROOT = Path(fastkde.__file__).parent
 LAYERS = [
     {"cli", "scipy", "sklearn"},
-    {"profiling"},
-    {"parametric"},
-    {"modality"},
-    {"estimate"},
-    {"bandwidth"},
-    {"sample"},
-    {"plotting"},
-    {"_engine"},
+    {"_profile"},
+    {"_reading"},
+    {"_plots"},
+    {"_parametric"},
+    {"_modality"},
+    {"_kde"},
+    {"_auto"},
+    {"_density"},
+    {"_bandwidth"},
+    {"_data"},
+    {"_engine", "_types", "_pickling"},
 ]
 
 
+def imports():
+    """Pairs of modules. A `plot` method may call up to `_plots`, so that it loads on demand."""
+    for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
+        parts, tree = path.relative_to(ROOT).with_suffix("").parts, ast.parse(path.read_text())
+        plots = [
+            node
+            for node in ast.walk(tree)
+            if isinstance(node, ast.FunctionDef) and node.name.startswith("plot")
+        ]
+        exempt = {inner for node in plots for inner in ast.walk(node)}
+        for node in set(ast.walk(tree)) - exempt:
+            if isinstance(node, ast.ImportFrom) and node.level:
+                for name in [node.module] if node.module else [alias.name for alias in node.names]:
+                    yield parts, (*parts[: -node.level], *name.split("."))
+
+
 def test_imports_point_down_the_layers():
-    root = Path(fastkde.__file__).parent
     depth = {name: level for level, names in enumerate(LAYERS) for name in names}
-    for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
-        parts = path.relative_to(root).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
-                assert depth[node.module.split(".")[0]] >= depth[parts[0]], (path, node.module)
+    assert [pair for pair in imports() if depth[pair[1][0]] < depth[pair[0][0]]] == []
 
 
-def test_every_public_name_loads():
-    assert all(callable(getattr(fastkde, name)) for name in fastkde.__all__)
+def test_no_modules_import_each_other():
+    graph = {}
+    for importer, imported in imports():
+        graph.setdefault(importer, set()).add(imported)
+    assert list(graphlib.TopologicalSorter(graph).static_order())
+
+
+def test_no_module_reaches_into_another_objects_private_attributes():
+    for path in ROOT.rglob("*.py"):
+        nodes = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Attribute)]
+        own = {n.attr for n in nodes if getattr(n.value, "id", None) in ("self", "cls")}
+        own |= set(re.findall(r"def (\w+)", path.read_text()))
+        own |= {"_replace", "_asdict", "_meta", "_parameter_constraints"}  # libraries' own
+        private = {n.attr for n in nodes if n.attr.startswith("_") and not n.attr.endswith("__")}
+        assert private <= own, path

@@ -14,19 +14,23 @@ LEVELS = (np.arange(200) + 0.5) / 200
 #: Distances from the data to the edge of a log, and scales of an asinh, in interquartile ranges.
 OFFSETS = 2.0 ** np.arange(3, -22, -0.75)
 SCALES = 2.0 ** np.arange(1.5, -9, -0.75)
+# tools/tune_defaults.py prints the effect of these gains on the error.
 #: To be worth trying, a transform must make a normal fit likelier by these nats a row and in all.
 LEAST_GAIN, LEAST_TOTAL_GAIN = 0.004, 2.5
-#: With this gain a row and no wall, the untransformed fit is not worth trying.
+#: With this gain a row and no boundary, the untransformed fit is not worth trying.
 DECISIVE_GAIN = 0.2
 
 
 def propose_transforms(
-    points: Summary, ends: tuple[End, End], finest: Floats
+    points: Summary, ends: tuple[End, End], min_bandwidths: Floats
 ) -> list[Transform | None]:
     """A log from any infinite peak at an end; otherwise none, and whatever looks most normal."""
     low, high = float(points.lows[0]), float(points.highs[-1])
     # An edge must differ from the data by more than rounding.
-    least = max(8 * math.ulp(low), finest[0] / 2), max(8 * math.ulp(high), finest[-1] / 2)
+    least = (
+        max(8 * math.ulp(low), min_bandwidths[0] / 2),
+        max(8 * math.ulp(high), min_bandwidths[-1] / 2),
+    )
     below, above = low - max(ends[0].spacing, least[0]), high + max(ends[1].spacing, least[1])
     if ends[0].infinite and ends[1].infinite:
         return [Logit(below, above)]

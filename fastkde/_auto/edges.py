@@ -7,14 +7,12 @@ import numpy as np
 
 from .._data.summary import Summary
 from .._density.settings import Settings
-from .._engine.compile import Floats, dot
-
-Interval = tuple[float, float]
+from .._engine.compile import Floats, Interval, dot
 
 #: Fewer rows cannot tell an edge from a tail.
 FEWEST_ROWS = 80
-#: Mass within x of an end goes as x ** power: 1 at a wall, 2 where the density meets zero.
-WALL_POWER, SPIKE_POWER = 1.39, 0.85
+#: Mass within x of an end goes as x ** power: 1 at a boundary, 2 where the density meets zero.
+STEP_POWER, SPIKE_POWER = 1.39, 0.85
 
 
 class End(NamedTuple):
@@ -38,7 +36,7 @@ def examine_ends(points: Summary) -> tuple[End, End]:
         _examine(high - points.values[::-1], high - points.lows[::-1], rows[::-1], size),
     ]
     for i, gap in ((0, points.gaps[0]), (-1, points.gaps[-1])):
-        # A well-filled rounded value with nothing beyond it: its interval ends at a wall.
+        # A well-filled rounded value with nothing beyond it: its interval ends at a boundary.
         if points.tied[i] and points.counts[i] >= 2:
             ends[i] = End(True, False, float(gap) / 2)
     return ends[0], ends[1]
@@ -58,7 +56,7 @@ def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> E
     spacing = reaches[near] / within[near] ** (1 / min(power, 1) if infinite else 1)
     # The true edge lies beyond k spacings with probability exp(-k); each costs a row of mass.
     margin = min(max(size / 1000, 3), 10)
-    return End(power < WALL_POWER * (1 - error), infinite, float(spacing), margin)
+    return End(power < STEP_POWER * (1 - error), infinite, float(spacing), margin)
 
 
 def find_edges(
@@ -66,10 +64,10 @@ def find_edges(
 ) -> tuple[Interval, Interval]:
     """Where the fit takes the data to stop, and where the density does, a little farther out."""
     given = settings.bounds
-    walls, bounds = list(given), list(given)
+    boundaries, bounds = list(given), list(given)
     for i, side, extreme in ((0, -1, points.lows[0]), (1, 1, points.highs[-1])):
         if settings.detect_bounds and ends[i].hard:
             beyond = float(extreme + side * ends[i].margin * ends[i].spacing)
             if math.isinf(given[i]) or side * (given[i] - beyond) > 0:
-                walls[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
-    return (walls[0], walls[1]), (bounds[0], bounds[1])
+                boundaries[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
+    return (boundaries[0], boundaries[1]), (bounds[0], bounds[1])

@@ -5,6 +5,7 @@ import numpy as np
 from .._data.summary import Summary
 
 #: A gap separates groups when it is this many times as wide as the widest of them.
+#: See tools/tune_defaults.py.
 SEPARATION = 8
 MOST_GROUPS = 32
 #: Fewer distinct values show no shape of their own.

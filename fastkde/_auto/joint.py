@@ -1,102 +1,80 @@
 """From checked rows and the options of `KDE` to a joint density."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from .._bandwidth.matrices import select_matrix, subsample
 from .._data.matrix import Matrix
-from .._data.options import brief, check_flag
-from .._data.rows import LARGEST, Sample
-from .._data.sketch_matrix import SketchedMatrix
-from .._data.units import PLAIN, Units
-from .._density.joint.density import Axis, JointDensity
+from .._data.options import brief, check_covariance, check_flag
+from .._data.rows import LARGEST
+from .._data.source import Source
+from .._data.units import PLAIN
+from .._density.axis import UNBOUNDED, Axis
+from .._density.joint.density import JointDensity
+from .._density.joint.model import JointModel
 from .._density.joint.sums import JointSum
-from .._density.settings import UNBOUNDED, Settings, check_settings
+from .._density.settings import Options, Settings, check_settings, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
-from .._density.textbook import WIDEST_FOLD, circle, emptiest_cut, named_transform, wrap
 from .._density.transforms import Asinh, Log, Transform
 from .._engine.compile import Floats
 from .choose_transform import propose_transforms
 from .edges import examine_ends, find_edges
-from .recipe import on_circle
 
 
-def per_axis(data: Matrix, option: Any, name: str, default: Any, pairs: bool = False) -> list[Any]:
-    """An option for each axis, from one for all, one per axis, or a dict by name or position."""
-    if isinstance(option, dict):
-        chosen = {data.axis(key, name): value for key, value in option.items()}
-        return [chosen.get(axis, default) for axis in range(data.width)]
-    if isinstance(option, str) or not np.iterable(option):
-        return [option] * data.width
-    items = list(option)
-    if (
-        pairs
-        and len(items) == 2
-        and not any(np.iterable(item) for item in items)
-        and items != [None, None]
-    ):
-        return [option] * data.width
-    if len(items) != data.width:
-        raise ValueError(
-            f"{name} has {len(items)} entries, but data has {data.width} columns; pass one each"
-        )
-    return items
-
-
-def fit_joint(data: Matrix, options: dict[str, Any]) -> JointDensity:
-    check_flag(options["adaptive"], "adaptive")
-    if options["adaptive"] or not (options["atoms"] is None or isinstance(options["atoms"], str)):
+def fit_joint(data: Matrix, options: Options) -> JointModel:
+    check_flag(options.adaptive, "adaptive")
+    if options.adaptive or not (options.atoms is None or isinstance(options.atoms, str)):
         raise ValueError("adaptive and atoms apply only in one dimension; leave them out")
-    bandwidth = options["bandwidth"]
-    shared: dict[str, Any] = options | {
-        "bandwidth": bandwidth if isinstance(bandwidth, str) else 1.0
-    }
+    space, bandwidth = data.space, options.bandwidth
+    shared = options._replace(bandwidth=bandwidth if isinstance(bandwidth, str) else 1.0)
     choices = zip(
-        per_axis(data, options["bounds"], "bounds", "auto", pairs=True),
-        per_axis(data, options["transform"], "transform", "auto"),
-        per_axis(data, options["period"], "period", None),
+        space.per_axis(options.bounds, "bounds", "auto", pairs=True),
+        space.per_axis(options.transform, "transform", "auto"),
+        space.per_axis(options.period, "period", None),
         strict=True,
     )
     axes, changed = [], {}
     for i, (bounds, transform, period) in enumerate(choices):
         plain = all(option is None or isinstance(option, str) for option in (bounds, period))
         # Reading a column out of the rows costs a copy, which plain options do not need.
-        needed = not plain or transform not in ("auto", None) or shared["bandwidth"] == "auto"
+        needed = not plain or transform not in ("auto", None) or shared.bandwidth == "auto"
         column = data.column(i) if needed else data.with_rows(data.rows[:1]).column(i)
-        settings = check_settings(
-            column, **shared | {"bounds": bounds, "transform": transform, "period": period}
-        )
-        axes.append(_axis(column, settings, data.width))
-        if axes[-1].transform is not None or axes[-1].periodic:
-            changed[i] = axes[-1].forward(on_circle(column, settings).values)
-            data = data.stretched(i, axes[-1].slope(column.values))
+        own = shared._replace(bounds=bounds, transform=transform, period=period)
+        settings = check_settings(column, own)
+        axis = _axis(column, settings, data.dimensions)
+        axes.append(axis)
+        if axis.transform is not None or axis.periodic:
+            changed[i] = axis.applied(column).points.values
+            data = data.stretched(i, axis.slope)
     data = _with_columns(data, changed)
 
     if isinstance(bandwidth, str):
-        unrolled = {
-            i: _unrolled(data.column(i), axis) for i, axis in enumerate(axes) if axis.periodic
-        }
-        line, edged = _with_columns(data, unrolled), any(axis.inferred for axis in axes)
-        matrix = _select_within_edges(line, axes) if edged else select_matrix(line, bandwidth)
+        matrix = _selected_matrix(data, bandwidth, axes)
     else:
         matrix = _given_matrix(data, bandwidth, axes)
-    widths = np.array([axis.walls[1] - axis.walls[0] for axis in axes])
-    if (np.sqrt(np.diag(matrix)) > WIDEST_FOLD * widths).any():
-        raise ValueError(
-            f"bandwidth is over {WIDEST_FOLD} times a period or bounds; pass a smaller one"
-        )
+    for axis, variance in zip(axes, np.diag(matrix), strict=True):
+        axis.check_bandwidth(math.sqrt(variance))
     matrix, error = _served(data, matrix, axes, settings)
-    return JointDensity(JointSum(data, matrix, settings.kernel, settings.rtol), tuple(axes), error)
+    base = JointSum(data, matrix, settings.kernel, settings.rtol)
+    return JointModel(JointDensity(base, tuple(axes), error))
+
+
+def _selected_matrix(data: Matrix, method: str, axes: list[Axis]) -> Floats:
+    circles = {i: axis for i, axis in enumerate(axes) if axis.periodic}
+    unrolled = {i: axis.unrolled(data.column(i)).points.values for i, axis in circles.items()}
+    data = _with_columns(data, unrolled)
+    if any(axis.inferred for axis in axes):
+        return _select_within_edges(data, axes)
+    return select_matrix(data, method)
 
 
 def _served(
     data: Matrix, matrix: Floats, axes: list[Axis], settings: Settings
 ) -> tuple[Floats, float]:
     """The kernel's covariance, widened if it is automatic and a sketch needs that; its error."""
-    images = 2 ** sum(axis.walls != UNBOUNDED for axis in axes)
+    images = 2 ** sum(axis.boundaries != UNBOUNDED for axis in axes)
 
     def error_at(factor: float) -> float:
         return images * plane_error(data, matrix * factor**2)
@@ -107,27 +85,19 @@ def _served(
         )
     if error <= MOST_ERROR[2]:
         return matrix, error
-    if settings.automatic and isinstance(data, SketchedMatrix):
-        cell = np.diag(np.average(data.widths**2, axis=0, weights=data.weights)) / 16
-        wider = (
-            matrix
-            + cell
-            * least_widening(lambda k: images * plane_error(data, matrix + cell * k**2), 2) ** 2
-        )
+    if settings.automatic and (cells := data.cell_errors) is not None:
+        cell = np.diag(np.average(cells.widths**2, axis=0, weights=data.weights)) / 16
+        factor = least_widening(lambda k: images * plane_error(data, matrix + cell * k**2), 2)
+        wider = matrix + cell * factor**2
         # How much lower that makes the peak of a normal density like the data's.
         spread = data.covariance
         loss = 1 - np.sqrt(np.linalg.det(np.linalg.solve(spread + wider, spread + matrix)))
         if loss < MOST_ERROR[2]:
             return wider, min(images * plane_error(data, wider) + float(loss), 1.0)
     factor = least_widening(error_at, 2)
-    pairs = list(zip(kernel_units(data, axes), np.sqrt(np.diag(matrix)), strict=True))
+    pairs = list(zip([axis.kernel_units for axis in axes], np.sqrt(np.diag(matrix)), strict=True))
     sizes = (tuple(units.length_outward(k * sd) for units, sd in pairs) for k in (1, 1.01 * factor))
     raise refuse_finer(*map(brief, sizes))
-
-
-def kernel_units(data: Matrix, axes: Sequence[Axis]) -> list[Units]:
-    pairs = zip(data.units, axes, strict=True)
-    return [units if axis.transform is None else PLAIN for units, axis in pairs]
 
 
 def _with_columns(data: Matrix, columns: dict[int, Floats]) -> Matrix:
@@ -139,30 +109,19 @@ def _with_columns(data: Matrix, columns: dict[int, Floats]) -> Matrix:
     return data.with_rows(rows)
 
 
-def _unrolled(column: Sample, axis: Axis) -> Floats:
-    period = axis.bounds[1] - axis.bounds[0]
-    cut = emptiest_cut(column.summary, period)
-    return wrap(column.values, (cut, cut + period))
-
-
-def _axis(column: Sample, settings: Settings, width: int) -> Axis:
-    if settings.period is not None:
-        return Axis(None, circle(column.units, settings.period), True)
+def _axis(column: Source, settings: Settings, dimensions: int) -> Axis:
+    axis = stated_axis(column, settings)
     if settings.transform == "auto":
-        transform = _taming_transform(column)
-    else:
-        transform = settings.transform and named_transform(
-            settings.transform, column, settings.bounds
-        )  # type: ignore[assignment]
+        axis = replace(axis, transform=_taming_transform(column))
     # Above two dimensions, reflections multiply and no conditional would be a kernel sum.
-    if settings.detect_bounds and transform is None and width == 2 and _varies_freely(column):
+    if settings.detect_bounds and axis.plain and dimensions == 2 and _varies_freely(column):
         edges = find_edges(column.summary, examine_ends(column.summary), settings)[1]
-        return Axis(None, edges, inferred=edges != UNBOUNDED)
-    return Axis(transform, settings.bounds)
+        return replace(axis, bounds=edges, inferred=edges != UNBOUNDED)
+    return axis
 
 
-def _varies_freely(column: Sample) -> bool:
-    return column.summary.size >= 100 and column.summary.counts.max() <= 0.1 * column.size
+def _varies_freely(column: Source) -> bool:
+    return column.summary.size >= 100 and column.summary.counts.max() <= 0.1 * column.count
 
 
 def _select_within_edges(data: Matrix, axes: list[Axis]) -> Floats:
@@ -182,10 +141,10 @@ def _select_within_edges(data: Matrix, axes: list[Axis]) -> Floats:
             parts[-1][0][:, i] = 2 * edge - values[kept]
         rows, weights = map(np.concatenate, zip(*parts, strict=True))
     matrix = select_matrix(data.with_rows(rows, weights), "auto")
-    return matrix * (size / data.count) ** (2 / (data.width + 4))
+    return matrix * (size / data.count) ** (2 / (data.dimensions + 4))
 
 
-def _taming_transform(column: Sample) -> Transform | None:
+def _taming_transform(column: Source) -> Transform | None:
     """An asinh for a column so skewed or heavy-tailed that no one bandwidth could serve it."""
     summary = column.summary
     if not _varies_freely(column):
@@ -199,18 +158,18 @@ def _taming_transform(column: Sample) -> Transform | None:
     return best if isinstance(best, Asinh) else None
 
 
-def _given_matrix(data: Matrix, bandwidth: Any, axes: list[Axis]) -> Floats:
-    units = kernel_units(data, axes)
+def _given_matrix(data: Matrix, bandwidth: object, axes: list[Axis]) -> Floats:
+    units = [axis.kernel_units for axis in axes]
     if not isinstance(bandwidth, dict) and np.ndim(np.array(bandwidth, object)) >= 2:
         matrix = PLAIN.inward(bandwidth, "bandwidth")
-        if matrix.shape != (data.width,) * 2:
+        if matrix.shape != (data.dimensions,) * 2:
             raise ValueError(
-                f"bandwidth has shape {matrix.shape}; a matrix must be {(data.width,) * 2}"
+                f"bandwidth has shape {matrix.shape}; a matrix must be {(data.dimensions,) * 2}"
             )
         scales = np.array([unit.scale for unit in units])
         matrix = check_covariance(matrix / scales / scales[:, None], "bandwidth")
     else:
-        given = per_axis(data, bandwidth, "bandwidth", None)
+        given = data.space.per_axis(bandwidth, "bandwidth", None)
         matrix = np.diag(
             [
                 min(unit.length(h, "bandwidth"), 2 * LARGEST) ** 2
@@ -223,18 +182,3 @@ def _given_matrix(data: Matrix, bandwidth: Any, axes: list[Axis]) -> Floats:
             "bandwidth and the data differ in size by over 1e100; pass it in their units"
         )
     return matrix
-
-
-def check_covariance(matrix: Floats, name: str) -> Floats:
-    """A square matrix, if it is a valid covariance."""
-    if np.isfinite(matrix).all() and (np.diag(matrix) > 0).all():
-        sds = np.sqrt(np.diag(matrix))
-        correlations = matrix / sds / sds[:, None]
-        if (
-            abs(correlations - correlations.T).max() < 1e-8
-            and np.linalg.eigvalsh(correlations)[0] > 1e-15
-        ):
-            return (matrix + matrix.T) / 2
-    raise ValueError(
-        f"{name} is not a symmetric, positive definite matrix; pass a valid covariance"
-    )

@@ -82,9 +82,9 @@ def _finest_detail(positions: Floats, weights: Floats, size: float, fewest: floa
     while 6 * stride < marks.size:
         widths = np.maximum(marks[stride:] - marks[:-stride], 1e-300)
         logs, runs = np.log(widths), marks.size / stride
-        bends = logs[2 * stride :] + logs[: -2 * stride] - 2 * logs[stride:-stride]
-        scores = bends * bends * (rows * stride / 6)
-        # Capped, since the few runs in a tail or a valley bend without the rest being rough.
+        curvatures = logs[2 * stride :] + logs[: -2 * stride] - 2 * logs[stride:-stride]
+        scores = curvatures * curvatures * (rows * stride / 6)
+        # Capped, since the few runs in a tail or a valley curvature without the rest being rough.
         rough = runs > 30 and np.minimum(scores, 6).mean() > 1 + 5 / math.sqrt(runs)
         odd = scores > (4 if rough else (math.sqrt(2 * math.log(runs)) + 0.7) ** 2)
         finest = min(finest, widths[stride:-stride][odd].min(initial=1))
@@ -107,12 +107,12 @@ def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size
     current = np.array([1 - np.hypot(4 * (nodes - 0.5), 1), np.zeros(nodes.size)])
     changes = [Change(current.copy(), first, step)]
     for _ in range(MOST_GRIDS):
-        change, walls = np.zeros(current.shape), np.array(edges) / step - first
+        change, boundaries = np.zeros(current.shape), np.array(edges) / step - first
         log_scale = math.log(size * step)
         for bandwidth, taps, window in zip(BANDWIDTHS, _TAPS, _WINDOWS, strict=True):
             table = np.zeros((local_fit.TABLE_ROWS, current.shape[1]))
             local_fit.bin_rows(positions, rows, first, 1 / step, bandwidth, table)
-            local_fit.compare(table, current, taps, bandwidth, walls, log_scale, EDGE_RULE)
+            local_fit.compare(table, current, taps, bandwidth, boundaries, log_scale, EDGE_RULE)
             if len(changes) == 1:
                 table[local_fit.ODDS] = math.inf  # the first grid's fits replace the vague start
             low, high = local_fit.adopt(table, window, MARGIN, fewest, current, change)

@@ -10,12 +10,11 @@ from .._data.summary import Summary, join
 from .._density.base import Density
 from .._density.curve import Curve
 from .._density.transforms import Transform, Transformed
-from .._engine.compile import Floats, dot
+from .._engine.compile import Floats, Interval, dot
 from .ladder import Spline, fit_spline
 
-Interval = tuple[float, float]
-
 #: Influences are scaled by this, since they ignore that rungs were chosen on the same rows.
+#: See tools/tune_defaults.py.
 OPTIMISM = 2.5
 
 
@@ -31,25 +30,29 @@ class Smoothed:
 
 def smooth(
     points: Summary,
-    finest: Floats,
+    min_bandwidths: Floats,
     transform: Transform | None,
-    walls: Interval,
+    boundaries: Interval,
     bounds: Interval,
     workers: int | None,
 ) -> Smoothed:
-    """Fit as if no row could lie beyond `walls`, and give the curve no mass beyond `bounds`.
+    """Fit as if no row could lie beyond `boundaries`, and give the curve no mass beyond `bounds`.
 
-    `finest` is the least bandwidth that each point supports.
+    `min_bandwidths` is the least bandwidth that each point supports.
     """
     t, log_slopes, limits = points.values, np.zeros(1), bounds
     if transform is not None:
         slopes = transform.derivative(t, 1)
-        t, finest, log_slopes = transform.forward(t), finest * slopes, np.log(slopes)
-        walls, limits = transform.image(*walls), transform.image(*bounds)
+        t, min_bandwidths, log_slopes = (
+            transform.forward(t),
+            min_bandwidths * slopes,
+            np.log(slopes),
+        )
+        boundaries, limits = transform.image(*boundaries), transform.image(*bounds)
     origin, span = float(t[0]), float(t[-1] - t[0])
     positions, size = (t - origin) / span, points.effective_size
-    rows = _rows(points, finest / span)
-    edges = (walls[0] - origin) / span, (walls[1] - origin) / span
+    rows = _rows(points, min_bandwidths / span)
+    edges = (boundaries[0] - origin) / span, (boundaries[1] - origin) / span
     spline = fit_spline(positions, rows, edges, size)
 
     knots = spline.knots()
@@ -68,10 +71,14 @@ def smooth(
     )
 
 
-def _rows(points: Summary, finest: Floats) -> Floats:
+def _rows(points: Summary, min_bandwidths: Floats) -> Floats:
     scale = points.effective_size / points.total_weight
     rows = np.empty((points.size, 3))
-    rows[:, 0], rows[:, 1], rows[:, 2] = points.weights * scale, points.squares * scale**2, finest
+    rows[:, 0], rows[:, 1], rows[:, 2] = (
+        points.weights * scale,
+        points.squares * scale**2,
+        min_bandwidths,
+    )
     return rows
 
 
@@ -112,16 +119,16 @@ def _with_tails(
 
 
 def smooth_on_circle(
-    points: Summary, finest: Floats, turn: Interval, workers: int | None
+    points: Summary, min_bandwidths: Floats, turn: Interval, workers: int | None
 ) -> Smoothed:
     """Fit with half a turn repeated on each side, then fade the two ends into each other."""
     low, period = turn[0], turn[1] - turn[0]
     early = points.values < low + period / 2
     before, after = points.take(~early), points.take(early)
     repeated = join(before.mapped(lambda x: x - period), points, after.mapped(lambda x: x + period))
-    finest = np.interp(repeated.values, points.values, finest, period=period)
-    walls = low - period / 2, low + 1.5 * period
-    fit = smooth(repeated, finest, None, walls, walls, workers)
+    min_bandwidths = np.interp(repeated.values, points.values, min_bandwidths, period=period)
+    boundaries = low - period / 2, low + 1.5 * period
+    fit = smooth(repeated, min_bandwidths, None, boundaries, boundaries, workers)
     line = cast(Curve, fit.density)
 
     phases = np.append((line.places - low) / period % 1, np.arange(32) / 32)

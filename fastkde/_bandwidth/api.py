@@ -1,31 +1,40 @@
 """The public functions for choosing and comparing bandwidths."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
 
-from .._data.containers import as_column, width_of
-from .._data.intake import as_matrix, as_sample
+from .._data.containers import as_column, dimensions_of
+from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_workers, check_choice
-from .._data.rows import LARGEST, NanPolicy, Sample, checked_samples
+from .._data.rows import checked_rows
+from .._data.source import Rows
 from .._data.summary import Summary
-from .._engine.compile import Bools, Floats, frozen
+from .._engine.compile import Bools, Floats, Ints, frozen
+from .._types import ArrayLike, ByColumns, Data, Duration, NanPolicy, Selector
 from .leave_one_out import Split, deal_folds, loo_score, split_scores
 from .matrices import select_matrix
-from .select import METHODS, select
+from .select import METHODS, check_bandwidth, select
 
 #: Each fold holds a copy of the training rows; leave-one-out needs none.
 MOST_FOLDS = 1000
 
 
+class Splitter(Protocol):
+    """A cross-validator of scikit-learn."""
+
+    def split(self, X: Ints) -> Iterable[tuple[Ints, Ints]]: ...
+
+
 def select_bandwidth(
-    data: Any,
-    method: str = "loo",
+    data: Data,
+    method: Selector = "loo",
     *,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
-) -> Any:
+) -> ByColumns:
     """Choose a bandwidth: the kernel's standard deviation, in the units of the data.
 
     Parameters
@@ -38,35 +47,40 @@ def select_bandwidth(
     weights, nan_policy, workers
         As for `KDE`.
 
+    Returns
+    -------
+    float, or array of shape (d, d)
+        What `KDE` takes as `bandwidth`.
+
+    References
+    ----------
+    .. [1] Sheather and Jones (1991), A reliable data-based bandwidth selection method for
+       kernel density estimation, JRSS B 53.
+    .. [2] Botev, Grotowski and Kroese (2010), Kernel density estimation via diffusion, Annals
+       of Statistics 38.
+    .. [3] Duong and Hazelton (2003), Plug-in bandwidth matrices for bivariate kernel density
+       estimation, Journal of Nonparametric Statistics 15.
+
     Examples
     --------
     >>> round(select_bandwidth([1.0, 2.0, 4.0, 8.0], "silverman"), 3)
     1.643
     """
     check_choice(method, "method", METHODS)
-    if width_of(data) > 1:
+    if dimensions_of(data) > 1:
         matrix = as_matrix(data, weights, nan_policy, workers)
-        return select_matrix(matrix, method) * matrix.scales * matrix.scales[:, None]
-    sample = as_sample(data, weights, nan_policy, workers)
+        scales = matrix.space.scales
+        return select_matrix(matrix, method) * scales * scales[:, None]
+    sample = as_source(data, weights, nan_policy, workers)
     return sample.units.length_outward(select(sample, method))
 
 
-def check_bandwidth(sample: Sample, bandwidth: float, name: str = "bandwidth") -> float:
-    """Refuse a bandwidth so far from the data's size that their ratio could not be squared."""
-    if not max(-sample.low, sample.high, 1) / LARGEST <= bandwidth <= LARGEST:
-        raise ValueError(
-            f"{name} differs from the size of the data by a factor of over {LARGEST:g}; "
-            "pass it in the units of the data"
-        )
-    return bandwidth
-
-
 def score_bandwidths(
-    data: Any,
-    bandwidths: Any,
+    data: Data,
+    bandwidths: Duration | ArrayLike,
     *,
-    folds: Any = None,
-    weights: Any = None,
+    folds: int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Floats:
@@ -75,11 +89,18 @@ def score_bandwidths(
     Parameters
     ----------
     data : array-like of shape (n,)
+        One column.
     bandwidths : sequence of positive numbers
+        The bandwidths to score.
     folds : None, int, scikit-learn splitter, or iterable of (train, test) row indices
         None leaves out one row at a time. A number deals the rows by a fixed shuffle.
     weights, nan_policy, workers
         As for `KDE`. Weights are scaled to a mean of 1.
+
+    Returns
+    -------
+    array
+        One score for each bandwidth.
 
     Examples
     --------
@@ -87,16 +108,15 @@ def score_bandwidths(
     array([-4.45, -2.84, -3.47])
     """
     workers = as_workers(workers)
-    (sample,), kept = checked_samples(
-        [as_column(data, "data")], weights, nan_policy, workers, False
-    )
+    (sample,), kept = checked_rows([as_column(data, "data")], weights, nan_policy, workers, False)
     if sample.size < 2:
         raise ValueError("data has one row, so none can be held out; pass at least two")
-    if np.ndim(bandwidths) > 1 or np.size(bandwidths) == 0:
+    given = as_column(bandwidths, "bandwidths").array
+    if given.ndim > 1 or given.size == 0:
         raise ValueError("bandwidths must be a sequence of at least one positive number")
     widths = [
         check_bandwidth(sample, sample.units.length(value, "bandwidths"), "bandwidths")
-        for value in (bandwidths if np.ndim(bandwidths) else [bandwidths])
+        for value in given.ravel()
     ]
     if folds is None:
         values, row_weights = _ordered_rows(sample)
@@ -110,12 +130,12 @@ def score_bandwidths(
     return total * (sample.size / sample.total_weight)
 
 
-def _ordered_rows(sample: Sample) -> tuple[Floats, Floats]:
+def _ordered_rows(sample: Rows) -> tuple[Floats, Floats]:
     values, weights = sample.ordered
     return values, weights if weights.size else frozen(np.ones(sample.size))
 
 
-def _splits(sample: Sample, folds: Any, kept: Bools | None) -> list[Split]:
+def _splits(sample: Rows, folds: Any, kept: Bools | None) -> list[Split]:
     if isinstance(folds, str) or not (hasattr(folds, "split") or np.iterable(folds)):
         values, weights = _ordered_rows(sample)
         rows = Summary(values, values, values, np.ones(sample.size), weights, weights**2)

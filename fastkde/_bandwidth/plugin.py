@@ -52,6 +52,7 @@ def sheather_jones(points: Summary, least: float, workers: int | None) -> float:
     def curvature(order: int, pilot: float) -> float:
         return abs(_functional(points, order, pilot, workers)) * points.bessel_factor
 
+    # The paper's 0.920 and 0.912 interquartile ranges, in sds; 1.357 is also the paper's.
     ratio = curvature(4, 1.24 * scale * n ** (-1 / 7)) / curvature(6, 1.23 * scale * n ** (-1 / 9))
 
     def update(bandwidth: float) -> float:

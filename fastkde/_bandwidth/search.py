@@ -36,8 +36,12 @@ def _climb(score: Score, at: float, step: float, end: float) -> tuple[float, flo
     """Follow parabolas through ever closer triples; return the best score and its place."""
     for _ in range(12):
         before, middle, after = score(at - step), score(at), score(at + step)
-        bend = 2 * middle - before - after
-        move = (after - before) / (2 * bend) if bend > 0 else math.copysign(2, after - before)
+        curvature = 2 * middle - before - after
+        move = (
+            (after - before) / (2 * curvature)
+            if curvature > 0
+            else math.copysign(2, after - before)
+        )
         last, at = at, min(max(at + step * min(max(move, -2), 2), 0), end)
         if abs(at - last) < 1.5 * step:
             if step < 0.01:

@@ -3,33 +3,33 @@
 import datetime
 import decimal
 import numbers
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._engine.compile import Bools
+from .._engine.compile import Bools, Index
+from .._types import Aggregate, Lazy, Name, Values
+from .errors import ACCEPTED, NotNumeric
 
-ACCEPTED = (
-    "real numbers, times or durations, in an array, a list or a pandas, polars or Arrow column"
-)
 MOST_COLUMNS = 1000
+
+Zone = str | datetime.tzinfo | None
 
 
 class Column(NamedTuple):
     """An array of numbers or times. Entries marked `null` or `masked` hold no real value."""
 
-    array: NDArray[Any]
+    array: Values
     null: Bools | None = None
     masked: Bools | None = None
-    zone: Any = None
+    zone: Zone = None
 
-    def take(self, index: Any) -> "Column":
+    def take(self, index: Index) -> "Column":
         null, masked = (None if mask is None else mask[index] for mask in (self.null, self.masked))
         return Column(self.array[index], null, masked, self.zone)
 
 
-def table_columns(data: Any) -> dict[Any, Any] | None:
+def table_columns(data: Any) -> dict[Name, object] | None:
     """The named columns of a data frame or Arrow table; None for anything else."""
     if not hasattr(type(data), "columns") or getattr(data, "ndim", 2) == 1:
         return None
@@ -39,12 +39,12 @@ def table_columns(data: Any) -> dict[Any, Any] | None:
     return {name: data[name] for name in names}
 
 
-def is_lazy(data: Any) -> bool:
+def is_lazy(data: object) -> TypeGuard[Lazy]:
     """Whether this is a Dask array, series or data frame."""
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
 
 
-def split_columns(data: Any, name: str) -> tuple[tuple[Any, ...] | None, list[Column]]:
+def split_columns(data: object, name: str) -> tuple[tuple[Name, ...] | None, list[Column]]:
     """The names, if any, and the columns of a table or of an array of shape (n,) or (n, d)."""
     if (named := table_columns(data)) is not None:
         columns = [as_column(part, f"column {key!r} of {name}") for key, part in named.items()]
@@ -65,7 +65,7 @@ def split_columns(data: Any, name: str) -> tuple[tuple[Any, ...] | None, list[Co
     return None, [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
 
 
-def width_of(data: Any) -> int:
+def dimensions_of(data: object) -> int:
     """The number of columns, found without converting the data."""
     if hasattr(data, "shape"):
         return data.shape[1] if len(data.shape) > 1 else 1
@@ -79,7 +79,7 @@ def as_column(data: Any, name: str) -> Column:
         return data
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Column(data)
-    if type(data).__name__ == "Sketch":
+    if isinstance(data, Aggregate):
         raise TypeError(f"{name} must hold the rows themselves, not a sketch of them")
     if isinstance(data, np.ma.MaskedArray):
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
@@ -108,7 +108,7 @@ def _scatter(present: Column, null: Bools) -> Column:
     return Column(array, null, zone=present.zone)
 
 
-def _from_array(data: Any, name: str) -> Column:
+def _from_array(data: object, name: str) -> Column:
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -118,13 +118,13 @@ def _from_array(data: Any, name: str) -> Column:
         return _from_objects(array, name)
     if array.dtype.kind not in "fiubmM":
         kind = {"c": "complex numbers", "V": "records"}.get(array.dtype.kind, "strings")
-        raise TypeError(f"{name} holds {kind}; pass {ACCEPTED}")
+        raise NotNumeric(f"{name} holds {kind}")
     return Column(array)
 
 
-def _from_objects(array: NDArray[Any], name: str) -> Column:
+def _from_objects(array: Values, name: str) -> Column:
     if any(isinstance(item, str) for item in array.flat[:100]):  # before reading them all
-        raise TypeError(f"{name} holds values of type str; pass {ACCEPTED}")
+        raise NotNumeric(f"{name} holds values of type str")
     null = np.array([is_null(item) for item in array.flat], np.bool_).reshape(array.shape)
     items = array[~null].tolist()
     kinds = {type(item) for item in items}
@@ -147,11 +147,11 @@ def _from_objects(array: NDArray[Any], name: str) -> Column:
         present = Column(np.array(items, np.float64))
     else:
         found = ", ".join(sorted(kind.__name__ for kind in kinds))
-        raise TypeError(f"{name} holds values of type {found}; pass {ACCEPTED}")
+        raise NotNumeric(f"{name} holds values of type {found}")
     return _scatter(present, null)
 
 
-def is_null(item: Any) -> bool:
+def is_null(item: object) -> bool:
     if isinstance(item, float):
         return item != item
     return item is None or type(item).__name__ in ("NAType", "NaTType")

@@ -1,18 +1,17 @@
 """The two doors by which data comes in, whether it is rows, a sketch or a Dask collection."""
 
-from typing import Any
-
+from .._types import ArrayLike, NanPolicy
 from .containers import as_column, is_lazy
-from .lazy import sketch_of
 from .matrix import Matrix, checked_matrix
 from .options import as_workers, check_choice
-from .rows import NanPolicy, Sample, checked_samples
-from .sketch import Sketch
-from .sketch_matrix import sketched_matrix
-from .sketch_source import sketched_sample
+from .rows import checked_rows
+from .sketch import Sketch, sketch_of
+from .sketch_matrix import sketch_matrix
+from .sketch_source import sketch_source
+from .source import Source
 
 
-def _as_sketch(data: Any, weights: Any, nan_policy: NanPolicy) -> Sketch | None:
+def _as_sketch(data: object, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch | None:
     if not isinstance(data, Sketch):
         return sketch_of(data, weights, nan_policy) if is_lazy(data) else None
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
@@ -21,25 +20,29 @@ def _as_sketch(data: Any, weights: Any, nan_policy: NanPolicy) -> Sketch | None:
     return data
 
 
-def as_sample(
-    data: Any,
-    weights: Any = None,
+def as_source(
+    data: object,
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
     copy: bool = False,
-) -> Sample:
+) -> Source:
     """Check one-dimensional data and its weights. Without `copy`, float64 input is only viewed."""
     workers = as_workers(workers)
     if sketch := _as_sketch(data, weights, nan_policy):
-        return sketched_sample(sketch, workers)
-    return checked_samples([as_column(data, "data")], weights, nan_policy, workers, copy)[0][0]
+        return sketch_source(sketch, workers)
+    return checked_rows([as_column(data, "data")], weights, nan_policy, workers, copy)[0][0]
 
 
 def as_matrix(
-    data: Any, weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool = False
+    data: object,
+    weights: ArrayLike | None,
+    nan_policy: NanPolicy,
+    workers: int | None,
+    copy: bool = False,
 ) -> Matrix:
     """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
     workers = as_workers(workers)
     if sketch := _as_sketch(data, weights, nan_policy):
-        return sketched_matrix(sketch, workers)
+        return sketch_matrix(sketch, workers)
     return checked_matrix(data, weights, nan_policy, workers, copy)

@@ -1,23 +1,33 @@
 """Dask collections. Their rows stay where they are; only summaries travel."""
 
 from collections.abc import Callable
-from functools import partial, reduce, wraps
-from typing import Any, TypeVar, cast
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from .._engine.compile import Floats
+from .._types import ArrayLike, Lazy, Values
 from .containers import is_lazy
-from .rows import NanPolicy
-from .sketch import Sketch
 from .units import PLAIN
 
 #: Summaries merged by one task.
 FAN_IN = 8
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    import pandas
+    from dask.delayed import Delayed
 
 
-def blocks_of(collection: Any) -> list[Any]:
+class Mergeable(Protocol):
+    def merge(self, other: Self) -> Self: ...
+
+
+Part = TypeVar("Part", bound=Mergeable)
+Evaluate = Callable[[ArrayLike], Floats]
+
+
+def blocks_of(collection: Any) -> list["Delayed"]:
     """One delayed object for each run of rows."""
     if not hasattr(collection, "chunks"):
         return collection.to_delayed()
@@ -28,11 +38,11 @@ def blocks_of(collection: Any) -> list[Any]:
     )
 
 
-def _merged(*parts: Any) -> Any:
+def _merged(*parts: Part) -> Part:
     return reduce(lambda left, right: left.merge(right), parts)
 
 
-def merge_tree(parts: list[Any]) -> Any:
+def merge_tree(parts: list["Delayed"]) -> "Delayed":
     """The delayed merger of delayed summaries."""
     from dask import delayed
 
@@ -41,26 +51,20 @@ def merge_tree(parts: list[Any]) -> Any:
     return delayed(parts[0])
 
 
-def _sketch_block(rows: Any, weights: Any, nan_policy: NanPolicy) -> Sketch:
-    try:
-        return Sketch().update(rows, weights=weights, nan_policy=nan_policy, workers=1)
-    except (TypeError, ValueError) as error:
-        raise type(error)(str(error).replace("chunk ", "one block of data ", 1)) from None
-
-
-def sketch_of(data: Any, weights: Any, nan_policy: NanPolicy) -> Sketch:
+def summarise_blocks(
+    data: Lazy, weights: ArrayLike | None, task: Callable[[ArrayLike, ArrayLike | None], Part]
+) -> Part:
+    """The merger of what `task` makes of each block of rows and its weights."""
     from dask import delayed
 
-    Sketch().update(np.empty((0, *data.shape[1:])), nan_policy=nan_policy)  # refuses at once
     blocks = blocks_of(data)
     weight_blocks = [None] * len(blocks) if weights is None else blocks_of(_aligned(weights, data))
     if len(weight_blocks) != len(blocks):
         raise ValueError("weights is not partitioned as data is; take both from one data frame")
-    task = delayed(partial(_sketch_block, nan_policy=nan_policy))
-    return merge_tree(list(map(task, blocks, weight_blocks))).compute()
+    return merge_tree(list(map(delayed(task), blocks, weight_blocks))).compute()
 
 
-def _aligned(weights: Any, data: Any) -> Any:
+def _aligned(weights: Any, data: Any) -> object:
     """The weights in blocks as long as the data's."""
     if is_lazy(weights) and not (hasattr(weights, "chunks") and hasattr(data, "chunks")):
         return weights
@@ -85,39 +89,26 @@ def _aligned(weights: Any, data: Any) -> Any:
     return weights.rechunk({0: sizes})
 
 
-def stays_lazy(method: Method) -> Method:
-    """Make an estimate's method that gives one number per point map over a Dask collection."""
-
-    @wraps(method)
-    def dispatch(kde: Any, x: Any, **options: Any) -> Any:
-        if not is_lazy(x):
-            return method(kde, x, **options)
-        evaluate = partial(getattr(kde, method.__name__), **options)
-        return _map_lazily(evaluate, x, len(kde.covariance), method.__name__)
-
-    return cast(Method, dispatch)
-
-
-def _map_lazily(function: Callable[[Any], Any], points: Any, width: int, name: str) -> Any:
-    """A Dask collection with a number for each point, of which `width` values make one."""
+def map_lazily(function: Evaluate, points: Any, dimensions: int, name: str) -> Lazy:
+    """A Dask collection with a number for each point, of which `dimensions` values make one."""
     from dask import delayed
 
     if not hasattr(points, "chunks"):
         function(points._meta)  # wrong columns are refused now, not when computing
         return points.map_partitions(partial(_on_partition, function, name), meta=(name, float))
     shipped = delayed(function, traverse=False)  # one copy for each worker, not for each block
-    if width == 1:
+    if dimensions == 1:
         return points.map_blocks(_on_block, shipped, meta=np.empty((0,) * points.ndim))
-    function(np.zeros((int(points.shape[-1] != width), points.shape[-1])))
+    function(np.zeros((int(points.shape[-1] != dimensions), points.shape[-1])))
     last, meta = points.ndim - 1, np.empty((0,) * (points.ndim - 1))
     return points.rechunk({last: -1}).map_blocks(_on_block, shipped, drop_axis=last, meta=meta)
 
 
-def _on_block(block: Any, function: Callable[[Any], Any]) -> Any:
+def _on_block(block: Values, function: Evaluate) -> Floats:
     return np.asarray(function(block))
 
 
-def _on_partition(function: Callable[[Any], Any], name: str, part: Any) -> Any:
+def _on_partition(function: Evaluate, name: str, part: "pandas.DataFrame") -> "pandas.Series":
     import pandas
 
     return pandas.Series(np.ravel(function(part)), part.index, name=name)

@@ -3,23 +3,25 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
+from .._engine.compile import Floats
+from .._types import Seed
 
-def check_choice(value: Any, name: str, choices: Collection[str | None]) -> None:
+
+def check_choice(value: object, name: str, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
         accepted = ", ".join(repr(choice) for choice in choices)
         raise ValueError(f"{name} must be one of {accepted}; got {value!r}")
 
 
-def check_flag(value: Any, name: str) -> None:
+def check_flag(value: object, name: str) -> None:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False; got {value!r}")
 
 
-def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
+def as_count(value: object, name: str, least: int, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be a whole number; got {value!r}")
     if value < least:
@@ -29,11 +31,11 @@ def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def as_workers(workers: Any) -> int | None:
+def as_workers(workers: object) -> int | None:
     return None if workers is None else as_count(workers, "workers", 1)
 
 
-def as_real(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+def as_real(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """A number from `low` to `high`, both included."""
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number; got {value!r}")
@@ -42,21 +44,22 @@ def as_real(value: Any, name: str, low: float = -math.inf, high: float = math.in
     return float(value)
 
 
-def as_fraction(value: Any, name: str) -> float:
+def as_fraction(value: object, name: str) -> float:
     """A number strictly between 0 and 1."""
-    if as_real(value, name, 0, 1) in (0, 1):
+    share = as_real(value, name, 0, 1)
+    if share in (0, 1):
         raise ValueError(f"{name} must be above 0 and below 1; got {value!r}")
-    return float(value)
+    return share
 
 
-def as_pair(value: Any, name: str) -> tuple[Any, Any]:
-    if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != 2:
+def as_pair(value: object, name: str) -> tuple[object, object]:
+    if isinstance(value, str) or not isinstance(value, Collection) or len(value) != 2:
         raise ValueError(f"{name} must be a pair (low, high); got {value!r}")
     low, high = value
     return low, high
 
 
-def as_generator(rng: Any) -> np.random.Generator:
+def as_generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
@@ -69,7 +72,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def brief(value: Any) -> str:
+def brief(value: object) -> str:
     """A value as a `repr` or a message shows it."""
     if isinstance(value, tuple):
         items = [brief(item) for item in value[:3]] + ["..."] * (len(value) > 3)
@@ -79,3 +82,18 @@ def brief(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     return repr(value) if isinstance(value, str) else str(value)
+
+
+def check_covariance(matrix: Floats, name: str) -> Floats:
+    """A square matrix, if it is a valid covariance."""
+    if np.isfinite(matrix).all() and (np.diag(matrix) > 0).all():
+        sds = np.sqrt(np.diag(matrix))
+        correlations = matrix / sds / sds[:, None]
+        if (
+            abs(correlations - correlations.T).max() < 1e-8
+            and np.linalg.eigvalsh(correlations)[0] > 1e-15
+        ):
+            return (matrix + matrix.T) / 2
+    raise ValueError(
+        f"{name} is not a symmetric, positive definite matrix; pass a valid covariance"
+    )

@@ -140,8 +140,10 @@ def discount_repeats(summary: Summary) -> Summary:
         return summary
     counts, window = summary.counts, np.ones(DISPERSION_WINDOW)
     # For Poisson counts the squared second difference has a mean of six times the count.
-    bends = (counts[inner - 1] - 2 * counts[inner] + counts[inner + 1]) ** 2
-    ratios = np.convolve(bends, window, "same") / np.convolve(6 * counts[inner], window, "same")
+    curvatures = (counts[inner - 1] - 2 * counts[inner] + counts[inner + 1]) ** 2
+    ratios = np.convolve(curvatures, window, "same") / np.convolve(
+        6 * counts[inner], window, "same"
+    )
     if np.average(ratios > 2, weights=counts[inner]) < 0.3:
         return summary
     factors = np.maximum(np.interp(np.arange(summary.size), inner, ratios), 1)

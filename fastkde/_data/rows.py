@@ -1,22 +1,18 @@
-"""The checked sample. Data is validated here, once."""
+"""Checks rows and their weights. Data is validated here, once."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any, Literal
+from dataclasses import replace
 
 import numpy as np
 
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, frozen
-from .containers import ACCEPTED, Column
+from .._types import ArrayLike, NanPolicy
+from .containers import Column
+from .errors import ACCEPTED
 from .options import check_choice, counted
-from .summarise import exact_quantiles, summarise
-from .summary import Summary
-from .units import PLAIN, TimeUnits, Units, probe_median, units_of
-
-NanPolicy = Literal["raise", "omit"]
+from .source import Rows
+from .units import PLAIN, Units, probe_median, units_of
 
 #: Data beyond this magnitude, or below its inverse, is rescaled so that powers stay finite.
 COMFORTABLE = 1e20
@@ -26,100 +22,13 @@ OFFSET = 1e10
 LARGEST = 1e150
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Finite values in internal units, with positive weights or none."""
-
-    values: Floats
-    weights: Floats
-    low: float
-    high: float
-    units: Units
-    workers: int | None
-
-    @property
-    def size(self) -> int:
-        return self.values.size
-
-    @property
-    def count(self) -> int:
-        """The rows that the values stand for."""
-        return self.values.size
-
-    @property
-    def extent(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    @cached_property
-    def total_weight(self) -> float:
-        return float(self.weights.sum()) if self.weights.size else float(self.size)
-
-    @cached_property
-    def summary(self) -> Summary:
-        return summarise(self.values, self.weights, self.extent, self.workers)
-
-    @cached_property
-    def ordered(self) -> tuple[Floats, Floats]:
-        """The sorted values and their weights."""
-        return scan.sort(self.values, self.weights, self.workers)
-
-    @cached_property
-    def sd(self) -> float:
-        """The standard deviation, with Bessel's correction for the effective sample size."""
-        summary, span = self.summary, self.high - self.low
-        squares = scan.sum_of_squares(self.values, self.weights, summary.mean, span, self.workers)
-        return span * math.sqrt(squares / summary.total_weight * summary.bessel_factor)
-
-    def quantiles(self, levels: Floats) -> Floats:
-        return exact_quantiles(self.summary, self.values, self.weights, levels, self.workers)
-
-    def with_values(self, values: Floats, weights: Floats | None = None) -> "Sample":
-        """A sample of other finite values, by default with these weights."""
-        values, weights = frozen(values), self.weights if weights is None else frozen(weights)
-        return Sample(
-            values, weights, *scan.extremes(values, self.workers), self.units, self.workers
-        )
-
-    def subset(self, rows: Any) -> "Sample":
-        return self.with_values(
-            self.values[rows], self.weights[rows] if self.weights.size else None
-        )
-
-    def mapped(self, function: Callable[[Floats], Floats], slope: Any = None) -> "Sample":
-        """The sample of a function that rises with this `slope`, or else only moves stretches."""
-        return self.with_values(function(self.values))
-
-    def where(self, test: Callable[[Floats], Bools]) -> "Sample":
-        return self.subset(test(self.values))
-
-    def tally(self, test: Callable[[Floats], Bools]) -> tuple[Floats, Any]:
-        """The distinct values that pass a test, and the rows of each."""
-        return np.unique(self.values[test(self.values)], return_counts=True)
-
-    def count_where(self, test: Callable[[Floats], Bools]) -> int:
-        return int(np.count_nonzero(test(self.values)))
-
-    def require_rows(self, purpose: str) -> None:
-        """Refuse a sample whose values only stand for its rows."""
-
-    def require_spread(self, purpose: str, remedy: str) -> None:
-        if self.low == self.high:
-            cause = "has one row" if self.count == 1 else "is constant"
-            if isinstance(self.units, TimeUnits):
-                remedy = remedy.replace("a number", "a duration")
-            raise ValueError(f"data {cause}, so {purpose}; {remedy}")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), *(getattr(self, field.name) for field in fields(self)))
-
-
-def _restore(kind: type[Sample], values: Floats, weights: Floats, *rest: Any) -> Sample:
-    return kind(frozen(values), frozen(weights), *rest)
-
-
-def checked_samples(
-    columns: list[Column], weights: Any, nan_policy: NanPolicy, workers: int | None, copy: bool
-) -> tuple[list[Sample], Bools | None]:
+def checked_rows(
+    columns: list[Column],
+    weights: ArrayLike | None,
+    nan_policy: NanPolicy,
+    workers: int | None,
+    copy: bool,
+) -> tuple[list[Rows], Bools | None]:
     """A sample per column over the same rows; and which rows those are, or None if all."""
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
     read, kept = [], None
@@ -141,7 +50,9 @@ def checked_samples(
             low, high = scan.extremes(values, workers)
         elif shared:
             values = frozen(values.copy())
-        samples.append(well_scaled(Sample(values, checked, low, high, units, workers)))
+        samples.append(
+            well_scaled(Rows(values, checked, low=low, high=high, units=units, workers=workers))
+        )
     return samples, kept
 
 
@@ -172,7 +83,9 @@ def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy, name: str
     return ~missing & ~infinite & shown
 
 
-def checked_weights(weights: Any, size: int, kept: Bools | None) -> tuple[Floats, float, float]:
+def checked_weights(
+    weights: ArrayLike | None, size: int, kept: Bools | None
+) -> tuple[Floats, float, float]:
     """The weights of the kept rows, with the least and the greatest."""
     values = PLAIN.inward(weights, "weights")
     if values.shape not in ((size,), (size, 1)):
@@ -190,7 +103,7 @@ def checked_weights(weights: Any, size: int, kept: Bools | None) -> tuple[Floats
 
 
 def _relative_weights(
-    weights: Any, size: int, kept: Bools | None, copy: bool
+    weights: ArrayLike | None, size: int, kept: Bools | None, copy: bool
 ) -> tuple[Floats, Bools | None]:
     """The weights of the kept rows, and those rows less the ones of zero weight."""
     if weights is None:
@@ -209,11 +122,11 @@ def _relative_weights(
     return ABSENT if low == high else frozen(values), kept
 
 
-def well_scaled(sample: Sample) -> Sample:
+def well_scaled(sample: Rows) -> Rows:
     magnitude = max(-sample.low, sample.high)
     if sample.units is PLAIN and 0 < OFFSET * (sample.high - sample.low) < magnitude < COMFORTABLE:
         origin = int(sample.low)  # so few digits vary that smoothing would need more
-        return replace(sample.with_values(sample.values - origin), units=Units(origin))
+        return replace(sample.mapped(lambda values: values - origin), units=Units(origin))
     if 1 / COMFORTABLE < magnitude < COMFORTABLE or magnitude == 0:
         return sample
     typical = abs(float(probe_median(sample.values))) or magnitude
@@ -223,4 +136,4 @@ def well_scaled(sample: Sample) -> Sample:
             "remove such placeholders, or take logarithms first"
         )
     scale = math.ldexp(0.5, math.frexp(typical)[1])  # a power of two, so no digit changes
-    return replace(sample.with_values(sample.values / scale), units=Units(scale=scale))
+    return replace(sample.mapped(lambda values: values / scale), units=Units(scale=scale))

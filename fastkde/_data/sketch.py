@@ -2,18 +2,24 @@
 
 import datetime
 import math
+import os
 import threading
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from .._engine import digest, scan
 from .._engine.compile import ABSENT, Floats, frozen
+from .._pickling import Versioned
+from .._types import Aggregate, ArrayLike, Lazy, NanPolicy
 from . import sketch_file
-from .containers import Column, is_lazy, split_columns
+from .containers import Column, dimensions_of, is_lazy, split_columns
+from .errors import MismatchedColumns
+from .lazy import summarise_blocks
 from .options import as_workers, check_choice
-from .rows import NanPolicy, checked_weights, usable_rows
+from .rows import checked_weights, usable_rows
 from .sketch_file import Header
 from .units import EXACT_INTEGERS, PLAIN, TimeUnits
 
@@ -25,11 +31,18 @@ MOST_WAITING = 1 << 12
 HEAVIEST = 1e100
 
 
-class Sketch:
+class Sketch(Aggregate, Versioned):
     """A small summary of one or two columns, which goes wherever data does.
 
     The result is the same, but for rounding, whatever the order of the chunks and the merges.
     One column takes under 4 MB, and is kept exactly while it has at most 46,000 distinct values.
+
+    Attributes
+    ----------
+    count : int
+        The number of rows added.
+    shape : tuple
+        The shape that those rows would have as an array.
 
     Examples
     --------
@@ -52,51 +65,68 @@ class Sketch:
     def _of(cls, header: Header | None, cells: digest.Digest) -> "Sketch":
         sketch = cls()
         sketch._header, sketch._digest = header, cells
-        sketch._waiting = np.empty((0, cells.width)), ABSENT
+        sketch._waiting = np.empty((0, cells.dimensions)), ABSENT
         return sketch
 
     @property
     def count(self) -> int:
         """The rows added, but for those left out or of weight 0."""
         with self._lock:
-            return int(self._digest.table[:, 4**self._digest.width].sum()) + len(self._waiting[0])
+            return int(self._digest.table[:, 4**self._digest.dimensions].sum()) + len(
+                self._waiting[0]
+            )
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape that the rows would have as an array."""
-        return (self.count,) if self._digest.width == 1 else (self.count, 2)
+        return (self.count,) if self._digest.dimensions == 1 else (self.count, 2)
 
     def __repr__(self) -> str:
-        return f"Sketch(n={self.count}, d={self._digest.width})"
+        return f"Sketch(n={self.count}, d={self._digest.dimensions})"
 
     def update(
         self,
-        chunk: Any,
+        chunk: ArrayLike,
         *,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         nan_policy: NanPolicy = "raise",
         workers: int | None = None,
-    ) -> "Sketch":
-        """Add rows of shape (n,) or (n, 2), or Dask's, and return this sketch.
+    ) -> Self:
+        """Add rows. A refused chunk adds nothing.
 
-        A refused chunk adds nothing. Weights must be on one scale across chunks; a row without
-        one has weight 1.
+        Parameters
+        ----------
+        chunk : array-like of shape (n,) or (n, 2)
+            The rows, in memory or in Dask.
+        weights : array-like of shape (n,), optional
+            They must be on one scale across chunks; a row without one has weight 1.
+        nan_policy, workers
+            As for `KDE`.
+
+        Returns
+        -------
+        Sketch
+            This sketch.
         """
         check_choice(nan_policy, "nan_policy", ("raise", "omit"))
         workers = as_workers(workers)
-        if is_lazy(chunk):
-            from .lazy import sketch_of
+        if not is_lazy(chunk):
+            return self._add_chunk(chunk, weights, nan_policy, workers, "chunk")
+        other = sketch_of(chunk, weights, nan_policy)
+        with self._lock:
+            both = self.merge(other)
+            self._header, self._digest, self._waiting = both._header, both._digest, both._waiting
+        return self
 
-            other = sketch_of(chunk, weights, nan_policy)
-            with self._lock:
-                both = self.merge(other)
-                self._header, self._digest, self._waiting = (
-                    both._header,
-                    both._digest,
-                    both._waiting,
-                )
-            return self
-        names, columns = split_columns(chunk, "chunk")
+    def _add_chunk(
+        self,
+        chunk: object,
+        weights: ArrayLike | None,
+        nan_policy: NanPolicy,
+        workers: int | None,
+        name: str,
+    ) -> Self:
+        names, columns = split_columns(chunk, name)
         # Names must survive JSON.
         names = names and tuple(key if isinstance(key, str | int) else str(key) for key in names)
         if names and self._header and names[::-1] == self._header.names:
@@ -106,7 +136,7 @@ class Sketch:
                 f"a sketch has one or two dimensions, but there are {len(columns):,} columns; "
                 "pass one or two of them, or for all take a sample that fits in memory"
             )
-        rows, row_weights = _checked_rows(columns, weights, nan_policy, workers)
+        rows, row_weights = _checked_rows(columns, weights, nan_policy, workers, name)
         if not len(rows):
             return self
         kinds, zones, lossy = zip(*map(_describe, columns, rows.T), strict=True)
@@ -115,7 +145,7 @@ class Sketch:
         with self._lock:
             if self._header is None:
                 self._digest, self._waiting = digest.empty_digest(len(columns)), (rows[:0], ABSENT)
-            self._header = _joined(self._header, header, "chunk")
+            self._header = _joined(self._header, header, name)
             while len(rows):  # few at first, since rows with no cell yet are read again
                 size = SLAB if len(rows) <= SLAB // 8 or self.count > SLAB // 16 else SLAB // 8
                 self._add(rows[:size], row_weights[:size], workers)
@@ -134,15 +164,22 @@ class Sketch:
     def _settled(self) -> digest.Digest:
         rows, weights = self._waiting
         self._digest, *_ = digest.add_rows(self._digest, rows, weights, 0, 1)
-        self._waiting = np.empty((0, self._digest.width)), ABSENT
+        self._waiting = np.empty((0, self._digest.dimensions)), ABSENT
         return self._digest
 
-    def _snapshot(self) -> tuple[Header | None, Floats]:
-        with self._lock:
-            return self._header, digest.as_lines(self._settled())
-
     def merge(self, other: "Sketch") -> "Sketch":
-        """A new sketch of the rows of both; neither is changed."""
+        """Combine two sketches; neither is changed.
+
+        Parameters
+        ----------
+        other : Sketch
+            A sketch of the same columns.
+
+        Returns
+        -------
+        Sketch
+            A new sketch of the rows of both.
+        """
         if not isinstance(other, Sketch):
             raise TypeError(
                 f"other must be a Sketch; got {type(other).__name__}. Use update for rows"
@@ -155,17 +192,57 @@ class Sketch:
                     parts.append(sketch._settled()._replace(table=sketch._digest.table.copy()))
         return Sketch._of(header, digest.merged(parts)) if parts else Sketch()
 
-    def save(self, path: Any) -> None:
-        """Write a file that holds no pickle. An existing one is replaced whole or not at all."""
-        sketch_file.write(path, *self._snapshot())
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that holds no pickle. An existing one is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        sketch_file.write(path, *snapshot(self))
 
     @staticmethod
-    def load(path: Any) -> "Sketch":
-        """Read a file that `save` wrote, in this release or an earlier one."""
+    def load(path: str | os.PathLike[str]) -> "Sketch":
+        """Read a file that `save` wrote, in this release or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to read.
+
+        Returns
+        -------
+        Sketch
+            The sketch as it was saved.
+        """
         return _restore(*sketch_file.read(path))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, self._snapshot()
+    def __getstate__(self) -> tuple[Header | None, Floats]:
+        return snapshot(self)
+
+    def __setstate__(self, state: tuple[Header | None, Floats]) -> None:
+        vars(self).update(vars(_restore(*state)))
+
+
+def snapshot(sketch: Sketch) -> tuple[Header | None, Floats]:
+    """What a sketch holds, as its file stores it."""
+    with sketch._lock:
+        return sketch._header, digest.as_lines(sketch._settled())
+
+
+def header_of(sketch: Sketch) -> Header | None:
+    return sketch._header
+
+
+def _sketch_block(rows: ArrayLike, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch:
+    return Sketch()._add_chunk(rows, weights, nan_policy, 1, "one block of data")
+
+
+def sketch_of(data: Lazy, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch:
+    """Sketch each block where it lies."""
+    Sketch().update(np.empty((0, dimensions_of(data))), nan_policy=nan_policy)  # refuses at once
+    return summarise_blocks(data, weights, partial(_sketch_block, nan_policy=nan_policy))
 
 
 def _restore(header: Header | None, lines: Floats) -> Sketch:
@@ -180,7 +257,7 @@ def _joined(header: Header | None, new: Header, name: str) -> Header:
             " and ".join(h.kinds) + (f" in columns {h.names}" if h.names else "")
             for h in (header, new)
         )
-        raise ValueError(
+        raise MismatchedColumns(
             f"{name} holds {theirs}, but the sketch holds {own}; pass the same columns throughout"
         )
     zones = zip(header.zones, new.zones, strict=True)
@@ -195,7 +272,7 @@ def _joined(header: Header | None, new: Header, name: str) -> Header:
     )
 
 
-def as_floats(column: Column) -> Floats:
+def _plain_values(column: Column) -> Floats:
     """Numbers as they are; times and durations in seconds from 0, the same for every chunk."""
     kind = column.array.dtype.kind
     units = TimeUnits(start=np.zeros((), f"{kind}8[s]")[()]) if kind in "mM" else PLAIN
@@ -203,15 +280,19 @@ def as_floats(column: Column) -> Floats:
 
 
 def _checked_rows(
-    columns: list[Column], weights: Any, nan_policy: NanPolicy, workers: int | None
+    columns: list[Column],
+    weights: ArrayLike | None,
+    nan_policy: NanPolicy,
+    workers: int | None,
+    name: str,
 ) -> tuple[Floats, Floats]:
-    parts, kept = list(map(as_floats, columns)), None
+    parts, kept = list(map(_plain_values, columns)), None
     if not parts[0].size:
         return np.empty((0, len(parts))), ABSENT
     for values, column in zip(parts, columns, strict=True):
         marked = column.null is not None or column.masked is not None
         if marked or not math.isfinite(sum(scan.extremes(values, workers))):
-            usable = usable_rows(values, column, nan_policy, "chunk")
+            usable = usable_rows(values, column, nan_policy, name)
             kept = usable if kept is None else kept & usable
     rows = parts[0].reshape(-1, 1) if len(parts) == 1 else np.column_stack(parts)
     size, rows = len(rows), rows if kept is None else rows[kept]

@@ -1,11 +1,10 @@
 """A sketch's cells along one axis, as points for kernel sums and as the nodes of a summary."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
 
 import numpy as np
 
-from .._engine.compile import Bools, Floats
+from .._engine.compile import Bools, Floats, Index
 from .._engine.octaves import as_keys
 from .summarise import CROWDED_SHARE, LEAST_SPIKE
 from .summary import Summary, join
@@ -35,8 +34,8 @@ class Spans:
     misfits: Floats
     doubts: Floats
 
-    def take(self, index: Any) -> "Spans":
-        return Spans(*(getattr(self, field.name)[..., index] for field in fields(self)))
+    def take(self, index: Index) -> "Spans":
+        return Spans(*(getattr(self, field.name).T[index].T for field in fields(self)))
 
     def at(self, places: Floats) -> Floats:
         return np.minimum(self.lows + places * (self.highs - self.lows), self.highs)
@@ -108,7 +107,7 @@ def with_atoms_apart(spans: Spans) -> Spans:
     return spans.take(np.argsort(spans.lows))
 
 
-def _split_atom(cell: Any, background: float, outermost: tuple[bool, bool]) -> Spans | None:
+def _split_atom(cell: Spans, background: float, outermost: tuple[bool, bool]) -> Spans | None:
     low, high, count = float(cell.lows), float(cell.highs), float(cell.counts)
     share, width = max(background, 1.0) / count, high - low
     noise = 2 * np.sqrt(share * count + 4) / count * np.sqrt(count * cell.squares) / cell.weights
@@ -157,8 +156,8 @@ def _pieces(spans: Spans) -> Summary:
         shares = np.exp(logs - logs.max(axis=0))
         shares /= shares.sum(axis=0)
         slope = np.einsum("pc,kpc->ck", shares, terms)
-        bend = np.einsum("pc,jpc,kpc->cjk", shares, terms, terms) + 1e-9 * np.eye(3)
-        step = np.linalg.solve(bend, slope[..., None])[..., 0].T
+        curvature = np.einsum("pc,jpc,kpc->cjk", shares, terms, terms) + 1e-9 * np.eye(3)
+        step = np.linalg.solve(curvature, slope[..., None])[..., 0].T
         powers -= step / np.maximum(abs(step).max(axis=0) * 4, 1)
     bounds = spans.at(edges)
     sums = (shares * total for total in (spans.counts, spans.weights, spans.squares))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._engine.compile import Floats
+from .._types import Name
 
 MAGIC, VERSION = b"fastkde sketch\r\n", 1
 _START = struct.Struct("<16sIIQ")  # magic, version, bytes of JSON, cells
@@ -28,13 +29,13 @@ class Header:
     kinds: tuple[str, ...]
     zones: tuple[str | None, ...]
     lossy: tuple[bool, ...]
-    names: tuple[Any, ...] | None
+    names: tuple[Name, ...] | None
     weighted: bool
 
 
-def write(path: Any, header: Header | None, lines: Floats) -> None:
+def write(path: str | os.PathLike[str], header: Header | None, lines: Floats) -> None:
     """Write beside the file and then rename, so that it is never seen half written."""
-    text = json.dumps(header and asdict(header), default=str).encode()
+    text = json.dumps(header and asdict(header)).encode()
     content = _START.pack(MAGIC, VERSION, len(text), len(lines)) + text
     content += lines.astype("<f8").tobytes()
     target = Path(path).resolve()
@@ -53,7 +54,7 @@ def write(path: Any, header: Header | None, lines: Floats) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def read(path: Any) -> tuple[Header | None, Floats]:
+def read(path: str | os.PathLike[str]) -> tuple[Header | None, Floats]:
     with open(Path(path), "rb") as file:
         start = file.read(_START.size)
         if not start or not MAGIC.startswith(start[: len(MAGIC)]):
@@ -69,15 +70,17 @@ def read(path: Any) -> tuple[Header | None, Floats]:
         if struct.pack("<I", zlib.crc32(content[:-4])) != content[-4:]:
             raise ValueError("its checksum is wrong")
         header = _header(json.loads(content[_START.size : _START.size + length]))
-        width = len(header.kinds) if header else 1
+        dimensions = len(header.kinds) if header else 1
         lines = np.frombuffer(content[_START.size + length : -4], "<f8").astype(np.float64)
-        return header, _checked(lines.reshape(cells, 4**width + 2 + 2 * width), width)
+        return header, _checked(
+            lines.reshape(cells, 4**dimensions + 2 + 2 * dimensions), dimensions
+        )
     except (ValueError, TypeError, AttributeError) as error:
         message = f"{path} is truncated or damaged ({error}); copy or build it again"
         raise ValueError(message) from error
 
 
-def _header(fields: Any) -> Header | None:
+def _header(fields: dict[str, Any] | None) -> Header | None:
     if fields is None:
         return None
     fields = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
@@ -90,10 +93,10 @@ def _header(fields: Any) -> Header | None:
     return header
 
 
-def _checked(lines: Floats, width: int) -> Floats:
-    lows, highs = lines[:, 4**width + 2 :: 2], lines[:, 4**width + 3 :: 2]
+def _checked(lines: Floats, dimensions: int) -> Floats:
+    lows, highs = lines[:, 4**dimensions + 2 :: 2], lines[:, 4**dimensions + 3 :: 2]
     one_octave = lows.view(np.int64) >> 52 == highs.view(np.int64) >> 52
-    filled = lines[:, [0, 4**width]] > 0
+    filled = lines[:, [0, 4**dimensions]] > 0
     if not (np.isfinite(lines).all() and (one_octave & (lows <= highs)).all() and filled.all()):
         raise ValueError("its cells are invalid")
     return lines

@@ -1,30 +1,33 @@
 """A sketch as a `Matrix`: four weighted points for each cell of two columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.row_scan import column_extremes
-from .matrix import Matrix
-from .rows import Sample
+from .errors import NeedsRows
+from .matrix import CellErrors, Matrix
 from .sketch import Sketch
 from .sketch_cells import Spans, offsets_across, spans_of
-from .sketch_source import NEEDS_ROWS, contents, in_units, sample_of
+from .sketch_source import contents, in_units, source_of
+from .source import Map, Source
+from .space import Space
 from .summarise import SORTED_ROWS
 
 
-@dataclass(frozen=True)
-class SketchedMatrix(Matrix):
-    """Each row lies in a cell of the given `widths`, whose mixed moments it misses by `misfits`."""
-
+@dataclass(frozen=True, kw_only=True)
+class SketchMatrix(Matrix):
     row_count: int
     evidence: float
-    widths: Floats
-    misfits: Floats
+    errors: CellErrors
     #: For a sketch of one column, that column.
-    line: Sample | None = None
+    line: Source | None = None
+
+    @property
+    def cell_errors(self) -> CellErrors:
+        return self.errors
 
     @property
     def count(self) -> int:
@@ -34,22 +37,24 @@ class SketchedMatrix(Matrix):
     def effective_size(self) -> float:
         return self.evidence
 
-    def column(self, axis: int) -> Sample:
+    def column(self, axis: int) -> Source:
         return self.line or super().column(axis)
 
-    def with_rows(self, rows: Floats, weights: Floats | None = None, axes: Any = None) -> Matrix:
+    def with_rows(
+        self, rows: Floats, weights: Floats | None = None, axes: Sequence[int] | None = None
+    ) -> Matrix:
         plain = super().with_rows(rows, weights, axes)
         if weights is not None or rows.shape != self.rows.shape:
             return plain
         return replace(self, rows=plain.rows, lows=plain.lows, highs=plain.highs)
 
-    def require_rows(self, purpose: str) -> None:
-        raise ValueError(purpose + NEEDS_ROWS)
+    def as_rows(self, purpose: str) -> Floats:
+        raise NeedsRows(purpose)
 
-    def stretched(self, axis: int, slopes: Floats) -> Matrix:
-        widths = self.widths.copy()
-        widths[:, axis] *= slopes
-        return replace(self, widths=widths)
+    def stretched(self, axis: int, slope: Map) -> Matrix:
+        widths = self.errors.widths.copy()
+        widths[:, axis] *= slope(self.rows[:, axis])
+        return replace(self, errors=self.errors._replace(widths=widths))
 
     def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
         """Rows like the real ones: drawn by weight, and spread over their part of the cell."""
@@ -57,17 +62,27 @@ class SketchedMatrix(Matrix):
         order = np.argsort(places)
         levels = (np.arange(size) + rng.random(size)) / size * self.total_weight
         rows = order[self.weights[order].cumsum()[:-1].searchsorted(levels)]
-        jitter = rng.uniform(-0.25, 0.25, (size, self.width))
-        return self.rows[rows] + jitter * self.widths[rows], np.ones(size)
+        jitter = rng.uniform(-0.25, 0.25, (size, self.dimensions))
+        return self.rows[rows] + jitter * self.errors.widths[rows], np.ones(size)
 
 
-def sketched_matrix(sketch: Sketch, workers: int | None) -> Matrix:
+def sketch_matrix(sketch: Sketch, workers: int | None) -> Matrix:
     header, lines = contents(sketch)
     if len(header.kinds) == 1:
-        line = sample_of(header, lines, workers)
-        rows, (lows, highs) = line.values[:, None], np.array(line.extent)[:, None]
-        whole = rows, line.weights, lows, highs, (line.units,), None, workers
-        return SketchedMatrix(*whole, line.count, line.summary.effective_size, rows, ABSENT, line)
+        line = source_of(header, lines, workers)
+        points, (lows, highs) = line.points, np.array(line.extent)[:, None]
+        return SketchMatrix(
+            rows=points.values[:, None],
+            weights=points.weights,
+            lows=lows,
+            highs=highs,
+            space=Space((line.units,)),
+            workers=workers,
+            row_count=line.count,
+            evidence=line.summary.effective_size,
+            errors=CellErrors(np.zeros((points.size, 1)), ABSENT),
+            line=line,
+        )
     columns = lines.T.copy()
     sums, (counts, squares), ends = columns[:16].reshape(4, 4, -1), columns[16:18], columns[18:]
     x, y = (
@@ -81,20 +96,30 @@ def sketched_matrix(sketch: Sketch, workers: int | None) -> Matrix:
     rows = np.stack(np.broadcast_arrays(x.at(places[0])[:, None], y.at(places[1])), axis=-1)
     exact = (x.lows == x.highs) & (y.lows == y.highs)
     shares[..., exact] = np.array([[1.0, 0], [0, 0]])[..., None]
-    kept, units = shares > 1e-14, (x_units, y_units)
+    kept, space = shares > 1e-14, Space((x_units, y_units), header.names)
     rows, weights = frozen(rows[kept]), frozen((shares * x.weights)[kept])
     if exact.all() and not header.weighted and counts.sum() <= SORTED_ROWS:
         rows = frozen(rows.repeat(counts.astype(np.int64), axis=0))
-        return Matrix(rows, ABSENT, *column_extremes(rows, 1), units, header.names, workers)
+        return Matrix(rows, ABSENT, *column_extremes(rows, 1), space, workers)
     cells = kept.nonzero()[2]
     widths = np.column_stack([x.highs - x.lows, y.highs - y.lows])[cells]
     lows, highs = np.array([[s.lows.min(), s.highs.max()] for s in (x, y)]).T
-    plain = rows, weights, lows, highs, units, header.names, workers
-    evidence = x.weights.sum() ** 2 / squares.sum()
-    return SketchedMatrix(*plain, round(counts.sum()), evidence, widths, misfits[cells])
+    return SketchMatrix(
+        rows=rows,
+        weights=weights,
+        lows=lows,
+        highs=highs,
+        space=space,
+        workers=workers,
+        row_count=round(counts.sum()),
+        evidence=x.weights.sum() ** 2 / squares.sum(),
+        errors=CellErrors(widths, misfits[cells]),
+    )
 
 
-def _four_points(x: Spans, y: Spans, moments: Floats) -> tuple[Any, Floats, Floats]:
+def _four_points(
+    x: Spans, y: Spans, moments: Floats
+) -> tuple[tuple[Floats, Floats], Floats, Floats]:
     """Each axis's two places, the shares of their four pairs, and the mixed moments' misfit."""
     (xs, right), (ys, top) = x.gauss_rule(), y.gauss_rule()
     covariance = moments[1, 1] - x.moments[0] * y.moments[0]

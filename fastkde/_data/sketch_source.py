@@ -1,142 +1,139 @@
-"""A sketch of one column as a `Sample`: two weighted points for each cell."""
+"""A sketch of one column as a `Source`: two weighted points for each cell."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .._engine import digest
-from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
+from .._engine.compile import ABSENT, Floats
 from .._engine.octaves import Budget
-from .rows import LARGEST, Sample, well_scaled
-from .sketch import Sketch
+from .rows import LARGEST, well_scaled
+from .sketch import Sketch, snapshot
 from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart, with_natural_gaps
 from .sketch_file import Header
+from .source import Map, PointErrors, Rows, Source, Steps, Test, ends_and_ranks
 from .summarise import LEAST_SPIKE, SORTED_ROWS
-from .summary import Summary, join, split_evenly
+from .summary import Summary, join, piece_counts, split_evenly
 from .units import PLAIN, Units, time_units_around
 
 #: Integers and times that lost digits must span this many floats, or that loss would show.
 FEWEST_FLOATS = 1000
-#: In bandwidths: the width of a cell from which its two points show through.
-COMB = 1.5
-MOST_PIECES = 1 << 21
-NEEDS_ROWS = (
-    " needs the rows themselves, not a sketch or Dask data; pass an array. A sketch serves KDE, "
-    "select_bandwidth, dip_test, find_modes, suggest_transform and the fits"
-)
 
 
 @dataclass(frozen=True)
-class SketchedSample(Sample):
-    """Each value lies in a cell of the given width, and is out of place by at most its misfit.
+class Stored:
+    """A sketch's contents, and the cells that were read from them."""
 
-    Where a cell's rows are even, a value's share of them lies between its two `reaches` from it.
-    """
+    header: Header
+    lines: Floats
+    spans: Spans
 
-    rows: float
-    weighted: bool
-    widths: Floats
-    misfits: Floats
-    reaches: Floats
-    #: The relative error in the weight of the heaviest value, if it had to be told from its cell.
-    atom_error: float
-    summarise: Callable[[], Summary] = field(repr=False)
-    #: Whether many rows lie in a spike that is far narrower than its cell.
-    unresolved: bool
-    make_cells: Callable[[], Summary] = field(repr=False)
-    #: The lines that it was made from, which can be made coarser to see what that changes.
-    source: tuple[Header, Floats] | None = None
+
+@dataclass(frozen=True, kw_only=True)
+class SketchSource(Source):
+    """`nodes` is the summary once the values have been mapped or filtered."""
+
+    stored: Stored
+    gauss_points: Rows
+    errors: PointErrors
+    nodes: Summary | None = None
 
     @property
     def count(self) -> int:
-        return round(self.rows)
+        return round((self.nodes or self.stored.spans).counts.sum())
 
     @cached_property
     def summary(self) -> Summary:
-        return self.summarise()
+        return self.nodes or summary_of(self.stored.spans)
+
+    def finer_summary(self, summary: Summary, bandwidth: float) -> Summary | None:
+        """The rows cannot be read again, so those of a wide cell count as even."""
+        wide = summary.highs - summary.lows > bandwidth / 2
+        if summary.weights[wide].sum() < 1e-3 * summary.total_weight:
+            return None
+        nodes = self.summary
+        widths = nodes.highs - nodes.lows
+        pieces = piece_counts(widths, bandwidth / 4, nodes.counts)
+        whole, values = split_evenly(nodes.lows, nodes.highs, pieces)
+        half = (widths * (pieces < nodes.counts - 1) / pieces)[whole] * 0.499
+        cut = np.array([values, values - half, values + half])
+        places = np.where(pieces[whole] > 1, cut, np.array(nodes.arrays()[:3])[:, whole])
+        finer = Summary(*places, *((sums / pieces)[whole] for sums in nodes.arrays()[3:]))
+        return finer if finer.size > summary.size else None
+
+    def distinct(self) -> Summary:
+        return self.nodes or self.stored.spans.nodes()
+
+    @property
+    def points(self) -> Rows:
+        return replace(self.gauss_points, low=self.low, high=self.high)
+
+    @property
+    def point_errors(self) -> PointErrors:
+        return self.errors
+
+    @property
+    def atom_error(self) -> float:
+        spans = self.stored.spans
+        return float(spans.doubts[spans.weights.argmax()])
+
+    def steps(self) -> Steps:
+        if self.stored.header.weighted:
+            raise ValueError("the dip test takes no weights; pass a sketch made without them")
+        nodes = self.distinct()
+        return ends_and_ranks(nodes.lows, nodes.highs, nodes.counts)
 
     def quantiles(self, levels: Floats) -> Floats:
         nodes = self.summary
-        if nodes.blur == 0:
+        if nodes.widest == 0:
             return nodes.quantiles(levels)
         shares = np.column_stack([nodes.cumulative[:-1], nodes.cumulative[1:]]).ravel()
         return np.interp(levels, shares, np.column_stack([nodes.lows, nodes.highs]).ravel())
 
-    def require_rows(self, purpose: str) -> None:
-        raise ValueError(purpose + NEEDS_ROWS)
+    def mapped(self, function: Map, slope: Map | None = None) -> "SketchSource":
+        points = self.gauss_points.mapped(function)
+        slopes = slope(self.gauss_points.values) if slope else 1
+        nodes = self.summary.mapped(function) if slope else _moved(self.summary, function)
+        return replace(
+            self,
+            low=min(nodes.extent[0], points.low),
+            high=max(nodes.extent[1], points.high),
+            gauss_points=points,
+            errors=PointErrors(*(array * slopes for array in self.errors)),
+            nodes=nodes,
+        )
 
-    def mapped(self, function: Callable[[Floats], Floats], slope: Any = None) -> "SketchedSample":
-        values, slopes = frozen(function(self.values)), slope(self.values) if slope else 1
-        summary = self.summary.mapped(function) if slope else _moved(self.summary, function)
-        low, high = min(summary.extent[0], values.min()), max(summary.extent[1], values.max())
-        changes = {name: getattr(self, name) * slopes for name in ("widths", "misfits", "reaches")}
-        return replace(self, values=values, low=low, high=high, summarise=summary.itself, **changes)
+    def where(self, test: Test) -> "SketchSource":
+        kept = test(self.gauss_points.values)
+        nodes = self.summary.take(test(self.summary.values))
+        low, high = nodes.extent
+        points, errors = self.gauss_points.subset(kept), self.errors.take(kept)
+        return replace(self, low=low, high=high, gauss_points=points, errors=errors, nodes=nodes)
 
-    def where(self, test: Callable[[Floats], Bools]) -> "SketchedSample":
-        kept, summary = test(self.values), self.summary.take(test(self.summary.values))
-        arrays = {
-            n: frozen(getattr(self, n)[kept]) for n in ("values", "weights", "widths", "misfits")
-        }
-        arrays["reaches"] = self.reaches[:, kept]
-        low, high = summary.extent
-        rows = float(summary.counts.sum())
-        return replace(self, low=low, high=high, rows=rows, summarise=summary.itself, **arrays)  # type: ignore[arg-type]
-
-    def tally(self, test: Callable[[Floats], Bools]) -> tuple[Floats, Floats]:
+    def tally(self, test: Test) -> tuple[Floats, Floats]:
         nodes = self.summary.take(test(self.summary.values))
         return nodes.values, nodes.counts
 
-    def count_where(self, test: Callable[[Floats], Bools]) -> int:
+    def count_where(self, test: Test) -> int:
         return round(self.summary.counts[test(self.summary.lows) | test(self.summary.highs)].sum())
 
-    def spread(self, bandwidth: float) -> tuple["SketchedSample", Floats]:
-        """Share out the even cells that two points would show as a comb at this bandwidth.
-
-        Also return each value's chance error as a share of its weight; NaN if it was not spread.
-        """
-        starts, stops = self.values + self.reaches
-        rows = self.weights * (self.rows / self.total_weight)
-        pieces = _pieces_for(stops - starts, bandwidth, rows * (self.widths > COMB * bandwidth))
-        whole, values = split_evenly(starts, stops, pieces)
-        values = np.where(pieces[whole] > 1, values.clip(*self.extent), self.values[whole])
-        noise = np.where(pieces > 1, np.sqrt(pieces / np.maximum(rows, pieces)), np.nan)[whole]
-        arrays = {
-            name: getattr(self, name)[..., whole] for name in ("widths", "misfits", "reaches")
-        }
-        weights = frozen((self.weights / pieces)[whole])
-        return replace(self, values=frozen(values), weights=weights, **arrays), noise
-
-    def finer_summary(self, blur: float) -> Summary:
-        """The summary with nodes cut evenly to about this width, as far as their rows allow."""
-        nodes = self.summary
-        pieces = _pieces_for(nodes.highs - nodes.lows, blur, nodes.counts)
-        whole, values = split_evenly(nodes.lows, nodes.highs, pieces)
-        half = ((nodes.highs - nodes.lows) * (pieces < nodes.counts - 1) / pieces)[whole] * 0.499
-        cut = (values, values - half, values + half)
-        places = (
-            np.where(pieces[whole] > 1, a, b[whole])
-            for a, b in zip(cut, nodes.arrays(), strict=False)
-        )
-        return Summary(*places, *((sums / pieces)[whole] for sums in nodes.arrays()[3:]))
-
-    def coarser(self) -> Sample:
-        """The sample of the same sketch with a third as many cells."""
-        assert self.source is not None
-        header, lines = self.source
+    def coarser(self) -> Source | None:
+        """The same sketch with a third as many cells."""
+        if not self.errors.widths.any():
+            return None
+        lines = self.stored.lines
         budget = Budget(min(len(lines), digest.BUDGETS[1].shared // 3), 0)
         cells = digest.merged([digest.from_lines(lines, 1)], budget=budget)
-        return sample_of(header, digest.as_lines(cells), self.workers)
+        return source_of(self.stored.header, digest.as_lines(cells), self.workers)
 
-
-def _pieces_for(lengths: Floats, widest: float, rows: Floats) -> Ints:
-    while True:
-        pieces = np.maximum(np.minimum(np.ceil(lengths / widest), np.rint(rows)), 1)
-        if pieces.sum() <= MOST_PIECES:
-            return pieces.astype(np.int64)
-        widest *= 2
+    def require_resolved(self) -> None:
+        if self.stored.spans.hides_a_spike():
+            raise ValueError(
+                "many of the rows lie in a spike too narrow, and too far from 0, for a sketch to "
+                "resolve; subtract its position from every value, or pass a number as bandwidth"
+            )
 
 
 def _overlaid(cells: Summary) -> Summary:
@@ -170,7 +167,7 @@ def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
     values = function(summary.values)
     starts, stops = (values + (end - summary.values) for end in (summary.lows, summary.highs))
     nodes = join(replace(summary, values=values, lows=starts, highs=stops))
-    if nodes.blur and (nodes.gaps <= 0).mean() > 0.01:
+    if nodes.widest and (nodes.gaps <= 0).mean() > 0.01:
         heavy = nodes.tied & (nodes.counts > LEAST_SPIKE)
         nodes = join(nodes.take(heavy), _overlaid(nodes.take(~heavy)))
     reaches = np.diff(nodes.values) * 0.499
@@ -182,7 +179,7 @@ def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
 
 
 def contents(sketch: Sketch) -> tuple[Header, Floats]:
-    header, lines = sketch._snapshot()
+    header, lines = snapshot(sketch)
     if header is None:
         raise ValueError("data is empty: no row with a value and a weight has been added")
     if header.weighted:
@@ -205,7 +202,7 @@ def in_units(spans: Spans, header: Header, axis: int) -> tuple[Spans, Units]:
         )
     middle = float(spans.lows[np.searchsorted(spans.counts.cumsum(), spans.counts.sum() / 2)])
     if header.kinds[axis] == "numbers":
-        units = well_scaled(Sample(frozen(np.array([middle])), ABSENT, low, high, PLAIN, 1)).units
+        units = well_scaled(Rows.of(np.array([low, middle, high]), ABSENT, PLAIN, 1)).units
         origin = units.origin
     else:
         kind, origin = "M" if header.kinds[axis] == "times" else "m", round(middle)
@@ -219,44 +216,30 @@ def in_units(spans: Spans, header: Header, axis: int) -> tuple[Spans, Units]:
     return replace(spans, lows=lows, highs=highs, misfits=spans.misfits / units.scale), units
 
 
-def _blurred(spans: Spans) -> Floats:
-    """The widths of the cells that two points do not reproduce exactly."""
-    return (spans.highs - spans.lows) * (spans.counts > 2)
-
-
-def sketched_sample(sketch: Sketch, workers: int | None) -> Sample:
+def sketch_source(sketch: Sketch, workers: int | None) -> Source:
     header, lines = contents(sketch)
     if len(header.kinds) > 1:
         raise ValueError("data has two columns; pass a sketch or Dask data of one")
-    return sample_of(header, lines, workers)
+    return source_of(header, lines, workers)
 
 
-def sample_of(header: Header, lines: Floats, workers: int | None) -> Sample:
+def source_of(header: Header, lines: Floats, workers: int | None) -> Source:
     columns = lines.T.copy()
     spans = with_atoms_apart(spans_of(columns[:4], *columns[4:]))
     spans, units = in_units(spans, header, 0)
-    rows, extent = float(spans.counts.sum()), (float(spans.lows[0]), float(spans.highs[-1]))
-    if rows <= SORTED_ROWS and not header.weighted:
-        values = frozen(spans.lows.repeat(spans.counts.astype(np.int64)))
-        return Sample(values, ABSENT, *extent, units, workers)
+    if spans.counts.sum() <= SORTED_ROWS and not header.weighted:
+        return Rows.of(spans.lows.repeat(spans.counts.astype(np.int64)), ABSENT, units, workers)
     places, share = spans.gauss_rule()
-    reaches = (np.array([[0 * share, 1 - share], [1 - share, 1 + 0 * share]]) - places) * (
-        _blurred(spans) * spans.even()
-    )
-    return SketchedSample(
-        frozen(spans.at(places).ravel()),
-        frozen(np.append((1 - share) * spans.weights, share * spans.weights)),
-        *extent,
-        units,
-        workers,
-        rows,
-        header.weighted,
-        np.tile(_blurred(spans), 2),
-        np.tile(spans.misfits, 2),
-        reaches.reshape(2, -1),
-        float(spans.doubts[spans.weights.argmax()]),
-        partial(summary_of, spans),
-        spans.hides_a_spike(),
-        spans.nodes,
-        (header, lines),
+    weights = np.append((1 - share) * spans.weights, share * spans.weights)
+    widths = (spans.highs - spans.lows) * (spans.counts > 2)  # two points are two rows exactly
+    parts = np.array([[0 * share, 1 - share], [1 - share, 1 + 0 * share]])
+    reaches = (parts - places) * (widths * spans.even())
+    return SketchSource(
+        low=float(spans.lows[0]),
+        high=float(spans.highs[-1]),
+        units=units,
+        workers=workers,
+        stored=Stored(header, lines, spans),
+        gauss_points=Rows.of(spans.at(places).ravel(), weights, units, workers),
+        errors=PointErrors(np.tile(widths, 2), np.tile(spans.misfits, 2), reaches.reshape(2, -1)),
     )

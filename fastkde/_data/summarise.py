@@ -118,7 +118,7 @@ def exact_quantiles(
     summary: Summary, values: Floats, weights: Floats, levels: Floats, workers: int | None
 ) -> Floats:
     """Quantiles of the rows themselves, which rereads only the nodes that they fall in."""
-    if summary.blur > 0:
+    if summary.widest > 0:
         needed = np.zeros(summary.size, np.bool_)
         for first, last in zip(*summary.windows(levels)[2:], strict=True):
             needed[first : last + 1] = True
@@ -130,10 +130,10 @@ def exact_quantiles(
 
 
 def summarise_evenly(
-    values: Floats, weights: Floats, extent: tuple[float, float], blur: float, workers: int | None
+    values: Floats, weights: Floats, extent: tuple[float, float], widest: float, workers: int | None
 ) -> Summary:
-    """A summary with no node wider than `blur`, however sparse the rows around it."""
-    width = width_below(blur)
+    """A summary with no node wider than `widest`, however sparse the rows around it."""
+    width = width_below(widest)
     cells = bin_cells(values, weights, extent, width, 2, workers)
     counts = sums = squares = cells.moments[:, 0].copy()
     if weights.size:

@@ -1,17 +1,19 @@
 """A sample boiled down to some thousands of sorted nodes, fine wherever the rows are dense."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from .._engine.cells import run_starts
-from .._engine.compile import ABSENT, Bools, Floats, Ints, dot
+from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot
 
 #: A weight is judged beside this many effective rows on each side, and counts as at least this
 #: share of theirs.
 STEADY_ROWS, STEADY_SHARE = 100, 0.3
+#: A limit on memory when nodes are cut up.
+MOST_PIECES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Summary:
         return float(np.sqrt(variance * self.bessel_factor))
 
     @cached_property
-    def blur(self) -> float:
+    def widest(self) -> float:
         """The width of the widest node; 0 if the summary is exact."""
         return float((self.highs - self.lows).max(initial=0))
 
@@ -102,16 +104,13 @@ class Summary:
     def arrays(self) -> tuple[Floats, ...]:
         return self.values, self.lows, self.highs, self.counts, self.weights, self.squares
 
-    def itself(self) -> "Summary":
-        return self
-
-    def take(self, nodes: Any) -> "Summary":
+    def take(self, nodes: Index) -> "Summary":
         return Summary(*(array[nodes] for array in self.arrays()))
 
-    def mapped(self, function: Any) -> "Summary":
+    def mapped(self, function: Callable[[Floats], Floats]) -> "Summary":
         """The summary of an increasing function of the values."""
         values = function(self.values)
-        if self.blur == 0:
+        if self.widest == 0:
             return replace(self, values=values, lows=values, highs=values)
         return replace(self, values=values, lows=function(self.lows), highs=function(self.highs))
 
@@ -195,3 +194,12 @@ def thinned(summary: Summary, nodes: int) -> Summary:
     wide = summary.gaps > np.partition(summary.gaps, -nodes // 4)[-nodes // 4]
     breaks = (groups[1:] != groups[:-1]) | heavy[1:] | heavy[:-1] | wide
     return summary.grouped(np.append(0, breaks.nonzero()[0] + 1))
+
+
+def piece_counts(lengths: Floats, widest: float, rows: Floats) -> Ints:
+    """How many pieces keep each length under `widest`, with at least a row in each."""
+    while True:
+        pieces = np.maximum(np.minimum(np.ceil(lengths / widest), np.rint(rows)), 1)
+        if pieces.sum() <= MOST_PIECES:
+            return pieces.astype(np.int64)
+        widest *= 2

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._engine.compile import Floats
-from .containers import Column, as_column
+from .._types import Value, Values
+from .containers import Column, Zone, as_column
 from .options import as_real
 
 #: Integers beyond this lose digits as floats, so an origin is subtracted first.
@@ -36,7 +36,7 @@ class Units:
         with np.errstate(over="ignore"):
             return values / self.scale
 
-    def inward(self, value: Any, name: str) -> Floats:
+    def inward(self, value: object, name: str) -> Floats:
         """Any container, as internal floats of the same shape; NaN where there is no value."""
         column = as_column(value, name)
         values = self.convert(column, name)
@@ -45,26 +45,31 @@ class Units:
                 values = np.where(missing, np.nan, values)
         return values
 
-    def point(self, value: Any, name: str) -> float:
+    def point(self, value: object, name: str) -> float:
         inner = self.inward(value, name)
         if inner.ndim or np.isnan(inner):
             raise ValueError(f"{name} must be a single value, not missing; got {value!r}")
         return float(inner)
 
-    def outward(self, values: Any) -> Any:
+    def outward(self, values: Floats | float) -> Any:
         if self.scale == 1 and not self.origin:
             return values
         with np.errstate(over="ignore"):
             return values * self.scale + float(self.origin)
 
-    def length(self, value: Any, name: str) -> float:
+    def length(self, value: object, name: str) -> float:
         """A positive distance, such as a bandwidth, in internal units."""
         if isinstance(value, np.ndarray | list | tuple) and np.size(value) == 1:
             value = np.ravel(value)[0]
         return _positive(as_real(value, name) / self.scale, value, name)
 
-    def length_outward(self, length: Any) -> Any:
+    def length_outward(self, length: Floats | float) -> Any:
         return length * self.scale
+
+    @property
+    def dated(self) -> bool:
+        """Whether the values are points in time, which have no natural zero."""
+        return False
 
     @property
     def zero(self) -> float:
@@ -78,7 +83,7 @@ class TimeUnits(Units):
 
     start: Any = None
     tick: str = "ns"
-    zone: Any = None
+    zone: Zone = None
 
     def convert(self, column: Column, name: str) -> Floats:
         array, kind = column.array, self.start.dtype.kind
@@ -90,7 +95,7 @@ class TimeUnits(Units):
         whole = array.astype(self.start.dtype)  # in nanoseconds, 292 years would overflow
         return np.asarray((whole - self.start) / SECOND + (array - whole) / SECOND)
 
-    def outward(self, values: Any) -> Any:
+    def outward(self, values: Floats | float) -> Any:
         times = self.start + self.length_outward(values)
         if self.zone is None or importlib.util.find_spec("pandas") is None:
             return times
@@ -101,14 +106,14 @@ class TimeUnits(Units):
             return aware.to_numpy(object).reshape(times.shape)
         return aware if np.ndim(times) else aware[0]
 
-    def length(self, value: Any, name: str) -> float:
+    def length(self, value: object, name: str) -> float:
         array = as_column(value, name).array
         if array.dtype.kind != "m" or array.ndim:
             example = 'numpy.timedelta64(1, "h")'
             raise TypeError(f"{name} must be a duration, such as {example}, since data holds times")
         return _positive(float(array / SECOND), value, name)
 
-    def length_outward(self, length: Any) -> Any:
+    def length_outward(self, length: Floats | float) -> Any:
         tick = np.timedelta64(1, self.tick)  # type: ignore[call-overload]
         ticks = np.rint(np.multiply(length, SECOND / tick))
         room = 0.999 * 2**63 - abs((self.start - np.zeros_like(self.start)) / tick)
@@ -116,17 +121,21 @@ class TimeUnits(Units):
             return np.where(abs(ticks) < room, ticks, np.nan).astype(tick.dtype)[()]
 
     @property
+    def dated(self) -> bool:
+        return self.start.dtype.kind == "M"
+
+    @property
     def zero(self) -> float:
         return -float(self.start.astype(np.int64))
 
 
-def _positive(length: float, value: Any, name: str) -> float:
+def _positive(length: float, value: object, name: str) -> float:
     if not 0 < length < math.inf:
         raise ValueError(f"{name} must be positive and finite; got {value!r}")
     return length
 
 
-def _minus(array: NDArray[Any], origin: int) -> Floats:
+def _minus(array: Values, origin: int) -> Floats:
     if array.dtype.kind not in "iu" or array.itemsize < 8:
         return array.astype(np.float64) - float(origin)
     # By halves, since the difference itself may not fit in 64 bits.
@@ -134,7 +143,7 @@ def _minus(array: NDArray[Any], origin: int) -> Floats:
     return high * 2.0**32 + ((array & 0xFFFFFFFF).astype(np.float64) - (origin & 0xFFFFFFFF))
 
 
-def probe_median(array: NDArray[Any]) -> Any:
+def probe_median(array: Values) -> Value:
     """A value from the bulk, found without reading every row."""
     probe = np.sort(array[:: max(1, array.size // 255)])
     return probe[probe.size // 2]
@@ -163,7 +172,7 @@ def _time_units(column: Column, name: str) -> Units:
     return time_units_around(probe_median(seconds), low, high, column.zone)
 
 
-def time_units_around(start: Any, low: float, high: float, zone: Any) -> TimeUnits:
+def time_units_around(start: Value, low: float, high: float, zone: Zone) -> TimeUnits:
     # The finest tick whose range also holds the tails of an estimate.
     needed = max(-low, high) + 4 * (high - low)
     tick = "ns" if needed < 9e9 else "us" if needed < 9e12 else "s"

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._data.rows import Sample
+from .._data.source import Rows
 from .._engine.cells import bin_cells, width_below
 from .._engine.compile import dot
 from .._engine.threads import in_pieces
@@ -15,7 +15,7 @@ from .mixture import mix
 #: Rungs are a factor 2 ** (1 / 2) apart, from a quarter of the pilot's bandwidth to 16 times it.
 RUNGS_PER_OCTAVE, LOWEST_RUNG, HIGHEST_RUNG = 2, -4, 8
 
-Build = Callable[[Sample, float], Density]
+Build = Callable[[Rows, float], Density]
 
 
 class Adaptive(Wrapper):
@@ -30,7 +30,7 @@ class Adaptive(Wrapper):
         return self._make_exact()
 
 
-def adaptive_density(sample: Sample, bandwidth: float, build: Build, compact: bool) -> Density:
+def adaptive_density(sample: Rows, bandwidth: float, build: Build, compact: bool) -> Density:
     if compact or sample.size < 1 << 16:
         return adaptive_sum(sample, bandwidth, build)
     width = width_below(bandwidth / 128)  # moves the narrowest kernel by under 5e-5 of its height
@@ -40,7 +40,7 @@ def adaptive_density(sample: Sample, bandwidth: float, build: Build, compact: bo
     return Adaptive(adaptive_sum(merged, bandwidth, build), exact)
 
 
-def adaptive_sum(sample: Sample, bandwidth: float, build: Build) -> Density:
+def adaptive_sum(sample: Rows, bandwidth: float, build: Build) -> Density:
     """Give each row a kernel whose width goes as the pilot density to the power -1/2.
 
     A row's weight is shared by the two nearest rungs, so that the result is continuous in the data.

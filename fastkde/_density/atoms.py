@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.rows import Sample
+from .._data.source import Rows
 from .._engine.compile import Floats
 from .base import Density
+from .line_model import Fit
 from .mixture import mix
-from .settings import Settings
-from .textbook import Fit, kernel_estimate
+from .settings import Settings, stated_axis
+from .textbook import kernel_estimate
 
 #: The sd of a spike, as a share of the scale of the other rows or of the gap between atoms.
 SPIKE_WIDTH = 1e-3
@@ -47,15 +48,14 @@ class PointMasses(Density):
         return np.concatenate([self.spikes.knots, self.jumps, np.nextafter(self.jumps, -np.inf)])
 
 
-def add_atoms(
-    rest: Fit | None, atoms: Sample, total: float, scale: float, settings: Settings
-) -> Fit:
+def add_atoms(rest: Fit | None, atoms: Rows, total: float, scale: float, settings: Settings) -> Fit:
     """Mix point masses into the fit of the other rows, whose spread is about `scale`."""
     weights = atoms.weights
     width = SPIKE_WIDTH * min(scale, np.diff(atoms.values).min(initial=math.inf))
     width = max(width, 64 * float(np.spacing(abs(atoms.values).max())))
     bounds = settings.bounds
-    spikes = kernel_estimate(atoms, width, bounds, replace(settings, adaptive=False))
+    axis = stated_axis(atoms, replace(settings, transform=None))
+    spikes = kernel_estimate(atoms, width, axis, replace(settings, adaptive=False))
     masses, shares = PointMasses(atoms.values, weights, spikes), tuple((weights / total).tolist())
     if rest is None:
         return Fit(masses, width, bounds, shares=shares)

@@ -4,7 +4,7 @@ import itertools
 import math
 import operator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,14 +12,29 @@ from .._data.containers import as_column
 from .._data.options import as_count, as_real, check_choice, check_flag, counted
 from .._data.units import PLAIN
 from .._engine.compile import Floats, Ints
+from .._types import ArrayLike, Value
 
 
 @dataclass(frozen=True, slots=True)
 class Extremum:
-    """On a plateau, `index` and `location` are those of its middle point."""
+    """A local maximum or minimum of a curve.
+
+    Attributes
+    ----------
+    index : int
+        Its position; on a plateau, that of the middle point.
+    location : value
+        The x there.
+    value : float
+        The y there.
+    prominence : float
+        How far it stands out of the surrounding curve.
+    kind : {"max", "min"}
+        Which it is.
+    """
 
     index: int
-    location: Any
+    location: Value
     value: float
     prominence: float
     kind: Literal["max", "min"]
@@ -34,7 +49,7 @@ def maxima(y: Floats, floor: float | None) -> tuple[Ints, Floats]:
     return indices - (floor is not None), properties["prominences"]
 
 
-def as_curve(y: Any) -> Floats:
+def as_curve(y: ArrayLike) -> Floats:
     curve = PLAIN.inward(y, "y")
     if curve.ndim != 1 or curve.size == 0:
         raise ValueError(f"y has shape {curve.shape}; pass one curve of at least one point")
@@ -45,8 +60,8 @@ def as_curve(y: Any) -> Floats:
 
 
 def find_extrema(
-    y: Any,
-    x: Any = None,
+    y: ArrayLike,
+    x: ArrayLike | None = None,
     *,
     kind: Literal["max", "min", "both"] = "max",
     height: float | None = None,
@@ -59,9 +74,11 @@ def find_extrema(
     Parameters
     ----------
     y : array-like of shape (n,)
+        The curve.
     x : array-like of shape (n,), optional
         The location of each point; by default its index.
     kind : {"max", "min", "both"}
+        Which extrema to find.
     height : float, optional
         Keep extrema whose value is at least this.
     prominence : float
@@ -71,6 +88,11 @@ def find_extrema(
     ends : bool
         Count an end of the curve when it is higher (or lower) than its neighbour. This suits
         a curve that stops at a real edge, not one that was merely cut off.
+
+    Returns
+    -------
+    tuple of Extremum
+        From left to right.
 
     Examples
     --------

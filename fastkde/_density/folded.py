@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .._engine.compile import Floats, Ints
+from .axis import Axis
 from .base import Density
 from .kernel_sum import KernelSum
 from .mixture import FAINT
@@ -16,43 +17,17 @@ REACH = 9.0
 NEGLIGIBLE = 32.0
 
 
-def images(
-    low: float, high: float, periodic: bool, reach: float
-) -> list[tuple[float, float, float]]:
-    """Each (sign, pivot, anchor) whose `pivot + sign * (x - anchor)` may be within reach."""
-    width, found = high - low, []
-    if math.isinf(width):
-        edge = low if math.isfinite(low) else high
-        return [(-1.0, edge, edge)]
-    for turn in range(1, math.ceil(reach / width) + 1):
-        if periodic or turn % 2 == 0:
-            found += [(1.0, low + side * turn * width, low) for side in (-1, 1)]
-        else:
-            shift = (turn - 1) * width
-            found += [(-1.0, low - shift, low), (-1.0, high + shift, high)]
-    return found
-
-
-def fold(x: Floats, low: float, high: float, periodic: bool) -> Floats:
-    """The points of the interval whose images these are."""
-    width = high - low
-    if math.isinf(width):
-        folded = low + abs(x - low) if math.isfinite(low) else high - abs(high - x)
-    else:
-        turned = (x - low) % (width if periodic else 2 * width)
-        folded = np.clip(low + np.minimum(turned, 2 * width - turned), low, high)
-    return np.where((x >= low) & (x < high), x, folded)
-
-
 class Folded(Density):
     """The sum of `base` over the images of a point."""
 
-    def __init__(self, base: KernelSum, low: float, high: float, periodic: bool = False) -> None:
+    def __init__(self, base: KernelSum, axis: Axis) -> None:
+        (low, high), periodic = axis.boundaries, axis.periodic
         self.base, self.low, self.high, self.periodic = base, low, high, periodic
+        self._fold = axis.fold
         self.safe_spacing = min(base.safe_spacing, (high - low) / 64)
         whole = max(low, base.support[0]), min(high, base.support[1])
         self.support = (low, high) if periodic else whole
-        self._images = images(low, high, periodic, min(base.radius, REACH * base.bandwidth))
+        self._images = axis.images(min(base.radius, REACH * base.bandwidth))
 
     def _near_images(
         self, x: Floats, floor: Floats | float
@@ -122,9 +97,6 @@ class Folded(Density):
             masses[near] = self.base.cdf(image[near])
             total += sign * masses
         return np.clip(total[:-1] - total[-1], 0, 1)
-
-    def _fold(self, x: Floats) -> Floats:
-        return fold(x, self.low, self.high, self.periodic)
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         return self._fold(self.base.draw(size, rng))

@@ -8,7 +8,8 @@ from .._engine.cells import run_starts
 from .._engine.compile import Floats, dot
 from .base import Density
 
-DEFAULT_SIZE = 1024
+#: Points per axis, by dimension.
+DEFAULT_SIZES = {1: 1024, 2: 256, 3: 64}
 #: An even grid is preferred while it needs no more points than this.
 MOST_EVEN = 8192
 #: 800 MB for each of x and y.
@@ -34,7 +35,7 @@ def default_grid(density: Density, snap: Snap) -> tuple[Floats, Floats]:
     """An even grid if a modest one resolves the curve; otherwise its knots, refined."""
     limits = density.extent()
     if limits[1] - limits[0] < density.safe_spacing * (MOST_EVEN - 1):
-        size = max(DEFAULT_SIZE, int((limits[1] - limits[0]) / density.safe_spacing) + 2)
+        size = max(DEFAULT_SIZES[1], int((limits[1] - limits[0]) / density.safe_spacing) + 2)
         x, y = even_grid(density, size, limits, snap)
         if _holds_the_mass(x, y):
             return x, y
@@ -43,7 +44,7 @@ def default_grid(density: Density, snap: Snap) -> tuple[Floats, Floats]:
     knots = knots[np.isfinite(knots)]
     knots = knots[run_starts(knots)]
     heights = density.rough_pdf(knots)
-    x, y = even_grid(density, DEFAULT_SIZE, limits, snap)
+    x, y = even_grid(density, DEFAULT_SIZES[1], limits, snap)
     if _holds_the_mass(x, y) and abs(np.interp(knots, x, y, 0, 0) - heights).max() < 0.01 * y.max():
         return x, y
     return refine(density, knots, heights, snap)

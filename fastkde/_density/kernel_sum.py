@@ -3,12 +3,11 @@
 import math
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import polynomial
 
-from .._data.rows import Sample
+from .._data.source import Rows
 from .._engine.cells import Cells, bin_cells, width_below
 from .._engine.compile import Floats, frozen
 from .._engine.expansion import MANY, ROUGH, ROUGH_FOR_MANY, Expansion
@@ -34,20 +33,20 @@ def stretches(points: Floats, bandwidth: float, reach: float, per_bandwidth: flo
     return starts.repeat(sizes) + steps * (bandwidth / per_bandwidth)
 
 
-def kernel_sum(sample: Sample, kernel: Kernel, bandwidth: float, rtol: float) -> "KernelSum":
+def kernel_sum(sample: Rows, kernel: Kernel, bandwidth: float, rtol: float) -> "KernelSum":
     return (CompactSum if kernel.compact else GaussianSum)(sample, kernel, bandwidth, rtol)
 
 
 class KernelSum(Density):
     """Builds each of its tables when first asked, so that a grid never pays for exact sums."""
 
-    def __init__(self, sample: Sample, kernel: Kernel, bandwidth: float, rtol: float) -> None:
+    def __init__(self, sample: Rows, kernel: Kernel, bandwidth: float, rtol: float) -> None:
         self.sample, self.kernel, self.bandwidth, self.rtol = sample, kernel, bandwidth, rtol
         self.radius = kernel.radius * bandwidth
         self.support = sample.low - self.radius, sample.high + self.radius
         self.safe_spacing = bandwidth / 2
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return kernel_sum, (self.sample, self.kernel, self.bandwidth, self.rtol)
 
     @abstractmethod

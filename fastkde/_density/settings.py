@@ -2,27 +2,45 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from .._bandwidth.rules import robust_scale
 from .._bandwidth.select import METHODS
 from .._data.options import as_pair, as_real, check_choice, check_flag, counted
-from .._data.rows import Sample
+from .._data.source import Source
 from .._data.units import Units
-from .._engine.compile import ABSENT, Floats
+from .._engine.compile import ABSENT, Floats, Interval
+from .axis import UNBOUNDED, Axis, circle
 from .kernels import KERNELS, Kernel
+from .transforms import Asinh, Log, Logit, Transform
 
-UNBOUNDED = -math.inf, math.inf
 #: Sums in float64 cannot promise less.
 LEAST_RTOL = 1e-13
+
+
+class Options(NamedTuple):
+    """The options of `KDE` as the user gave them."""
+
+    bandwidth: object = "auto"
+    kernel: str = "gaussian"
+    bounds: object = "auto"
+    transform: object = "auto"
+    atoms: object = "auto"
+    period: object = None
+    adaptive: bool = False
+    rtol: float = 1e-8
+
+
+DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
 class Settings:
     """`atoms` is None, and `transform` "auto", where they are to be detected."""
 
-    bandwidth: Any
+    bandwidth: object
     kernel: Kernel
     bounds: tuple[float, float]
     detect_bounds: bool
@@ -33,71 +51,50 @@ class Settings:
     rtol: float
 
     @property
-    def piece(self) -> int:
-        """Points evaluated at once. Compact sums read the rows, so gain from many neighbours."""
-        return 1 << 20 if self.kernel.compact else 1 << 16
-
-    @property
     def automatic(self) -> bool:
         return _is_auto(self.bandwidth)
 
 
-def _is_auto(option: Any) -> bool:
+def _is_auto(option: object) -> bool:
     return isinstance(option, str) and option == "auto"
 
 
-def check_settings(
-    sample: Sample,
-    *,
-    bandwidth: Any,
-    kernel: str,
-    bounds: Any,
-    transform: str | None,
-    atoms: Any,
-    period: Any,
-    adaptive: bool,
-    rtol: float,
-) -> Settings:
+def check_settings(source: Source, options: Options) -> Settings:
+    bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol = options
     if isinstance(bandwidth, str):
         check_choice(bandwidth, "bandwidth, if not a number,", ("auto", *METHODS))
     check_choice(kernel, "kernel", KERNELS)
     check_choice(transform, "transform", ("auto", None, "log", "asinh", "logit"))
     check_flag(adaptive, "adaptive")
     rtol = as_real(rtol, "rtol", LEAST_RTOL, 1)
+    length = None
     if period is not None:
         if transform not in ("auto", None) or not (bounds is None or _is_auto(bounds)):
             raise ValueError(
                 "period cannot be combined with bounds or a transform, since a circle has no "
                 "ends; leave out one or the other"
             )
-        period, bounds, transform = sample.units.length(period, "period"), None, None
-        if not 1e-12 < period / (max(-sample.low, sample.high) or period) < 1e100:
+        length, bounds, transform = source.units.length(period, "period"), None, None
+        if not 1e-12 < length / (max(-source.low, source.high) or length) < 1e100:
             raise ValueError("period is out of all proportion to the data; pass it in their units")
     if not _is_auto(bandwidth):  # the textbook estimator detects nothing
         bounds, transform, atoms = (None if _is_auto(o) else o for o in (bounds, transform, atoms))
     return Settings(
-        bandwidth,
-        KERNELS[kernel],
-        UNBOUNDED if _is_auto(bounds) else _check_bounds(sample, bounds),
-        _is_auto(bounds),
-        transform,
-        None if _is_auto(atoms) else _check_atoms(sample.units, atoms),
-        period,
-        bool(adaptive),
-        rtol,
+        bandwidth=bandwidth,
+        kernel=KERNELS[kernel],
+        bounds=UNBOUNDED if _is_auto(bounds) else _check_bounds(source, bounds),
+        detect_bounds=_is_auto(bounds),
+        transform=cast(str | None, transform),
+        atoms=None if _is_auto(atoms) else _check_atoms(source.units, atoms),
+        period=length,
+        adaptive=bool(adaptive),
+        rtol=rtol,
     )
 
 
-def automatic_settings(sample: Sample, **chosen: Any) -> Settings:
-    """The defaults of `KDE`, but for those chosen."""
-    detected = dict.fromkeys(("bandwidth", "bounds", "transform", "atoms"), "auto")
-    plain = {"kernel": "gaussian", "period": None, "adaptive": False, "rtol": 1e-8}
-    return check_settings(sample, **(detected | plain | chosen))  # type: ignore[arg-type]
-
-
 def as_interval(
-    units: Units, pair: Any, name: str, default: tuple[float, float], finite: bool = False
-) -> Any:
+    units: Units, pair: object, name: str, default: tuple[float, float], finite: bool = False
+) -> Interval:
     """A pair (low, high) in internal units; None at either end stands for its default."""
     low, high = (
         usual if end is None else units.point(end, name)
@@ -110,12 +107,12 @@ def as_interval(
     return low, high
 
 
-def _check_bounds(sample: Sample, bounds: Any) -> tuple[float, float]:
+def _check_bounds(source: Source, bounds: object) -> tuple[float, float]:
     if bounds is None:
         return UNBOUNDED
-    low, high = as_interval(sample.units, bounds, "bounds", UNBOUNDED)
-    if sample.low < low or sample.high > high:
-        count = sample.count_where(lambda values: (values < low) | (values > high))
+    low, high = as_interval(source.units, bounds, "bounds", UNBOUNDED)
+    if source.low < low or source.high > high:
+        count = source.count_where(lambda values: (values < low) | (values > high))
         raise ValueError(
             f"data holds {counted(count, 'value')} outside bounds={bounds!r}; "
             "widen the bounds or leave those rows out"
@@ -123,7 +120,7 @@ def _check_bounds(sample: Sample, bounds: Any) -> tuple[float, float]:
     return low, high
 
 
-def _check_atoms(units: Units, atoms: Any) -> Floats:
+def _check_atoms(units: Units, atoms: object) -> Floats:
     if atoms is None:
         return ABSENT
     if isinstance(atoms, str):
@@ -132,3 +129,36 @@ def _check_atoms(units: Units, atoms: Any) -> Floats:
     if not np.isfinite(values).all():
         raise ValueError(f"atoms must hold finite values; got {atoms!r}")
     return values
+
+
+def stated_axis(source: Source, settings: Settings) -> Axis:
+    """The axis that the options spell out, with nothing detected."""
+    if settings.period is not None:
+        return Axis(source.units, bounds=circle(source.units, settings.period), periodic=True)
+    if settings.transform in ("auto", None):
+        return Axis(source.units, bounds=settings.bounds)
+    transform = _named_transform(settings.transform, source, settings.bounds)
+    return Axis(source.units, transform, settings.bounds)
+
+
+def _named_transform(name: str | None, source: Source, bounds: tuple[float, float]) -> Transform:
+    """The transform that a user means by this name, after checking that the data allow it."""
+    units = source.units
+    if name == "asinh":
+        source.require_spread("transform='asinh' has no scale", "leave the transform out")
+        return Asinh(float(source.quantiles(np.array([0.5]))[0]), robust_scale(source))
+    transform: Transform = Log(units.zero)
+    if name == "logit":
+        usual = units.zero, units.zero + 1 / units.scale
+        transform = Logit(
+            *(b if math.isfinite(b) else u for b, u in zip(bounds, usual, strict=True))
+        )
+    low, high = transform.domain
+    if source.low <= low or source.high >= high:
+        count = source.count_where(lambda values: (values <= low) | (values >= high))
+        need = "above 0" if name == "log" else "strictly within bounds, by default (0, 1)"
+        raise ValueError(
+            f"transform={name!r} needs values {need}, but data holds {counted(count, 'other')}; "
+            "name them in atoms, leave them out, or use transform='asinh'"
+        )
+    return transform

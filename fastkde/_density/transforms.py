@@ -2,13 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._engine.compile import Floats
+from .._engine.compile import Bools, Floats
 from .base import Density
+
+Real = Floats | float
 
 
 class Transform(ABC):
@@ -20,10 +23,10 @@ class Transform(ABC):
         return -math.inf, math.inf
 
     @abstractmethod
-    def forward(self, x: Any) -> Any: ...
+    def forward(self, x: Real) -> Floats: ...
 
     @abstractmethod
-    def inverse(self, t: Any) -> Any: ...
+    def inverse(self, t: Floats) -> Floats: ...
 
     @abstractmethod
     def derivative(self, x: Floats, order: int) -> Floats: ...
@@ -36,7 +39,7 @@ class Transform(ABC):
         )
 
 
-def _log_derivative(x: Any, order: int) -> Any:
+def _log_derivative(x: Floats, order: int) -> Floats:
     """Derivative `order` of log |x|."""
     return 1 / x if order == 1 else -math.factorial(order - 1) * (-1 / x) ** order
 
@@ -53,10 +56,10 @@ class Log(Transform):
     def domain(self) -> tuple[float, float]:
         return (self.edge, math.inf) if self.side > 0 else (-math.inf, self.edge)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Real) -> Floats:
         return self.side * np.log(self.side * (x - self.edge))
 
-    def inverse(self, t: Any) -> Any:
+    def inverse(self, t: Floats) -> Floats:
         return self.edge + self.side * np.exp(self.side * t)
 
     def derivative(self, x: Floats, order: int) -> Floats:
@@ -73,10 +76,10 @@ class Logit(Transform):
     def domain(self) -> tuple[float, float]:
         return self.low, self.high
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Real) -> Floats:
         return np.log((x - self.low) / (self.high - x))
 
-    def inverse(self, t: Any) -> Any:
+    def inverse(self, t: Floats) -> Floats:
         inset = (self.high - self.low) / (1 + np.exp(np.abs(t)))
         return np.where(t < 0, self.low + inset, self.high - inset)
 
@@ -92,10 +95,10 @@ class Asinh(Transform):
     scale: float
     name = "asinh"
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Real) -> Floats:
         return np.arcsinh((x - self.centre) / self.scale)
 
-    def inverse(self, t: Any) -> Any:
+    def inverse(self, t: Floats) -> Floats:
         return self.centre + self.scale * np.sinh(t)
 
     def derivative(self, x: Floats, order: int) -> Floats:
@@ -121,17 +124,17 @@ class Transformed(Density):
         low, high = np.clip(np.where(cut, bounds, ends), *transform.domain)
         self.support = float(low), float(high)
 
-    def _split(self, x: Floats) -> tuple[Any, Floats, Floats]:
+    def _split(self, x: Floats) -> tuple[Bools | slice, Floats, Floats]:
         """Which points may have mass; those points; and their transforms."""
         (low, high), (first, last) = self.transform.domain, self.support
-        inside: Any = (x > low) & (x < high) & (x >= first) & (x <= last)
-        inside = slice(None) if inside.all() else inside  # far quicker to index by
+        held = (x > low) & (x < high) & (x >= first) & (x <= last)
+        inside = slice(None) if held.all() else held  # far quicker to index by
         inner = x[inside]
         with np.errstate(over="ignore"):
             t = np.clip(self.transform.forward(inner), *self.base.support)
         return inside, inner, np.clip(t, -1e300, 1e300)
 
-    def _scaled(self, x: Floats, function: Any) -> Floats:
+    def _scaled(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
         inside, inner, t = self._split(x)
         result = np.zeros(x.size)
         heights = function(t)
@@ -164,7 +167,7 @@ class Transformed(Density):
         """Derivative `order + 1` of the cdf, by Faà di Bruno's formula on Taylor series."""
         inside, inner, t = self._split(x)
         heights = self.base.pdf(t)
-        inside = np.arange(x.size)[inside][heights > 0]
+        rows = np.arange(x.size)[inside][heights > 0]
         inner, t = inner[heights > 0], t[heights > 0]
         degrees = range(1, order + 2)
         series: list[Any] = [
@@ -176,7 +179,7 @@ class Transformed(Density):
             power = [sum(power[i] * series[j - i] for i in range(j)) for j in range(order + 2)]
             total += self.base.derivative(t, k - 1) * power[-1] / math.factorial(k)
         result = np.zeros(x.size)
-        result[inside] = total * math.factorial(order + 1)
+        result[rows] = total * math.factorial(order + 1)
         return result
 
     def _back(self, t: Floats) -> Floats:
@@ -192,7 +195,7 @@ class Transformed(Density):
         return float(low), float(high)
 
     def find_knots(self) -> Floats:
-        # The transform bends on a scale of 1, however wide the kernels are.
+        # The transform curvatures on a scale of 1, however wide the kernels are.
         knots = self.base.knots
         low, high = np.clip(self.base.extent(), -800, 800)
         extra = np.arange(low, high, 0.05)

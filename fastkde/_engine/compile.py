@@ -7,9 +7,11 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
+Index = int | slice | Ints | Bools | tuple[slice, int]
+Interval = tuple[float, float]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {
@@ -55,6 +57,6 @@ def aligned_zeros(size: int) -> Floats:
 ABSENT = frozen(np.empty(0))
 
 
-def dot(left: NDArray[Any], right: NDArray[Any]) -> float:
+def dot(left: Floats, right: Floats | Bools) -> float:
     """A dot product without BLAS, whose spinning threads would slow ours and vary the rounding."""
     return float(np.einsum("i,i", left, right))

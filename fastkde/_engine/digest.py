@@ -5,11 +5,12 @@ weighted sums of powers 0 to 3 of the offsets (in two dimensions, of their 16 pr
 the sum of squared weights, and the least and greatest offset on each axis.
 """
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .cell_index import CellIndex, cells_of, find_cells, index_cells
+from .cells import BLOCK
 from .compile import Floats, Ints, aligned_zeros, frozen, jit
 from .octaves import OCTAVES, Budget, as_floats, as_keys, choose_shifts, octaves_of
 from .threads import chunks, stream
@@ -19,8 +20,6 @@ from .vectors import add_powers, add_tally
 BUDGETS = {1: Budget(46_000, 0), 2: Budget(256, 512)}
 #: Rows from which new cells are learnt at once, and rows that tell whether that is needed.
 LESSON, PROBE = 1 << 17, 1 << 9
-#: Rows whose cells are looked up together.
-BLOCK = 256
 #: The least offset is kept less this, so that a line of zeros is an empty cell.
 BEYOND = 2.0**53
 _BINOMIALS = np.array([[1.0, 0, 0, 0], [1, 1, 0, 0], [1, 2, 1, 0], [1, 3, 3, 1]])
@@ -33,17 +32,19 @@ class Digest(NamedTuple):
     table: Floats
 
     @property
-    def width(self) -> int:
+    def dimensions(self) -> int:
         return len(self.cells.shifts)
 
 
-def empty_digest(width: int) -> Digest:
-    shifts = np.zeros((width, OCTAVES), np.uint8)
-    return Digest(index_cells(np.empty((0, width), np.int64), shifts, 0), _zeros(0, width))
+def empty_digest(dimensions: int) -> Digest:
+    shifts = np.zeros((dimensions, OCTAVES), np.uint8)
+    return Digest(
+        index_cells(np.empty((0, dimensions), np.int64), shifts, 0), _zeros(0, dimensions)
+    )
 
 
-def _zeros(cells: int, width: int) -> Floats:
-    columns = 4**width + 2 + 2 * width
+def _zeros(cells: int, dimensions: int) -> Floats:
+    columns = 4**dimensions + 2 + 2 * dimensions
     return aligned_zeros(cells * columns).reshape(cells, columns)
 
 
@@ -59,19 +60,19 @@ def _tally(
     axes: tuple[int, ...],
 ) -> int:
     """Add the rows that have a cell to the flat table, and list the others."""
-    width, terms, count = len(axes), 4 if len(axes) == 1 else 16, 0
+    dimensions, terms, count = len(axes), 4 if len(axes) == 1 else 16, 0
     for first in range(0, missed.size, scratch.size):
         cells = scratch[: missed.size - first]
-        find_cells(bits[first * width :], index, cells, offsets, axes)
+        find_cells(bits[first * dimensions :], index, cells, offsets, axes)
         for i in range(cells.size):
-            start = cells[i] * (terms + 2 + 2 * width)
+            start = cells[i] * (terms + 2 + 2 * dimensions)
             if start < 0:
                 missed[count], count = first + i, count + 1
                 continue
             weight = weights[np.uint64(first + i)] if weights.size else 1.0
-            x, y = offsets[i * width], offsets[i * width + width - 1]
+            x, y = offsets[i * dimensions], offsets[i * dimensions + dimensions - 1]
             add_tally(table, start + terms, 1.0, weight * weight, x - BEYOND, x)
-            if width > 1:
+            if dimensions > 1:
                 at = np.uint64(start + 20), np.uint64(start + 21)
                 table[at[0]], table[at[1]] = min(table[at[0]], y - BEYOND), max(table[at[1]], y)
             for power in range(terms // 4):
@@ -111,33 +112,35 @@ def _fold(source: Floats, moves: Floats, cells: Ints, table: Floats, axes: tuple
 
 def merged(parts: list[Digest], room: Floats | None = None, budget: Budget | None = None) -> Digest:
     """A new digest of all the parts, with empty cells for the rows in `room`."""
-    width, keys = parts[0].width, np.concatenate([part.cells.origins for part in parts])
+    dimensions, keys = parts[0].dimensions, np.concatenate([part.cells.origins for part in parts])
     keys = keys if room is None else np.concatenate([keys, as_keys(room)])
-    budget = budget or BUDGETS[width]
+    budget = budget or BUDGETS[dimensions]
     floors = np.max([part.cells.shifts for part in parts], axis=0)
     # A stable sort merges the parts' sorted runs in one pass.
-    kind: Any = "stable" if width == 1 and (room is None or len(room) < PROBE) else None
+    kind: Literal["stable"] | None = (
+        "stable" if dimensions == 1 and (room is None or len(room) < PROBE) else None
+    )
     ordered = [np.sort(column, kind=kind) for column in keys.T]
     shifts = np.array([choose_shifts(*pair, budget) for pair in zip(ordered, floors, strict=True)])
-    most = min(len(keys), (sum(budget) + OCTAVES) ** width)
-    index = index_cells(keys if width > 1 else ordered[0].reshape(-1, 1), shifts, most)
-    table = _zeros(len(index.origins), width)
+    most = min(len(keys), (sum(budget) + OCTAVES) ** dimensions)
+    index = index_cells(keys if dimensions > 1 else ordered[0].reshape(-1, 1), shifts, most)
+    table = _zeros(len(index.origins), dimensions)
     for part in parts:
         cells, moves = cells_of(as_floats(part.cells.origins), index)
-        _fold(part.table, moves, cells, table, (0,) * width)
+        _fold(part.table, moves, cells, table, (0,) * dimensions)
     return Digest(index, table)
 
 
 def add_known(digest: Digest, rows: Floats, weights: Floats, workers: int | None) -> Ints:
     """Add, in place, the finite rows that have a cell; return the positions of the others."""
-    width, axes = digest.width, (0,) * digest.width
+    dimensions, axes = digest.dimensions, (0,) * digest.dimensions
 
     def tally_chunk(part: slice) -> tuple[Floats, Ints]:
-        table = _zeros(len(digest.table), width) if part.start else digest.table
+        table = _zeros(len(digest.table), dimensions) if part.start else digest.table
         missed = np.empty(part.stop - part.start, np.int32)
         count = _tally(
             rows[part].ravel().view(np.int64), weights[part], digest.cells, table.ravel(), missed,
-            np.empty(BLOCK, np.int32), np.empty(BLOCK * width), axes,
+            np.empty(BLOCK, np.int32), np.empty(BLOCK * dimensions), axes,
         )  # fmt: skip
         return table, missed[:count] + part.start
 
@@ -145,7 +148,7 @@ def add_known(digest: Digest, rows: Floats, weights: Floats, workers: int | None
     outside: list[Ints] = []
     for table, missed in stream(tally_chunk, parts, workers):
         if outside:
-            _fold(table, np.empty((0, width)), missed, digest.table, axes)
+            _fold(table, np.empty((0, dimensions)), missed, digest.table, axes)
         outside.append(missed)
     return np.concatenate(outside)
 
@@ -170,20 +173,24 @@ def add_rows(
 
 def as_lines(digest: Digest) -> Floats:
     """The table in sorted order, with each cell's ends as floats and its sums about the lower."""
-    ends, origins = 4**digest.width + 2, digest.cells.origins
+    ends, origins = 4**digest.dimensions + 2, digest.cells.origins
     least, most = digest.table[:, ends::2] + BEYOND, digest.table[:, ends + 1 :: 2]
     lines = _zeros(*origins.shape)
-    _fold(digest.table, -least, np.arange(len(lines), dtype=np.int32), lines, (0,) * digest.width)
+    _fold(
+        digest.table, -least, np.arange(len(lines), dtype=np.int32), lines, (0,) * digest.dimensions
+    )
     lines[:, ends::2] = as_floats(origins + least.astype(np.int64))
     lines[:, ends + 1 :: 2] = as_floats(origins + most.astype(np.int64))
-    return lines[np.lexsort(origins.T[::-1])] if digest.width > 1 else lines
+    return lines[np.lexsort(origins.T[::-1])] if digest.dimensions > 1 else lines
 
 
-def from_lines(lines: Floats, width: int) -> Digest:
-    ends = 4**width + 2
+def from_lines(lines: Floats, dimensions: int) -> Digest:
+    ends = 4**dimensions + 2
     lows, highs = as_keys(lines[:, ends::2]), as_keys(lines[:, ends + 1 :: 2])
-    table, floors = lines.copy(), np.zeros((width, OCTAVES), np.uint8)
+    table, floors = lines.copy(), np.zeros((dimensions, OCTAVES), np.uint8)
     table[:, ends::2], table[:, ends + 1 :: 2] = -BEYOND, highs - lows
     for floor, low, high in zip(floors, lows.T, highs.T, strict=True):
         np.maximum.at(floor, octaves_of(low), np.frexp(low ^ high)[1].astype(np.uint8))
-    return merged([Digest(empty_digest(width).cells._replace(shifts=floors, origins=lows), table)])
+    return merged(
+        [Digest(empty_digest(dimensions).cells._replace(shifts=floors, origins=lows), table)]
+    )

@@ -24,16 +24,15 @@ from .compile import Floats, jit
 
 #: A local variance, in squared bandwidths, below which the grid could not show the fit.
 LEAST_VARIANCE = 0.1
-#: Imaginary rows added to both fits when they are compared, so that empty stretches stay as is.
+#: Pseudo-counts added to both fits when they are compared, so that empty stretches stay as is.
 FLOOR_ROWS = 0.02
 
-# The constants of adoption were tuned on the first two sets in bench/densities.py, where
-# halving or doubling any of them moves the error by a few percent.
+# tools/tune_defaults.py prints the effect of every constant here on the error.
 #: Leave-one-out gains already pay for flexibility, so they count for more than likelihoods.
 SHARPNESS = 1.5
 #: Log-odds against a fit per octave that it leaps, and against one that rests on a single row.
 LEAP_PENALTY, SPARSE_PENALTY = 1.7, 8.0
-#: Imaginary windows for and against a rung, when its prior odds are fitted.
+#: Pseudo-counts of windows for and against a rung, when its prior odds are fitted.
 WINDOWS_FOR, WINDOWS_AGAINST = 0.15, 1.0
 #: Posterior odds are scaled by this, and probabilities below the cut count as none.
 CAUTION, CUT = 0.6, 0.2
@@ -72,8 +71,8 @@ def _height(mean: float, variance: float, low: float, high: float, rule: Floats)
     """The density at 0 of the log-quadratic on [low, high] with this mean and variance."""
     sd = math.sqrt(max(variance, LEAST_VARIANCE))
     low, high = (low - mean) / sd, (high - mean) / sd
-    # In standard units the density is exp(slope * z + bend * z ** 2) / total.
-    slope, bend, total = 0.0, -0.5, math.sqrt(2 * math.pi)
+    # In standard units the density is exp(slope * z + curvature * z ** 2) / total.
+    slope, curvature, total = 0.0, -0.5, math.sqrt(2 * math.pi)
     if low > -4.5 or high < 4.5:
         # Near an edge there is no closed form: Newton's method, on a Gauss-Legendre rule.
         # The limits are first moved to where a smooth density can have these moments.
@@ -84,21 +83,21 @@ def _height(mean: float, variance: float, low: float, high: float, rule: Floats)
             m0 = m1 = m2 = m3 = m4 = 0.0
             for k in range(rule.shape[1]):
                 z = low + (high - low) * rule[0, k]
-                height, square = rule[1, k] * math.exp(z * (slope + bend * z)), z * z
+                height, square = rule[1, k] * math.exp(z * (slope + curvature * z)), z * z
                 m0, m1, m2 = m0 + height, m1 + height * z, m2 + height * square
                 m3, m4 = m3 + height * square * z, m4 + height * square * square
             m1, m2 = m1 / m0, m2 / m0
             a, b, c = m2 - m1 * m1, m3 / m0 - m1 * m2, m4 / m0 - m2 * m2
             d_slope = (-c * m1 - b * (1.0 - m2)) / (a * c - b * b)
-            d_bend = (a * (1.0 - m2) + b * m1) / (a * c - b * b)
-            decrement = d_bend * (1.0 - m2) - d_slope * m1
+            d_curvature = (a * (1.0 - m2) + b * m1) / (a * c - b * b)
+            decrement = d_curvature * (1.0 - m2) - d_slope * m1
             damping = 1.0 / (1.0 + 6.0 * decrement)
-            slope, bend = slope + damping * d_slope, bend + damping * d_bend
-            total = m0 * (high - low) * math.exp(damping * (d_slope * m1 + d_bend * m2))
+            slope, curvature = slope + damping * d_slope, curvature + damping * d_curvature
+            total = m0 * (high - low) * math.exp(damping * (d_slope * m1 + d_curvature * m2))
             if decrement < 1e-6:
                 break
     z = -mean / sd
-    return math.exp(min(z * (slope + bend * z), 9.0)) / (total * sd)
+    return math.exp(min(z * (slope + curvature * z), 9.0)) / (total * sd)
 
 
 @jit
@@ -116,7 +115,7 @@ def compare(
     current: Floats,
     taps: Floats,
     bandwidth: float,
-    walls: Floats,
+    boundaries: Floats,
     log_scale: float,
     rule: Floats,
 ) -> None:
@@ -137,8 +136,8 @@ def compare(
             coarse += taps[k] * table[COARSE, at]
         usable = max(1.0 - 4.0 * coarse * height_of_row, 0.0)
         own = squares / mass if mass > 1e-6 and squares > 0.0 else 1.0
-        low, high = (walls[0] - node) / bandwidth, (walls[1] - node) / bandwidth
-        # One imaginary row pulls the variance to that of a flat density, so no row is a spike.
+        low, high = (boundaries[0] - node) / bandwidth, (boundaries[1] - node) / bandwidth
+        # One pseudo-count pulls the variance to that of a flat density, so no row is a spike.
         flat = min(1.0, (high - low) * (high - low) / 12.0) * (
             0.4 if min(-low, high) < 1.0 else 1.0
         )
@@ -158,7 +157,7 @@ def compare(
         gain = table[ROWS, node] * math.log(
             (held_out + slack) / (before * math.exp(-influence) + slack)
         )
-        inside = _share_below(walls[1] - node) - _share_below(walls[0] - node)
+        inside = _share_below(boundaries[1] - node) - _share_below(boundaries[0] - node)
         # Influence goes as 1 / bandwidth, so it tells how far below the current fit this one is.
         leap = min(max(1.5 * (influence + 1e-12) / (new_influence + 1e-12), 0.02), 1.0)
         table[MASS, node], table[USABLE, node] = max(mass / own, 0.0), usable

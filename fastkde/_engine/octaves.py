@@ -13,6 +13,7 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from .compile import Floats, Ints, jit
 
 OCTAVES, FRACTION_BITS = 4096, 52
+MAGNITUDE_BITS = 0x7FFFFFFFFFFFFFFF
 
 
 class Budget(NamedTuple):
@@ -24,7 +25,7 @@ class Budget(NamedTuple):
 
 def _flipped(bits: Ints) -> Ints:
     flips = bits >> 63
-    flips &= 0x7FFFFFFFFFFFFFFF
+    flips &= MAGNITUDE_BITS
     return np.bitwise_xor(bits, flips, out=flips)
 
 

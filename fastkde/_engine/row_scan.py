@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from .compile import Floats, Ints, frozen, jit
+from .octaves import MAGNITUDE_BITS, as_floats
 from .threads import chunks, run, stream
 from .vectors import add_cubic
-
-_MAGNITUDE_BITS = 0x7FFFFFFFFFFFFFFF
 
 
 @jit
@@ -17,7 +16,7 @@ def _lane_extremes(bits: Ints, lows: Ints, highs: Ints) -> None:
     for start in range(0, bits.size, lows.size):
         for lane in range(min(lows.size, bits.size - start)):
             word = bits[np.uint64(start + lane)]
-            key = word ^ ((word >> 63) & _MAGNITUDE_BITS)
+            key = word ^ ((word >> 63) & MAGNITUDE_BITS)
             lows[lane], highs[lane] = min(lows[lane], key), max(highs[lane], key)
 
 
@@ -26,13 +25,13 @@ def column_extremes(rows: Floats, workers: int | None) -> tuple[Floats, Floats]:
     width = rows.shape[1]
 
     def scan(part: slice) -> Ints:
-        found = np.full((2, -(-256 // width) * width), _MAGNITUDE_BITS) * np.array([[1], [-1]])
+        found = np.full((2, -(-256 // width) * width), MAGNITUDE_BITS) * np.array([[1], [-1]])
         _lane_extremes(rows[part].ravel().view(np.int64), found[0], found[1])
         return found.reshape(2, -1, width)
 
     found = np.concatenate(run(scan, chunks(len(rows)), workers), axis=1)
     keys = np.array([found[0].min(axis=0), found[1].max(axis=0)])
-    lows, highs = (keys ^ ((keys >> 63) & _MAGNITUDE_BITS)).view(np.float64)
+    lows, highs = as_floats(keys)
     return lows, highs
 
 

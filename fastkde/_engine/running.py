@@ -13,6 +13,7 @@ import numpy as np
 from .compile import Floats, Ints, aligned_zeros, frozen, inlined, jit
 from .search import Guide, bucket_of, first_between, guide_to
 from .threads import chunks, run
+from .tree import horner
 
 BLOCK_BITS = 2
 #: Queries are put in order to within about this many, so that they read the rows in order too.
@@ -57,9 +58,7 @@ def _direct(
 ) -> float:
     total = 0.0
     for row in range(np.uint64(start), np.uint64(stop)):
-        depth, height = 1.0 + (values[row] - query) * slope, 0.0
-        for k in range(len(shape)):
-            height = height * depth + shape[len(shape) - 1 - k]
+        height = horner(shape, 1.0 + (values[row] - query) * slope)
         total += height * (weights[row] if weights.size else 1.0)
     return total
 
@@ -152,9 +151,7 @@ def _redo(
         if out[0, i] * rtol < out[1, i] * ROUNDING or ends[-1, i] - ends[0, i] < 2 << BLOCK_BITS:
             out[0, i] = 0.0 if ends[-1, i] - ends[0, i] <= FEW_ROWS else np.nan
             for row in range(ends[0, i], ends[-1, i] if out[0, i] == 0 else 0):
-                depth, height = 1 - abs(values[row] - queries[i]) / radius, 0.0
-                for k in range(shape.size - 1, -1, -1):
-                    height = height * depth + shape[k]
+                height = horner(shape, 1 - abs(values[row] - queries[i]) / radius)
                 out[0, i] += height * (weights[row] if weights.size else 1.0)
 
 

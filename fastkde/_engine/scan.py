@@ -1,13 +1,11 @@
 """Plain passes over the rows: extremes, spread, selection and sorting."""
 
-import struct
-
 import numpy as np
 
 from .compile import ABSENT, Floats, Ints, frozen, jit
+from .octaves import MAGNITUDE_BITS, as_floats
 from .threads import SMALLEST_CHUNK, chunks, run, thread_count
 
-_MAGNITUDE_BITS = 0x7FFFFFFFFFFFFFFF
 #: Values that NumPy sorts in well under a second, even without vector instructions.
 LONGEST_SORT = 1 << 23
 
@@ -15,9 +13,9 @@ LONGEST_SORT = 1 << 23
 @jit
 def _ordered_extremes(bits: Ints) -> tuple[int, int]:
     # Integer comparisons vectorise where float ones, which must respect NaN, do not.
-    low, high = _MAGNITUDE_BITS, -_MAGNITUDE_BITS
+    low, high = MAGNITUDE_BITS, -MAGNITUDE_BITS
     for i in range(bits.size):
-        key = bits[i] ^ ((bits[i] >> 63) & _MAGNITUDE_BITS)
+        key = bits[i] ^ ((bits[i] >> 63) & MAGNITUDE_BITS)
         low = key if key < low else low
         high = key if key > high else high
     return low, high
@@ -30,8 +28,8 @@ def extremes(values: Floats, workers: int | None) -> tuple[float, float]:
     bits = values.view(np.int64)
     parts = chunks(values.size, SMALLEST_CHUNK, 16 * SMALLEST_CHUNK)
     lows, highs = zip(*run(lambda part: _ordered_extremes(bits[part]), parts, workers), strict=True)
-    low, high = (key ^ ((key >> 63) & _MAGNITUDE_BITS) for key in (min(lows), max(highs)))
-    return struct.unpack("dd", struct.pack("qq", low, high))
+    low, high = as_floats(np.array([min(lows), max(highs)])).tolist()
+    return low, high
 
 
 @jit

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .compile import Floats
 
@@ -90,7 +91,7 @@ def run(
 
 
 def in_pieces(
-    function: Callable[[Floats], Any], x: Floats, workers: int | None, size: int = 1 << 16
+    function: Callable[[Floats], NDArray[Any]], x: Floats, workers: int | None, size: int = 1 << 16
 ) -> Floats:
     """`function(x)` for a function of each row alone, in pieces whose temporaries stay in cache."""
     if len(x) <= size:

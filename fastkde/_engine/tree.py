@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .compile import Floats, frozen, jit
+from .compile import Floats, frozen, inlined, jit
 from .search import first_at_least
 from .threads import chunks, run
 
@@ -113,6 +113,14 @@ def _gaussian_log_sums(
         out[i] = math.log(total) - 0.5 * closest * closest
 
 
+@inlined
+def horner(coefficients: Floats | tuple[float, ...], x: float) -> float:
+    total = 0.0
+    for k in range(len(coefficients)):
+        total = total * x + coefficients[len(coefficients) - 1 - k]
+    return total
+
+
 @jit
 def _polynomial_sums(
     values: Floats,
@@ -136,9 +144,7 @@ def _polynomial_sums(
                 if level < LEAF_BITS:
                     end = min(stop, (start | ((1 << LEAF_BITS) - 1)) + 1)
                     for point in range(start, end):
-                        depth, height = 1 - abs(values[point] - query) / radius, 0.0
-                        for k in range(terms - 1, -1, -1):
-                            height = height * depth + halves[half, k]
+                        height = horner(halves[half], 1 - abs(values[point] - query) / radius)
                         total += height * (weights[point] if weights.size else 1.0)
                     start = end
                     continue

@@ -4,27 +4,33 @@ Stores limit the speed of binning, and Numba does not join adjacent ones by itse
 These check no bounds, even when Numba is asked to, so callers clamp `start`.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 #: Row k holds the coefficients of t ** k in the cubic Lagrange weights of nodes -1, 0, 1 and 2.
 CUBIC = np.array([[0, 6, 0, 0], [-2, -3, 6, -1], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
-def _generator(basis: Sequence[Any], count: int) -> Any:
+def _generator(basis: Sequence[Sequence[float]], count: int) -> Callable[..., None]:
     """Code to add `weight * sum of basis[k] * t ** k`; if `count` is larger, in rising powers."""
     lanes = len(basis)
     vector = ir.VectorType(ir.DoubleType(), lanes)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> None:
         array, start, weight, offset = arguments[:4]
 
-        def splat(scalar: Any) -> Any:
+        def splat(scalar: ir.Value) -> ir.Value:
             lone = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
             return builder.shuffle_vector(lone, lone, ir.VectorType(ir.IntType(32), lanes)(None))
 
@@ -46,24 +52,46 @@ def _generator(basis: Sequence[Any], count: int) -> Any:
 
 
 @intrinsic
-def add_powers(_: Any, table: Any, start: Any, weight: Any, offset: Any, terms: Any) -> Any:
+def add_powers(
+    _: object,
+    table: types.Type,
+    start: types.Type,
+    weight: types.Type,
+    offset: types.Type,
+    terms: types.Type,
+) -> tuple[Signature, Callable[..., None]]:
     """`table[start + k] += weight * offset ** k` for each k below `len(terms)`, which is even."""
     signature = types.void(table, types.int64, types.float64, types.float64, terms)
     return signature, _generator(list(np.eye(2 if len(terms) % 4 else 4)), len(terms))
 
 
 @intrinsic
-def add_cubic(_: Any, table: Any, start: Any, weight: Any, offset: Any) -> Any:
+def add_cubic(
+    _: object, table: types.Type, start: types.Type, weight: types.Type, offset: types.Type
+) -> tuple[Signature, Callable[..., None]]:
     """Share `weight` among four nodes from `start`, for a point `offset` past the second."""
     return types.void(table, types.int64, types.float64, types.float64), _generator(list(CUBIC), 4)
 
 
 @intrinsic
-def add_tally(_: Any, table: Any, start: Any, first: Any, second: Any, low: Any, high: Any) -> Any:
+def add_tally(
+    _: object,
+    table: types.Type,
+    start: types.Type,
+    first: types.Type,
+    second: types.Type,
+    low: types.Type,
+    high: types.Type,
+) -> tuple[Signature, Callable[..., None]]:
     """Of four numbers from `start`, add to two, then keep a least and a greatest value."""
     vector = ir.VectorType(ir.DoubleType(), 4)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> None:
         array, start, *scalars = arguments
         new = vector(ir.Undefined)
         for lane, scalar in enumerate(scalars):

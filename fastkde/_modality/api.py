@@ -1,50 +1,78 @@
 """One front for every test of the number of modes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from .._data.containers import width_of
-from .._data.intake import as_matrix, as_sample
+from .._data.containers import dimensions_of
+from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_generator, check_choice
-from .._data.rows import NanPolicy
-from .dip import Ties, dip_of_sample, require_testable, spread_ties
+from .._engine.compile import ABSENT, Floats
+from .._types import Data, NanPolicy, Seed, Ties, Value
+from .dip import dip_of, require_testable, spread_ties
 from .excess_mass import excess_mass_test
 from .kernel_tests import hall_york_test, mode_existence_test, silverman_test
 from .runt import runt_test_in_space, runt_test_on_line
 
-METHODS = ("dip", "excess_mass", "silverman", "hall_york", "mode_existence", "runt")
+TestName = Literal["dip", "excess_mass", "silverman", "hall_york", "mode_existence", "runt"]
+METHODS = get_args(TestName)
 ONE_MODE_ONLY = ("dip", "hall_york", "runt")
 MOST_MODES, MOST_RESAMPLES = 100, 1_000_000
 
 
 class ModeEvidence(NamedTuple):
-    location: Any
+    """One mode in the mode existence test.
+
+    Attributes
+    ----------
+    location : value
+        Where it is.
+    mass : float
+        The mass that it holds above its higher antimode.
+    pvalue : float
+        The chance of a false mode this heavy anywhere.
+    """
+
+    location: Value
     mass: float
     pvalue: float
 
 
 @dataclass(frozen=True)
 class ModalityResult:
-    """A test of at most `modes` modes. Only "mode_existence" fills `each_mode`, left to right."""
+    """A test of the number of modes.
 
-    method: str
+    Attributes
+    ----------
+    method : str
+        The name of the test.
+    modes : int
+        The greatest number of modes under the null hypothesis.
+    statistic : float
+        The test's statistic; a critical bandwidth is in the units of the data.
+    pvalue : float
+        Small if there are more modes.
+    each_mode : tuple of ModeEvidence
+        From left to right; only "mode_existence" fills it.
+    """
+
+    method: TestName
     modes: int
-    statistic: Any
+    statistic: Value
     pvalue: float
     each_mode: tuple[ModeEvidence, ...] = ()
 
 
 def modality_test(
-    data: Any,
-    method: str = "excess_mass",
+    data: Data,
+    method: TestName = "excess_mass",
     *,
     modes: int = 1,
     ties: Ties = "spread",
     resamples: int = 999,
-    null: str = "uniform",
-    rng: Any = None,
+    null: Literal["uniform", "normal"] = "uniform",
+    rng: Seed = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> ModalityResult:
@@ -53,9 +81,11 @@ def modality_test(
     Parameters
     ----------
     data : array-like of shape (n,), or (n, d) for "runt"
+        At least four rows.
     method : {"excess_mass", "dip", "silverman", "hall_york", "mode_existence", "runt"}
         "dip", "hall_york" and "runt" test only for one mode.
     modes : int
+        The greatest number of modes under the null hypothesis.
     ties : {"spread", "keep"}
         As for `dip_test`.
     resamples : int
@@ -63,8 +93,27 @@ def modality_test(
     null : {"uniform", "normal"}
         The null distribution of "runt". A normal one has more power, but rejects flat data.
     rng : seed or numpy Generator
+        For the same resamples every time.
     nan_policy, workers
         As for `KDE`.
+
+    Returns
+    -------
+    ModalityResult
+        The statistic and its p-value.
+
+    References
+    ----------
+    .. [1] Müller and Sawitzki (1991), Excess mass estimates and tests for multimodality, JASA
+       86.
+    .. [2] Silverman (1981), Using kernel density estimates to investigate multimodality, JRSS B
+       43.
+    .. [3] Hall and York (2001), On the calibration of Silverman's test for multimodality,
+       Statistica Sinica 11.
+    .. [4] Minnotte (1997), Nonparametric testing of the existence of modes, Annals of
+       Statistics 25.
+    .. [5] Hartigan and Mohanty (1992), The runt test for multimodality, Journal of
+       Classification 9.
 
     Examples
     --------
@@ -80,25 +129,25 @@ def modality_test(
     resamples, rng = as_count(resamples, "resamples", 1, MOST_RESAMPLES), as_generator(rng)
     if modes > 1 and method in ONE_MODE_ONLY:
         raise ValueError(f"method={method!r} tests only modes=1; use 'excess_mass' or 'silverman'")
-    if method == "runt" and width_of(data) > 1:
+    if method == "runt" and dimensions_of(data) > 1:
         matrix = as_matrix(data, None, nan_policy, workers)
-        matrix.require_rows("method='runt'")
-        columns = [matrix.column(axis) for axis in range(matrix.width)]
+        rows = matrix.as_rows("method='runt'")
+        columns = [matrix.column(axis) for axis in range(matrix.dimensions)]
         require_testable(max(columns, key=lambda column: column.low < column.high))
-        rows = np.column_stack([_unrounded(column.values, ties, rng) for column in columns])
+        rows = np.column_stack([_unrounded(column, ties, rng) for column in rows.T])
         return ModalityResult(
             method, modes, *runt_test_in_space(rows, null, resamples, rng, workers)
         )
 
-    sample = as_sample(data, None, nan_policy, workers)
+    source = as_source(data, None, nan_policy, workers)
     if method == "dip":
-        result = dip_of_sample(sample, ties)
+        result = dip_of(source, ties)
         return ModalityResult(method, modes, result.statistic, result.pvalue)
-    sample.require_rows(f"method={method!r}")
+    sample = source.as_rows(f"method={method!r}")
     require_testable(sample)
     values, units = sample.ordered[0], sample.units
     sample = sample.with_values(
-        spread_ties(values, every_row=True)[0] if ties == "spread" else values
+        spread_ties(values, workers, every_row=True)[0] if ties == "spread" else values, ABSENT
     )
     if method == "runt":
         return ModalityResult(
@@ -107,12 +156,7 @@ def modality_test(
     if method == "excess_mass":
         return ModalityResult(method, modes, *excess_mass_test(sample, modes, resamples, rng))
     if method == "mode_existence":
-        found = list(
-            zip(
-                *(a.tolist() for a in mode_existence_test(sample, modes, resamples, rng)),
-                strict=True,
-            )
-        )
+        found = np.transpose(mode_existence_test(sample, modes, resamples, rng)).tolist()
         _, mass, pvalue = found[modes] if len(found) > modes else (0, 0.0, 1.0)
         each = tuple(ModeEvidence(units.outward(place), *rest) for place, *rest in sorted(found))
         return ModalityResult(method, modes, mass, pvalue, each)
@@ -121,11 +165,11 @@ def modality_test(
     return ModalityResult(method, modes, units.length_outward(bandwidth), pvalue)
 
 
-def _unrounded(values: Any, ties: Ties, rng: np.random.Generator) -> Any:
+def _unrounded(values: Floats, ties: Ties, rng: np.random.Generator) -> Floats:
     """One column with its ties spread in random order, so that columns stay independent."""
     if ties == "keep":
         return values
     spread = np.empty(values.size)
     order = np.lexsort((rng.random(values.size), values))
-    spread[order] = spread_ties(values[order], every_row=True)[0]
+    spread[order] = spread_ties(values[order], 1, every_row=True)[0]
     return spread

@@ -2,23 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 
-from .._data.intake import as_sample
+from .._data.intake import as_source
 from .._data.options import check_choice
 from .._data.rounding import Rounding, find_atoms, find_rounding
-from .._data.rows import NanPolicy, Sample
-from .._data.sketch_source import SketchedSample
+from .._data.source import Source, Steps, ends_and_ranks
 from .._data.summary import of_sorted, thinned
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.dip import dip
 from .._engine.scan import sort
 from .._engine.threads import chunks
+from .._types import Data, NanPolicy, Ties, Value
 from .null_table import uniform_pvalue
-
-Ties = Literal["spread", "keep"]
 
 FEWEST_ROWS = 4
 #: Ties shorter than this many times sqrt(n) move the dip by under 3% of its usual size.
@@ -29,15 +26,29 @@ MOST_DISTINCT = 1 << 19
 
 @dataclass(frozen=True)
 class DipResult:
-    """The dip, its p-value under a uniform null, and the interval that holds the mode."""
+    """The result of the dip test.
+
+    Attributes
+    ----------
+    statistic : float
+        The dip.
+    pvalue : float
+        The chance of a dip this large in a uniform sample.
+    modal_interval : (low, high)
+        The interval that holds the mode.
+    """
 
     statistic: float
     pvalue: float
-    modal_interval: tuple[Any, Any]
+    modal_interval: tuple[Value, Value]
 
 
 def dip_test(
-    data: Any, *, ties: Ties = "spread", nan_policy: NanPolicy = "raise", workers: int | None = None
+    data: Data,
+    *,
+    ties: Ties = "spread",
+    nan_policy: NanPolicy = "raise",
+    workers: int | None = None,
 ) -> DipResult:
     """Test whether a sample has one mode (Hartigan and Hartigan, 1985).
 
@@ -46,12 +57,22 @@ def dip_test(
 
     Parameters
     ----------
-    data : array-like of shape (n,), with at least four rows
+    data : array-like of shape (n,)
+        At least four rows.
     ties : {"spread", "keep"}
         "spread" moves rounded values evenly over their rounding interval, since rounding alone
         looks like many modes; true point masses stay. "keep" is the textbook test.
     nan_policy, workers
         As for `KDE`.
+
+    Returns
+    -------
+    DipResult
+        The dip, its p-value and the modal interval.
+
+    References
+    ----------
+    .. [1] Hartigan and Hartigan (1985), The dip test of unimodality, Annals of Statistics 13.
 
     Examples
     --------
@@ -60,46 +81,39 @@ def dip_test(
     (True, True)
     """
     check_choice(ties, "ties", ("spread", "keep"))
-    return dip_of_sample(as_sample(data, None, nan_policy, workers), ties)
+    return dip_of(as_source(data, None, nan_policy, workers), ties)
 
 
-def require_testable(sample: Sample) -> None:
+def require_testable(sample: Source) -> None:
     if sample.count < FEWEST_ROWS:
         raise ValueError(f"data has too few rows for a test: {sample.count}; pass at least four")
     sample.require_spread("it has no shape to test", "pass values that vary")
 
 
-def dip_of_sample(sample: Sample, ties: Ties) -> DipResult:
+def dip_of(sample: Source, ties: Ties) -> DipResult:
     require_testable(sample)
-    if isinstance(sample, SketchedSample):
-        statistic, low, high = dip(*_sketched_steps(sample, ties))
+    steps = sample.steps()
+    if ties == "keep":
+        statistic, low, high = dip(*steps)
+    elif steps.ranks.size:
+        statistic, low, high = dip(*_spread_cells(sample, steps))
     else:
-        values = sample.ordered[0]
-        statistic, low, high = dip(*spread_ties(values)) if ties == "spread" else dip(values)
+        statistic, low, high = dip(*spread_ties(steps.values, sample.workers))
     outward = sample.units.outward
     interval = outward(max(low, sample.low)), outward(min(high, sample.high))
     return DipResult(statistic, uniform_pvalue(statistic, sample.count), interval)
 
 
-def _sketched_steps(sample: SketchedSample, ties: Ties) -> tuple[Floats, Floats]:
-    """The ends of each cell and their ranks, which are exact; rows between count as even."""
-    if sample.weighted:
-        raise ValueError("the dip test takes no weights; pass a sketch made without them")
-    nodes = sample.make_cells()
-    if ties == "keep" or not nodes.tied.any():
-        return _ends_and_ranks(nodes.lows, nodes.highs, nodes.counts)
-    rounding = find_rounding(nodes, keep=find_atoms(nodes))
-    if steps := _spread_steps(rounding):
+def _spread_cells(source: Source, steps: Steps) -> tuple[Floats, Floats]:
+    """Rows between the ends of a cell count as even."""
+    nodes = source.distinct()
+    if not nodes.tied.any():
         return steps
+    rounding = find_rounding(nodes, keep=find_atoms(nodes))
+    if spread := _spread_steps(rounding):
+        return spread
     even = rounding.evened()
-    return _ends_and_ranks(even.lows, even.highs, even.counts)
-
-
-def _ends_and_ranks(lows: Floats, highs: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    stops = np.rint(counts.cumsum())
-    ranks = np.column_stack([np.append(0, stops[:-1]), stops - 1]).ravel()
-    distinct = (np.diff(ranks, prepend=-1) > 0) & (np.diff(stops, prepend=0) > 0).repeat(2)
-    return frozen(np.column_stack([lows, highs]).ravel()[distinct]), frozen(ranks[distinct])
+    return ends_and_ranks(even.lows, even.highs, even.counts)
 
 
 def _spread_steps(rounding: Rounding) -> tuple[Floats, Floats] | None:
@@ -109,10 +123,12 @@ def _spread_steps(rounding: Rounding) -> tuple[Floats, Floats] | None:
     lows, highs = summary.lows - reach, summary.highs + reach
     whole = np.array_equal(rounding.counts, summary.counts[rounding.nodes])
     apart = whole and (lows[1:] >= highs[:-1]).all()
-    return _ends_and_ranks(lows, highs, summary.counts) if apart else None
+    return ends_and_ranks(lows, highs, summary.counts) if apart else None
 
 
-def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats]:
+def spread_ties(
+    values: Floats, workers: int | None, every_row: bool = False
+) -> tuple[Floats, Floats]:
     """Sorted values with rounding undone, and their ranks if evenly spaced ones are left out."""
     probe = values[:: max(1, int(HARMLESS_TIE * math.sqrt(values.size)))]
     if not (probe[1:] == probe[:-1]).any():
@@ -120,7 +136,7 @@ def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats
     summary = thinned(of_sorted(values), MOST_DISTINCT)
     rounding = find_rounding(summary, keep=find_atoms(summary))
     centres, counts = summary.values[rounding.nodes], rounding.counts
-    if not every_row and summary.blur == 0 and (steps := _spread_steps(rounding)):
+    if not every_row and summary.widest == 0 and (steps := _spread_steps(rounding)):
         return steps
     # Layers of one value take its rows in turn.
     order = np.argsort(rounding.nodes, kind="stable")
@@ -136,5 +152,5 @@ def spread_ties(values: Floats, every_row: bool = False) -> tuple[Floats, Floats
     return (
         (frozen(spread), ABSENT)
         if (spread[1:] >= spread[:-1]).all()
-        else sort(spread, ABSENT, None)
+        else sort(spread, ABSENT, workers)
     )

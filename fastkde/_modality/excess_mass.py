@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .._auto.recipe import fit_density
-from .._data.rows import Sample
+from .._auto.recipe import default_model
+from .._data.source import Rows
 from .._data.summary import of_sorted, thinned
 from .._density.quantiles import ppf
-from .._density.settings import automatic_settings
+from .._density.settings import Options
 from .._engine.compile import Floats, frozen
 from .._engine.dip import dip
 from .._engine.excess_mass import excess_mass
@@ -27,17 +27,17 @@ def statistic(ordered: Floats, modes: int, stop: float = 0.0) -> float:
 
 
 def excess_mass_test(
-    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+    sample: Rows, modes: int, resamples: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """Resample from the automatic estimate, levelled to `modes` modes; the values are sorted."""
     values, observed = sample.values, statistic(sample.values, modes)
-    density = fit_density(sample, automatic_settings(sample, atoms=None)).density
+    density = default_model(sample, Options(atoms=None)).density
     inner = ppf(density, np.arange(1, BINS) / BINS, 1e-3)
     edges = np.unique(np.r_[sample.low, np.clip(inner, *sample.extent), sample.high])
     widths = np.diff(edges)
-    chances = with_modes(np.diff(density.cdf(edges)) + 1e-12, widths, modes)
+    probabilities = with_modes(np.diff(density.cdf(edges)) + 1e-12, widths, modes)
     if sample.size <= MOST_ROWS:
-        below = np.append(0, chances.cumsum()) / chances.sum()
+        below = np.append(0, probabilities.cumsum()) / probabilities.sum()
         bar = observed * (1 - 1e-9)
         draws = (
             np.interp(np.sort(rng.random(sample.size)), below, edges) for _ in range(resamples)
@@ -49,7 +49,7 @@ def excess_mass_test(
         bar = excess_mass(counts, widths, gaps, modes)
         extreme = sum(
             excess_mass(draw, widths, gaps, modes, bar) >= bar
-            for batch in resampled_counts(sample.size, chances, resamples, rng)
+            for batch in resampled_counts(sample.size, probabilities, resamples, rng)
             for draw in batch
         )
     return observed, monte_carlo_pvalue(extreme, resamples)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._bandwidth.select import select
-from .._data.rows import Sample
+from .._data.source import Rows
 from .._data.summarise import summarise_evenly
 from .._density.kernel_sum import GaussianSum, stretches
 from .._density.kernels import GAUSSIAN
@@ -21,7 +21,7 @@ NUMERATOR, DENOMINATOR = (0.94029, -1.59914, 0.17695, 0.48971), (1, -1.77793, 0.
 LEVELS = np.array([0.0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.75, 0.95])
 
 
-def _count_modes(sample: Sample, bandwidth: float) -> int:
+def _count_modes(sample: Rows, bandwidth: float) -> int:
     # A mode lies within one bandwidth of a row. Steps of 1/100 miss only the very faintest.
     x = stretches(sample.values, bandwidth, 1.1, 100)
     sums = Expansion(sample.values, sample.weights, sample.extent, bandwidth, FINE, sample.workers)
@@ -30,7 +30,7 @@ def _count_modes(sample: Sample, bandwidth: float) -> int:
     return int(np.count_nonzero(rising[:-1] & ~rising[1:]))
 
 
-def _condensed(sample: Sample, bandwidth: float) -> Sample:
+def _condensed(sample: Rows, bandwidth: float) -> Rows:
     """Rows merged into cells so narrow that they move no result by a millionth."""
     points = summarise_evenly(
         sample.values, sample.weights, sample.extent, bandwidth / 400, sample.workers
@@ -38,7 +38,7 @@ def _condensed(sample: Sample, bandwidth: float) -> Sample:
     return sample.with_values(points.values, points.weights)
 
 
-def critical_bandwidth(sample: Sample, modes: int) -> float:
+def critical_bandwidth(sample: Rows, modes: int) -> float:
     """The least bandwidth with at most this many modes; 0 if there are no more values."""
     if np.count_nonzero(np.diff(sample.values)) < modes:
         return 0.0
@@ -54,7 +54,7 @@ def critical_bandwidth(sample: Sample, modes: int) -> float:
     return high
 
 
-def _binned_estimate(sample: Sample, bandwidth: float, per_bandwidth: int) -> tuple[Floats, Floats]:
+def _binned_estimate(sample: Rows, bandwidth: float, per_bandwidth: int) -> tuple[Floats, Floats]:
     """Bin centres, with vast gaps cut out, and the estimate's mass in each bin."""
     x = stretches(sample.values, bandwidth, 5.5, per_bandwidth)
     heights = GaussianSum(sample, GAUSSIAN, bandwidth, 1e-8).rough_pdf(x)
@@ -73,29 +73,29 @@ def _several_modes(counts: Floats, sd: float, inside: Floats, modes: int) -> Flo
 
 
 def silverman_test(
-    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+    sample: Rows, modes: int, resamples: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """Silverman (1981). Widening the kernel is the same as shrinking resamples to the data's sd."""
     bandwidth = critical_bandwidth(sample, modes)
     if bandwidth == 0:
         return 0.0, 1.0
-    x, chances = _binned_estimate(sample, bandwidth, 8)
+    x, probabilities = _binned_estimate(sample, bandwidth, 8)
     sd = 8 * math.hypot(1, bandwidth / sample.sd)
-    batches = resampled_counts(sample.size, chances, resamples, rng)
+    batches = resampled_counts(sample.size, probabilities, resamples, rng)
     extreme = sum(_several_modes(batch, sd, np.ones(x.size), modes).sum() for batch in batches)
     return bandwidth, monte_carlo_pvalue(extreme, resamples)
 
 
 def hall_york_test(
-    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+    sample: Rows, modes: int, resamples: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The least level at which Hall and York's rule rejects, counting modes in the data's range."""
     bandwidth = critical_bandwidth(sample, modes)
-    x, chances = _binned_estimate(sample, bandwidth, 8)
+    x, probabilities = _binned_estimate(sample, bandwidth, 8)
     inside = ((x >= sample.low - bandwidth / 8) & (x <= sample.high + bandwidth / 8)) * 1.0
     sds = 8 * np.polyval(NUMERATOR, LEVELS) / np.polyval(DENOMINATOR, LEVELS)
     extreme = np.zeros(LEVELS.size)
-    for batch in resampled_counts(sample.size, chances, resamples, rng):
+    for batch in resampled_counts(sample.size, probabilities, resamples, rng):
         extreme += [_several_modes(batch, sd, inside, modes).sum() for sd in sds]
     levels = np.linspace(0, 1, 1001)
     shares = np.interp(levels, LEVELS, [monte_carlo_pvalue(count, resamples) for count in extreme])
@@ -103,7 +103,7 @@ def hall_york_test(
 
 
 def mode_existence_test(
-    sample: Sample, modes: int, resamples: int, rng: np.random.Generator
+    sample: Rows, modes: int, resamples: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
     """The location, mass and p-value of each mode of the estimate, heaviest first.
 

@@ -18,12 +18,15 @@ def monte_carlo_pvalue(extreme: float, resamples: int) -> float:
 
 
 def resampled_counts(
-    size: int, chances: Floats, resamples: int, rng: np.random.Generator
+    size: int, probabilities: Floats, resamples: int, rng: np.random.Generator
 ) -> Iterator[Floats]:
     """Batches of bin counts; drawing these costs nothing per row."""
-    batch, chances = max(BATCH // chances.size, 1), np.maximum(chances, 0)
+    batch, probabilities = max(BATCH // probabilities.size, 1), np.maximum(probabilities, 0)
     for done in range(0, resamples, batch):
-        yield rng.multinomial(size, chances / chances.sum(), min(batch, resamples - done)) * 1.0
+        yield (
+            rng.multinomial(size, probabilities / probabilities.sum(), min(batch, resamples - done))
+            * 1.0
+        )
 
 
 def with_modes(masses: Floats, widths: Floats, modes: int) -> Floats:

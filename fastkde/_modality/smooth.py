@@ -1,17 +1,18 @@
 """Smooths a noisy, evenly spaced curve, so that `find_extrema` sees only its real turns."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 from .._data.options import as_count, check_choice
 from .._density.extrema import as_curve
-from .._engine.banded import solve_banded
 from .._engine.compile import Floats
 from .._engine.scan import moving_sums
 from .._engine.threads import chunks
+from .._types import ArrayLike
 
-WINDOWS: dict[str, Any] = {
+WINDOWS: dict[str, Callable[[int], Floats]] = {
     "flat": np.ones,
     "hann": np.hanning,
     "hamming": np.hamming,
@@ -23,13 +24,18 @@ MOST_SEASONAL_TERMS = 200_000_000
 
 
 def smooth(
-    y: Any, method: str = "hann", *, window: int | None = None, period: int | None = None
+    y: ArrayLike,
+    method: Literal["flat", "hann", "hamming", "bartlett", "blackman", "kalman"] = "hann",
+    *,
+    window: int | None = None,
+    period: int | None = None,
 ) -> Floats:
     """Return a smoothed curve of the same length, with no shift.
 
     Parameters
     ----------
     y : array-like of shape (n,)
+        An evenly spaced curve.
     method : {"flat", "hann", "hamming", "bartlett", "blackman", "kalman"}
         A moving weighted mean, or the Kalman smoother of a level that walks at random.
     window : odd int, optional
@@ -37,6 +43,11 @@ def smooth(
     period : int, optional
         For "kalman": points in a season. The result is then the level plus a seasonal pattern
         that may drift slowly, so that sharp seasonal peaks survive.
+
+    Returns
+    -------
+    array of shape (n,)
+        The smoothed curve.
 
     Examples
     --------
@@ -54,29 +65,35 @@ def smooth(
         raise ValueError(f"period applies only to method='kalman'; leave it out for {method!r}")
     weights = WINDOWS[method](window)
     weights, half = weights / weights.sum(), window // 2
+    padded = np.pad(curve, half, mode="symmetric")
     if window >= 1000:
         from scipy import signal
 
-        return signal.oaconvolve(np.pad(curve, half, mode="symmetric"), weights, "valid")
+        return signal.oaconvolve(padded, weights, "valid")
     # Direct sums keep a flat stretch exactly flat, so that it gains no false extrema.
-    return moving_sums(np.concatenate([curve[:half][::-1], curve, curve[::-1][:half]]), weights)
+    return moving_sums(padded, weights)
 
 
 def _kalman(curve: Floats, window: int, period: int | None) -> Floats:
     """With a diffuse start, the Kalman smoother is a banded least-squares problem."""
+    from scipy.linalg import solveh_banded
+
+    # The smoother's weights have a variance of 2 * stiffness; a triangular window's is about
+    # window ** 2 / 20.
     size, stiffness = curve.size, window**2 / 40
     # With a season the unknowns alternate, level and season, and a season's terms sum to about 0.
     if period is not None:
         period = as_count(period, "period", 2, min(size // 2, MOST_SEASONAL_TERMS // size))
     step = 1 if period is None else 2
     bands = np.zeros((step * size, 2 if period is None else 2 * period - 1))
-    for part in chunks(len(bands), 1, 1 + (1 << 22) // bands.shape[1]):  # fresh memory is slow
-        bands[part, 0] = 1
+    bands[:, 0] = 1
     bands[: step * (size - 1) : step, 0] += stiffness
     bands[step::step, 0] += stiffness
     bands[::step, step] = -stiffness
+    if size == 1:
+        return curve.copy()
     if period is None:
-        return solve_banded(bands, curve.copy())
+        return solveh_banded(bands.T, curve, True, lower=True, check_finite=False)
     bands[::2, 1] = 1
     for part in chunks(size, 1, 1 + (1 << 20) // period):
         first = np.arange(part.start, part.stop)[:, None]
@@ -84,5 +101,5 @@ def _kalman(curve: Floats, window: int, period: int | None) -> Floats:
             first + np.arange(period) - period, -1
         )
         bands[1::2, ::2][part] += stiffness * np.maximum(seasons, 0)  # those that hold both points
-    both = solve_banded(bands, curve.repeat(2))
+    both = solveh_banded(bands.T, curve.repeat(2), True, True, lower=True, check_finite=False)
     return both[::2] + both[1::2]

@@ -1,32 +1,48 @@
 """UniDip (Maurus and Plant, 2016): modal intervals by repeated dip tests."""
 
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 
-from .._data.intake import as_sample
+from .._data.intake import as_source
 from .._data.options import as_fraction, check_choice
-from .._data.rows import NanPolicy
 from .._engine.compile import Floats, frozen
 from .._engine.dip import dip
-from .dip import FEWEST_ROWS, Ties, require_testable, spread_ties
+from .._types import Data, NanPolicy, Ties, Value
+from .dip import FEWEST_ROWS, require_testable, spread_ties
 from .null_table import uniform_pvalue
 
-Rows = tuple[int, int]  # a half-open range of the sorted values
+Ranks = tuple[int, int]  # a half-open range of the sorted values
 
 
 def unidip(
-    data: Any,
+    data: Data,
     *,
     alpha: float = 0.05,
     ties: Ties = "spread",
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
-) -> list[tuple[Any, Any]]:
+) -> list[tuple[Value, Value]]:
     """Find the interval (low, high) of each cluster, in the units of the data.
 
-    Rows outside all intervals are tails or noise. `alpha` is the level of each dip test, and
-    the other options are those of `dip_test`.
+    Parameters
+    ----------
+    data : array-like of shape (n,)
+        One column.
+    alpha : float
+        The level of each dip test.
+    ties, nan_policy, workers
+        As for `dip_test`.
+
+    Returns
+    -------
+    list of (low, high)
+        From left to right. Rows outside all intervals are tails or noise.
+
+    References
+    ----------
+    .. [1] Maurus and Plant (2016), Skinny-dip: clustering in a sea of noise, KDD.
 
     Examples
     --------
@@ -37,11 +53,10 @@ def unidip(
     """
     alpha = as_fraction(alpha, "alpha")
     check_choice(ties, "ties", ("spread", "keep"))
-    sample = as_sample(data, None, nan_policy, workers)
-    sample.require_rows("unidip")
+    sample = as_source(data, None, nan_policy, workers).as_rows("unidip")
     require_testable(sample)
     ordered = sample.ordered[0]
-    values = spread_ties(ordered, every_row=True)[0] if ties == "spread" else ordered
+    values = spread_ties(ordered, workers, every_row=True)[0] if ties == "spread" else ordered
     ends = (
         np.clip(values[[start, stop - 1]], *sample.extent)
         for start, stop in _clusters(values, alpha)
@@ -49,7 +64,7 @@ def unidip(
     return [(sample.units.outward(float(a)), sample.units.outward(float(b))) for a, b in ends]
 
 
-def _test(values: Floats, start: int, stop: int) -> tuple[float, Rows]:
+def _test(values: Floats, start: int, stop: int) -> tuple[float, Ranks]:
     """The p-value of these rows' dip, and their modal rows."""
     part = values[start:stop]
     if part.size < FEWEST_ROWS or part[0] == part[-1]:
@@ -59,10 +74,12 @@ def _test(values: Floats, start: int, stop: int) -> tuple[float, Rows]:
     return uniform_pvalue(statistic, part.size), modal
 
 
-def _clusters(values: Floats, alpha: float) -> list[Rows]:
+def _clusters(values: Floats, alpha: float) -> list[Ranks]:
     """The paper's recursion, on our own stack, since clusters may outnumber Python's frames."""
 
-    def search(start: int, stop: int, is_modal: bool) -> Any:
+    def search(
+        start: int, stop: int, is_modal: bool
+    ) -> Generator[tuple[int, int, bool], Any, list[Ranks]]:
         pvalue, (low, high) = _test(values, start, stop)
         if pvalue > alpha or (low, high) == (start, stop):
             return [(start, stop) if is_modal else _body(values, start, stop, low, high)]
@@ -83,7 +100,7 @@ def _clusters(values: Floats, alpha: float) -> list[Rows]:
             stack.pop()
             result = finished.value
     # Cutting at a modal interval leaves the cluster's flanks behind as clusters; rejoin them.
-    clusters: list[Rows] = []
+    clusters: list[Ranks] = []
     for start, stop in result or []:
         if clusters and _test(values, clusters[-1][0], stop)[0] > alpha:
             start = clusters.pop()[0]
@@ -91,7 +108,7 @@ def _clusters(values: Floats, alpha: float) -> list[Rows]:
     return clusters
 
 
-def _body(values: Floats, start: int, stop: int, low: int, high: int) -> Rows:
+def _body(values: Floats, start: int, stop: int, low: int, high: int) -> Ranks:
     """A lone cluster's modal interval is a sliver; beside its mirror image, it is its body."""
     part, middle = values[start:stop], values[(low + high) // 2]
     if part.size < FEWEST_ROWS:

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from .._bandwidth.rules import NORMAL_IQR
-from .._data.intake import as_sample
-from .._data.rows import NanPolicy, Sample
-from .._data.units import TimeUnits
+from .._data.intake import as_source
+from .._data.source import Source
 from .._engine.compile import Floats
-from .._modality.modes import Modes, modes_of
+from .._modality.partition import Partition, shape_model
+from .._types import ArrayLike, Data, NanPolicy
 
 #: Normality is the squared correlation of a normal Q-Q plot, over this many quantiles at most.
 QUANTILES = 1000
@@ -27,30 +27,55 @@ LEAST_SHARE = 0.05
 MOST_PARTS = 6
 POWERS = np.arange(-60, 61) / 20
 
+AdviceName = Literal[
+    "none",
+    "standardise",
+    "robust_scale",
+    "log",
+    "signed_log",
+    "box_cox",
+    "yeo_johnson",
+    "quantile",
+    "split_by_mode",
+]
+
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A transform, why, and the normality of the data before and after: 1 is exactly normal."""
+    """What to do to a column before modelling it.
 
-    name: str
+    Attributes
+    ----------
+    name : str
+        "none", "standardise", "robust_scale", "log", "signed_log", "box_cox",
+        "yeo_johnson", "quantile" or "split_by_mode".
+    parameters : dict
+        What the transform needs, such as its power.
+    reason : str
+        Why it is advised.
+    normality_before, normality_after : float
+        The squared correlation of a normal probability plot; 1 is exactly normal.
+    """
+
+    name: AdviceName
     parameters: dict[str, Any]
     reason: str
     normality_before: float
     normality_after: float
 
 
-def _yeo_johnson(x: Floats, power: Any) -> Floats:
+def _yeo_johnson(x: Floats, power: Floats | float) -> Floats:
     return np.where(x >= 0, special.boxcox1p(abs(x), power), -special.boxcox1p(abs(x), 2 - power))
 
 
-def signed_log(x: Floats, scale: Any) -> Floats:
+def signed_log(x: Floats, scale: Floats | float) -> Floats:
     return np.sign(x) * np.log1p(abs(x) / scale)
 
 
 class _Column:
     """Evenly spaced quantiles of a column, between its extremes, in the user's units."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Source) -> None:
         summary, count = sample.summary, int(np.clip(sample.summary.effective_size, 3, QUANTILES))
         self.levels = (np.arange(count) + 0.5) / count
         self.inner = summary.values[summary.cumulative[1:-1].searchsorted(self.levels)]
@@ -69,7 +94,7 @@ class _Column:
         return np.stack([middle - y[..., 0], y[..., -1] - middle], axis=-1) / spread[..., None]
 
 
-def _normality(y: Floats, trim: int = 0) -> Any:
+def _normality(y: Floats, trim: int = 0) -> Floats:
     scores = special.ndtri((np.arange(y.shape[-1]) + 0.5) / y.shape[-1])[trim : y.shape[-1] - trim]
     y = y[..., trim : y.shape[-1] - trim]
     y = (y - y[..., :1]) / (y[..., -1:] - y[..., :1])
@@ -77,12 +102,25 @@ def _normality(y: Floats, trim: int = 0) -> Any:
 
 
 def suggest_transform(
-    data: Any, *, weights: Any = None, nan_policy: NanPolicy = "raise", workers: int | None = None
+    data: Data,
+    *,
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int | None = None,
 ) -> Suggestion:
     """Suggest how to transform a column. A transform that would create outliers is never advised.
 
-    The names are "none", "standardise", "robust_scale", "log", "signed_log", "box_cox",
-    "yeo_johnson", "quantile" and "split_by_mode". The options are those of `KDE`.
+    Parameters
+    ----------
+    data : array-like of shape (n,)
+        One column.
+    weights, nan_policy, workers
+        As for `KDE`.
+
+    Returns
+    -------
+    Suggestion
+        The transform, and the reason for it.
 
     Examples
     --------
@@ -90,11 +128,11 @@ def suggest_transform(
     >>> advice.name, advice.normality_after > 0.99
     ('log', True)
     """
-    sample = as_sample(data, weights, nan_policy, workers)
-    return advice_for(sample, modes_of(sample))
+    sample = as_source(data, weights, nan_policy, workers)
+    return advice_for(sample, Partition(shape_model(sample)))
 
 
-def advice_for(sample: Sample, modes: Modes) -> Suggestion:
+def advice_for(sample: Source, modes: Partition) -> Suggestion:
     if sample.low == sample.high:
         return Suggestion("none", {}, "the column is constant", 0.0, 0.0)
     with np.errstate(all="ignore"):
@@ -108,40 +146,44 @@ def advice_for(sample: Sample, modes: Modes) -> Suggestion:
     return Suggestion(name, parameters, reason, before, float(after))
 
 
-Advice = tuple[str, dict[str, Any], str, float]
+Advice = tuple[AdviceName, dict[str, Any], str, float | Floats]
 
 
-def _split(sample: Sample, modes: Modes, column: _Column) -> Advice | None:
+def _split(sample: Source, modes: Partition, column: _Column) -> Advice | None:
     if sample.summary.size == 2:
         return "none", {}, "it has only two values", _normality(column.inner)
-    if sum(mode.share >= LEAST_SHARE for mode in modes) < 2 or len(modes) > MOST_PARTS:
+    shares = np.array([part.rows.total_weight for part in modes.parts])
+    if np.count_nonzero(shares >= LEAST_SHARE * shares.sum()) < 2 or shares.size > MOST_PARTS:
         return None
-    labels = modes._inner_labels(column.inner)
-    parts = [column.inner[labels == i] for i, mode in enumerate(modes) if not mode.atom]
+    labels = modes.labels(column.inner)
+    parts = [column.inner[labels == i] for i, mode in enumerate(modes.parts) if not mode.atom]
     parts = [part for part in parts if part.size > 2]
     after = (
         np.average([_normality(p) for p in parts], weights=[p.size for p in parts]) if parts else 0
     )
-    cuts = [sample.units.outward(float(cut)) for cut in modes._cuts]
-    parameters = {"cuts": cuts, "atoms": [mode.location for mode in modes if mode.atom]}
+    cuts = [sample.units.outward(float(cut)) for cut in modes.cuts]
+    parameters = {
+        "cuts": cuts,
+        "atoms": [sample.units.outward(mode.location) for mode in modes.parts if mode.atom],
+    }
     return (
         "split_by_mode",
         parameters,
-        f"it has {len(modes)} modes, which no transform merges",
-        after,
+        f"it has {shares.size} modes, which no transform merges",
+        float(after),
     )
 
 
-def _reshape(sample: Sample, column: _Column, before: float) -> Advice | None:
+def _reshape(sample: Source, column: _Column, before: float) -> Advice | None:
     x, trim = column.x, column.levels.size // 40
-    dated = isinstance(sample.units, TimeUnits) and sample.units.start.dtype.kind == "M"
+    dated = sample.units.dated
     chance = 2 / column.levels.size**0.85  # how far a normal sample falls short of 1
     # A normal bulk with a few wild values needs a robust scale, not a new shape.
     if dated or before > NORMAL - chance or _normality(column.inner, trim) > 0.997 - chance / 2:
         return None
     allowed = np.maximum(column.reaches(x) * 1.001, column.usual_reach)
     typical = float(np.median(abs(x[x != 0])))
-    options: list[tuple[str, str, Floats, Callable[[Floats, Any], Floats], float]] = []
+    options: list[tuple[AdviceName, str, Floats, Callable[[Floats, Floats], Floats], float]] = []
     if x[0] > 0:
         options += [
             ("log", "", np.zeros(1), special.boxcox, SIMPLICITY),
@@ -188,7 +230,7 @@ def _reshape(sample: Sample, column: _Column, before: float) -> Advice | None:
     return None
 
 
-def _rescale(sample: Sample, column: _Column, before: float) -> Advice:
+def _rescale(sample: Source, column: _Column, before: float) -> Advice:
     units = sample.units
     low, median, high = sample.summary.quantiles(np.array([0.25, 0.5, 0.75])).tolist()
     if column.reaches(column.x).max() > 1.3 * column.usual_reach and high > low:

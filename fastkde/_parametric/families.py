@@ -1,18 +1,18 @@
 """How each family is fitted. A fitter yields SciPy's arguments, and how many are free."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import special
 
-from .._engine.compile import Floats
-from .likelihood import Arguments, climb, is_discrete, log_likelihoods
+from .._density.transforms import Real
+from .._engine.compile import Floats, Interval
+from .likelihood import Arguments, Family, climb, is_discrete, log_likelihoods
 from .points import Points
 
 Candidates = Iterator[tuple[Arguments, int]]
-Fitter = Callable[[Any, Points], Candidates]
+Fitter = Callable[[Family, Points], Candidates]
 
 #: In spreads of the data. An edge farther off than this only imitates the normal distribution.
 FARTHEST_EDGE = 100
@@ -20,6 +20,8 @@ FARTHEST_EDGE = 100
 ZERO_REACH = 10
 LARGEST_SHAPE = 1e5
 FREE = (None, None)
+#: A function from a free number, a location and a scale to SciPy's arguments; starts; bounds.
+Shape = tuple[Callable[[Floats, Floats, Floats], Arguments], Sequence[float], Interval]
 
 
 def _mean_and_sd(points: Points) -> tuple[float, float]:
@@ -39,10 +41,12 @@ def _starts_at_zero(points: Points) -> bool:
     )
 
 
-def _on_the_line(guess: Callable[[Points], Any], exact: bool = False, shape: Any = None) -> Fitter:
-    """For a family without edges. `shape` is its function of a free number, starts and bounds."""
+def _on_the_line(
+    guess: Callable[[Points], Interval], exact: bool = False, shape: Shape | None = None
+) -> Fitter:
+    """For a family without edges."""
 
-    def fit(family: Any, points: Points) -> Candidates:
+    def fit(family: Family, points: Points) -> Candidates:
         loc, scale = guess(points)
         if exact and not points.step:
             yield (loc, scale), 2
@@ -81,7 +85,7 @@ def _gumbel_guess(points: Points) -> tuple[float, float]:
     return middle - spread / 2, max(1.3 * spread, (middle - points.values[0]) / 5)
 
 
-def _skewed(free: Any, mean: Any, sd: Any) -> Arguments:
+def _skewed(free: Floats, mean: Floats, sd: Floats) -> Arguments:
     """By mean, sd and a stand-in for skewness; SciPy's parameters are singular at the normal."""
     shape = np.cbrt(np.sinh(free))
     shift = np.sqrt(2 / np.pi) * shape / np.hypot(1, shape)
@@ -136,7 +140,7 @@ def _expon(y: Floats, shares: Floats) -> Arguments:
 def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
     """For a family that starts at its location: try 0, then profile over the edge."""
 
-    def fit(family: Any, points: Points) -> Candidates:
+    def fit(family: Family, points: Points) -> Candidates:
         x, step = points.values, points.step
 
         def best_at(edges: Floats) -> tuple[Arguments, int]:
@@ -179,7 +183,7 @@ def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
     return fit
 
 
-def _chi2(family: Any, points: Points) -> Candidates:
+def _chi2(family: Family, points: Points) -> Candidates:
     from scipy import stats
 
     for (shape, edge, scale), count in FITTERS["gamma"](stats.gamma, points):
@@ -188,29 +192,34 @@ def _chi2(family: Any, points: Points) -> Candidates:
         yield climb(family, lambda v: (mean * np.exp(v[0]), 0, 1), [0], [(-5, 5)], points), 1
 
 
-def _uniform(family: Any, points: Points) -> Candidates:
+def _uniform(family: Family, points: Points) -> Candidates:
     low, high, step = points.values[0], points.values[-1], points.step
+
+    def from_zero(v: Floats) -> Arguments:
+        return 0, high + step * v[0]
+
+    def from_anywhere(v: Floats) -> Arguments:
+        edge = low - step * v[1]
+        return edge, high + step * v[0] - edge
+
+    def fitted(build: Callable[[Floats], Arguments], free: int) -> tuple[Arguments, int]:
+        if not step:
+            return build(np.zeros(free)), free
+        within_a_step = [(-0.499, 0.5)] * free
+        return climb(family, build, np.zeros(free), within_a_step, points), free
+
     if low >= 0 and high <= 1:
         yield (0, 1), 0
-    for free in (False, True)[not _starts_at_zero(points) :]:
-
-        def build(v: Any, free: bool = free) -> Arguments:
-            edge = low - step * v[-1] if free else 0
-            return edge, high + step * v[0] - edge
-
-        yield (
-            climb(family, build, [0] * (1 + free), [(-0.499, 0.5)] * (1 + free), points)
-            if step
-            else build([0]),
-            1 + free,
-        )
+    if _starts_at_zero(points):
+        yield fitted(from_zero, 1)
+    yield fitted(from_anywhere, 2)
 
 
-def _beta(family: Any, points: Points) -> Candidates:
+def _beta(family: Family, points: Points) -> Candidates:
     x, (mean, sd) = points.values, _mean_and_sd(points)
     width, slack = x[-1] - x[0], points.step / 2
 
-    def arguments(v: Floats, low: Any, high: Any) -> Arguments:
+    def arguments(v: Floats, low: Real, high: Real) -> Arguments:
         # By mean and sd, which hardly change as the edges move.
         middle, spread = (mean + sd * v[0] - low) / (high - low), sd * np.exp(v[1]) / (high - low)
         total = np.clip(middle * (1 - middle) / spread**2 - 1, 1e-3, LARGEST_SHAPE)
@@ -241,11 +250,11 @@ def _beta(family: Any, points: Points) -> Candidates:
     yield climb(family, with_edges, start, [FREE, (-9, 9), *bounds], points), 4
 
 
-def _poisson(family: Any, points: Points) -> Candidates:
+def _poisson(family: Family, points: Points) -> Candidates:
     yield (_mean_and_sd(points)[0],), 1
 
 
-def _nbinom(family: Any, points: Points) -> Candidates:
+def _nbinom(family: Family, points: Points) -> Candidates:
     mean, sd = _mean_and_sd(points)
     start = np.log(min(mean**2 / max(sd**2 - mean, 1e-9), LARGEST_SHAPE))
     yield (
@@ -260,7 +269,7 @@ def _nbinom(family: Any, points: Points) -> Candidates:
     )
 
 
-def fit_any(family: Any, points: Points) -> Candidates:
+def fit_any(family: Family, points: Points) -> Candidates:
     """Any other SciPy family: its own fit to evenly spaced quantiles, then a climb."""
     if is_discrete(family):
         guesses = (

@@ -5,20 +5,21 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from scipy import stats
 
-from .._data.intake import as_sample
+from .._data.intake import as_source
 from .._data.options import as_count
 from .._data.rounding import find_rounding
-from .._data.rows import NanPolicy, Sample
+from .._data.source import Source
 from .._data.summary import Summary, join, with_exact_ends
-from .._data.units import TimeUnits
 from .._engine.compile import Ints
+from .._pickling import Versioned
+from .._types import ArrayLike, Data, NanPolicy
 from .families import FITTERS, fit_any
-from .likelihood import is_discrete, log_likelihoods
+from .likelihood import Arguments, Family, Frozen, is_discrete, log_likelihoods
 from .points import MOST_INTERVALS, Points, all_points, few_points, group_starts
 
 if TYPE_CHECKING:
@@ -33,10 +34,28 @@ CHANCE_DISTANCE, CHANCE_DISTANCE_RIGID = 1.1, 1.5
 
 @dataclass(frozen=True)
 class FamilyFit:
-    """`parameters` are SciPy's, by name; `free` of them were estimated."""
+    """One family, fitted.
+
+    Attributes
+    ----------
+    name : str
+        Its name in SciPy.
+    distribution : frozen scipy.stats distribution
+        The fitted distribution.
+    parameters : dict
+        SciPy's parameters, by name.
+    free : int
+        How many of them were estimated.
+    loglik, aic, bic : float
+        The log-likelihood, and the two criteria, for which lower is better.
+    distance : float
+        The largest gap between the fitted and the empirical cdf.
+    adequate : bool
+        Whether that gap is within chance, or too small to matter.
+    """
 
     name: str
-    distribution: Any = field(repr=False)
+    distribution: Frozen = field(repr=False)
     parameters: dict[str, float]
     free: int
     loglik: float
@@ -46,23 +65,36 @@ class FamilyFit:
     adequate: bool
 
 
-class Fits(Sequence[FamilyFit]):
-    """Fits, best first; also indexed by name. `failures` says why a family has none."""
+class Fits(Sequence[FamilyFit], Versioned):
+    """A sequence of `FamilyFit`, best first; also indexed by name.
 
-    def __init__(self, sample: Sample, fits: list[FamilyFit], failures: dict[str, str]) -> None:
+    Attributes
+    ----------
+    best : FamilyFit or None
+        The first adequate fit.
+    failures : mapping
+        Why each other family has no fit.
+    """
+
+    def __init__(self, sample: Source, fits: list[FamilyFit], failures: dict[str, str]) -> None:
         self._sample, self._fits = sample, tuple(sorted(fits, key=lambda fit: round(fit.bic, 6)))
         self._failures = failures
 
     def __len__(self) -> int:
         return len(self._fits)
 
-    def __getitem__(self, key: Any) -> Any:
-        return (
-            {fit.name: fit for fit in self._fits}[key] if isinstance(key, str) else self._fits[key]
-        )
+    @overload
+    def __getitem__(self, key: int | str) -> FamilyFit: ...
+    @overload
+    def __getitem__(self, key: slice) -> tuple[FamilyFit, ...]: ...
+    def __getitem__(self, key: int | str | slice) -> FamilyFit | tuple[FamilyFit, ...]:
+        if isinstance(key, str):
+            return {fit.name: fit for fit in self._fits}[key]
+        return self._fits[key]
 
     @property
     def failures(self) -> MappingProxyType[str, str]:
+        """Why each other family has no fit."""
         return MappingProxyType(self._failures)
 
     @property
@@ -83,24 +115,52 @@ class Fits(Sequence[FamilyFit]):
         )
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 3, histogram: bool = True) -> "Axes":
-        """Draw the best fits over the estimated density."""
+        """Draw the best fits over the estimated density.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        top : int
+            How many fits to draw.
+        histogram : bool
+            Draw a histogram of the data behind.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from .._plots.fits import draw_fits
 
         return draw_fits(self._sample, self._fits[: as_count(top, "top", 1)], ax, histogram)
 
     def plot_qq(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
-        """Draw the data's quantiles against those of one fit, by default the best."""
+        """Draw the data's quantiles against those of one fit, by default the best.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        name : str, optional
+            The family to draw.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from .._plots.fits import draw_quantiles
 
         return draw_quantiles(self._sample, self[name] if name else self.best or self[0], ax)
 
 
 def fit_families(
-    data: Any,
+    data: Data,
     *,
-    families: Iterable[Any] | None = None,
-    extra: Iterable[Any] = (),
-    weights: Any = None,
+    families: Iterable[str | Family] | None = None,
+    extra: Iterable[str | Family] = (),
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Fits:
@@ -120,6 +180,15 @@ def fit_families(
     weights, nan_policy, workers
         As for `KDE`. Likelihoods count the effective number of rows.
 
+    Returns
+    -------
+    Fits
+        The fits, best first.
+
+    References
+    ----------
+    .. [1] Schwarz (1978), Estimating the dimension of a model, Annals of Statistics 6.
+
     Examples
     --------
     >>> best = fit_families(np.random.default_rng(0).lognormal(0, 2, 5000))[0]
@@ -128,11 +197,11 @@ def fit_families(
     """
     chosen = None if families is None else _resolve(families, "families")
     return fits_of(
-        as_sample(data, weights, nan_policy, workers, copy=True), chosen, _resolve(extra, "extra")
+        as_source(data, weights, nan_policy, workers, copy=True), chosen, _resolve(extra, "extra")
     )
 
 
-def _resolve(families: Any, option: str) -> list[Any]:
+def _resolve(families: Iterable[str | Family], option: str) -> list[Family]:
     found = []
     for given in (
         families if np.iterable(families) and not isinstance(families, str) else [families]
@@ -149,9 +218,11 @@ def _resolve(families: Any, option: str) -> list[Any]:
     return found
 
 
-def fits_of(sample: Sample, families: list[Any] | None = None, extra: Sequence[Any] = ()) -> Fits:
+def fits_of(
+    sample: Source, families: list[Family] | None = None, extra: Sequence[Family] = ()
+) -> Fits:
     units = sample.units
-    if isinstance(units, TimeUnits) and units.start.dtype.kind == "M":
+    if units.dated:
         raise TypeError(
             "data holds times, which have no natural zero; subtract a start to get durations"
         )
@@ -165,7 +236,7 @@ def fits_of(sample: Sample, families: list[Any] | None = None, extra: Sequence[A
     )
     counts = whole and summary.lows[0] >= 0 and step < 1.5 and summary.tied.any() | (step > 0)
     step = 1.0 if counts and (step or summary.gaps.min() == 1) else step
-    if summary.size > MOST_INTERVALS or summary.blur:
+    if summary.size > MOST_INTERVALS or summary.widest:
         step = 0.0
     elif step:
         summary = _on_the_step(summary, step)
@@ -173,7 +244,7 @@ def fits_of(sample: Sample, families: list[Any] | None = None, extra: Sequence[A
         families = [f for name in FITTERS if not is_discrete(f := getattr(stats, name)) or counts]
 
     few, fits, failures = few_points(summary, step), [], {}
-    many = few_points(summary, width=0.03) if summary.blur else all_points(summary, step)
+    many = few_points(summary, width=0.03) if summary.widest else all_points(summary, step)
     marks = _checkpoints(summary)
     for family in dict.fromkeys([*families, *extra]):
         try:
@@ -196,7 +267,7 @@ def _on_the_step(summary: Summary, step: float) -> Summary:
 
 
 def _fit(
-    family: Any, few: Points, many: Points, summary: Summary, marks: Ints, unit: float
+    family: Family, few: Points, many: Points, summary: Summary, marks: Ints, unit: float
 ) -> FamilyFit:
     size = summary.effective_size
     fitter = (
@@ -245,7 +316,9 @@ def _checkpoints(summary: Summary) -> Ints:
     return nodes
 
 
-def _distance(family: Any, arguments: Any, summary: Summary, nodes: Ints, step: float) -> float:
+def _distance(
+    family: Family, arguments: Arguments, summary: Summary, nodes: Ints, step: float
+) -> float:
     """The largest gap between the cdfs, on both sides of these nodes."""
     before = family.cdf(summary.lows[nodes] - step / 2, *arguments) - summary.cumulative[nodes]
     after = family.cdf(summary.highs[nodes] + step / 2, *arguments) - summary.cumulative[nodes + 1]

@@ -2,21 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import special, stats
 
-from .._auto.joint import check_covariance
 from .._data.intake import as_matrix
 from .._data.matrix import Matrix
-from .._data.options import as_count, as_generator, as_real
-from .._data.rows import NanPolicy
+from .._data.options import as_count, as_generator, as_real, check_covariance
 from .._data.units import PLAIN, TimeUnits
 from .._density.results import MOST_DRAWS, shaped
+from .._density.transforms import Real
 from .._engine.compile import Floats
 from .._engine.row_scan import whitened
 from .._engine.threads import in_pieces
+from .._pickling import Versioned
+from .._types import ArrayLike, ByColumns, Data, NanPolicy, Scalar, Seed, Values
+from .likelihood import Frozen
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class GaussianPrior:
     Parameters
     ----------
     mean : number or array of shape (d,)
+        The guess of the mean.
     covariance : number, array of shape (d,), or (d, d)
         The data's covariance: known if `dof` is None, and otherwise a guess worth `dof` rows.
     strength : float
@@ -36,48 +38,48 @@ class GaussianPrior:
         For a known covariance, the uncertainty of the mean, in place of `covariance / strength`.
     """
 
-    mean: Any
-    covariance: Any
+    mean: ByColumns
+    covariance: ByColumns
     strength: float = 1.0
     dof: float | None = None
-    mean_covariance: Any = None
+    mean_covariance: ByColumns = None
 
 
-class Gaussian:
-    """A fit. With a prior, its estimates are the posterior's, and its density is the predictive.
+class Gaussian(Versioned):
+    """A fitted normal. With a prior, its density is the posterior predictive.
 
-    For one column, `mean` and `covariance` are numbers.
+    Attributes
+    ----------
+    mean : number, or array of shape (d,)
+        The estimate, or the posterior mean.
+    covariance : number, or array of shape (d, d)
+        The same for the covariance.
+    posterior : GaussianPrior or None
+        The updated prior.
+    distribution : frozen scipy.stats distribution
+        The density.
     """
 
     def __init__(
         self, data: Matrix, belief: GaussianPrior, spread: Floats, dof: float | None
     ) -> None:
-        self._data, self._belief, self._spread, self._dof = (
-            data.with_rows(data.rows[:1], np.empty(0)),
-            belief,
-            spread,
-            dof,
-        )
+        self._space, self._workers = data.space, data.workers
+        self._belief, self._spread, self._dof = belief, spread, dof
         self._sds = np.sqrt(np.diag(spread))
 
-    def _point(self, mean: Floats) -> Any:
-        return (
-            self._data.outward(mean)
-            if mean.size > 1
-            else self._data.units[0].outward(float(mean[0]))
-        )
-
-    def _matrix(self, matrix: Floats) -> Any:
+    def _matrix(self, matrix: Floats) -> ByColumns:
         with np.errstate(over="ignore"):
-            matrix = matrix * self._data.scales * self._data.scales[:, None]
+            matrix = matrix * self._space.scales * self._space.scales[:, None]
         return matrix if matrix.size > 1 else float(matrix[0, 0])
 
     @property
-    def mean(self) -> Any:
-        return self._point(self._belief.mean.copy())
+    def mean(self) -> ByColumns:
+        """The estimate of the mean."""
+        return self._space.outward(self._belief.mean.copy())
 
     @property
-    def covariance(self) -> Any:
+    def covariance(self) -> ByColumns:
+        """The estimate of the covariance."""
         return self._matrix(self._belief.covariance)
 
     @property
@@ -93,7 +95,7 @@ class Gaussian:
             belief, mean=self.mean, covariance=self.covariance, mean_covariance=uncertainty
         )
 
-    def _frozen(self, mean: Any, spread: Any) -> Any:
+    def _frozen(self, mean: Real, spread: Real) -> Frozen:
         if np.ndim(mean) == 0:
             return (
                 stats.norm(mean, spread**0.5)
@@ -107,45 +109,83 @@ class Gaussian:
         )
 
     @property
-    def distribution(self) -> Any:
+    def distribution(self) -> Frozen:
         """The density as a frozen SciPy distribution: normal, or t for an unknown covariance."""
-        if any(isinstance(units, TimeUnits) for units in self._data.units):
+        if any(isinstance(units, TimeUnits) for units in self._space.units):
             raise TypeError("SciPy's distributions take no times; use pdf and sample instead")
         return self._frozen(self.mean, self._matrix(self._spread))
 
     @property
-    def _standard(self) -> Any:
+    def _standard(self) -> Frozen:
         """The same in units of its sds, since SciPy takes unlike scales for a singular matrix."""
         return self._frozen(0 * self._sds, self._spread / self._sds / self._sds[:, None])
 
-    def logpdf(self, x: Any) -> Any:
-        rows, shape = self._data.inward(x, "x")
-        width, dof = self._sds.size, self._dof
+    def logpdf(self, x: Scalar | ArrayLike) -> ByColumns:
+        """The log density.
+
+        Parameters
+        ----------
+        x : value, or array-like of shape (m,) or (m, d)
+            The points.
+
+        Returns
+        -------
+        float or array
+            The log density at each point.
+        """
+        rows, shape = self._space.inward_rows(x, "x")
+        dimensions, dof = self._sds.size, self._dof
         factor = np.linalg.cholesky(self._spread / self._sds / self._sds[:, None])
         whitener = np.linalg.inv(factor).T / self._sds[:, None]
-        log_scale = np.log(np.diag(factor) * self._sds).sum() + np.log(self._data.scales).sum()
+        log_scale = np.log(np.diag(factor) * self._sds).sum() + self._space.log_volume
 
         def evaluate(piece: Floats) -> Floats:
             white = whitened(piece, self._belief.mean, whitener, 1)
             squares = np.einsum("nd,nd->n", white, white)
             if dof is None:
-                return -0.5 * squares - (log_scale + width / 2 * math.log(2 * math.pi))
-            gain = special.gammaln(width / 2) - special.betaln(dof / 2, width / 2)
-            constant = gain - width / 2 * math.log(dof * math.pi)
-            return constant - log_scale - (dof + width) / 2 * np.log1p(squares / dof)
+                return -0.5 * squares - (log_scale + dimensions / 2 * math.log(2 * math.pi))
+            gain = special.gammaln(dimensions / 2) - special.betaln(dof / 2, dimensions / 2)
+            constant = gain - dimensions / 2 * math.log(dof * math.pi)
+            return constant - log_scale - (dof + dimensions) / 2 * np.log1p(squares / dof)
 
-        return shaped(in_pieces(evaluate, rows, self._data.workers), shape)
+        return shaped(in_pieces(evaluate, rows, self._workers), shape)
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Scalar | ArrayLike) -> ByColumns:
+        """The density.
+
+        Parameters
+        ----------
+        x : value, or array-like of shape (m,) or (m, d)
+            The points.
+
+        Returns
+        -------
+        float or array
+            The density at each point.
+        """
         return np.exp(self.logpdf(x))
 
-    def sample(self, size: int = 1, *, rng: Any = None) -> Any:
-        size, width = as_count(size, "size", 0, MOST_DRAWS // self._sds.size), self._sds.size
+    def sample(self, size: int = 1, *, rng: Seed = None) -> Values:
+        """Draw from the fit.
+
+        Parameters
+        ----------
+        size : int
+            The number of draws.
+        rng : int or numpy.random.Generator, optional
+            A seed, for the same draws every time.
+
+        Returns
+        -------
+        array of shape (size,) or (size, d)
+            The draws.
+        """
+        size, dimensions = as_count(size, "size", 0, MOST_DRAWS // self._sds.size), self._sds.size
         draws = (
-            np.reshape(self._standard.rvs(size, as_generator(rng)), (size, width)) * self._sds
+            np.reshape(self._standard.rvs(size, as_generator(rng)), (size, dimensions)) * self._sds
             + self._belief.mean
         )
-        return self._data.outward(draws) if width > 1 else self._data.units[0].outward(draws[:, 0])
+        return self._space.outward(draws)
 
     def __repr__(self) -> str:
         with np.printoptions(precision=4):
@@ -153,11 +193,11 @@ class Gaussian:
 
 
 def fit_gaussian(
-    data: Any,
+    data: Data,
     *,
     ddof: int = 0,
     prior: GaussianPrior | None = None,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Gaussian:
@@ -166,12 +206,18 @@ def fit_gaussian(
     Parameters
     ----------
     data : array-like of shape (n,) or (n, d)
+        The rows.
     ddof : {0, 1}
         0 gives the maximum-likelihood covariance, and 1 the unbiased one.
     prior : GaussianPrior, optional
         With one, the density is the posterior predictive, which is proper even from one row.
     weights, nan_policy, workers
         As for `KDE`. Against a prior, weighted rows count as their effective number.
+
+    Returns
+    -------
+    Gaussian
+        The fit.
 
     Examples
     --------
@@ -204,24 +250,26 @@ def fit_gaussian(
         scatter + prior.strength / strength * np.outer(step, step)
     )
     posterior = GaussianPrior(prior.mean + size / strength * step, scale / dof, strength, dof)
-    tails = dof - matrix.width + 1
+    tails = dof - matrix.dimensions + 1
     return Gaussian(matrix, posterior, scale * (1 + 1 / strength) / tails, tails)
 
 
-def _inward(prior: Any, data: Matrix) -> GaussianPrior:
+def _inward(prior: GaussianPrior, data: Matrix) -> GaussianPrior:
     """The prior, checked and in internal units."""
     if not isinstance(prior, GaussianPrior):
         raise TypeError(f"prior must be a fastkde.GaussianPrior or None; got {prior!r}")
 
-    def matrix(value: Any, name: str) -> Floats:
+    def matrix(value: object, name: str) -> Floats:
         array = PLAIN.inward(value, name)
-        if array.shape not in ((), (data.width,), (data.width,) * 2):
-            raise ValueError(f"{name} has shape {array.shape}, but data has {data.width} columns")
-        array = array if array.ndim == 2 else np.diag(np.broadcast_to(array, data.width))
-        return check_covariance(array / data.scales / data.scales[:, None], name)
+        if array.shape not in ((), (data.dimensions,), (data.dimensions,) * 2):
+            raise ValueError(
+                f"{name} has shape {array.shape}, but data has {data.dimensions} columns"
+            )
+        array = array if array.ndim == 2 else np.diag(np.broadcast_to(array, data.dimensions))
+        return check_covariance(array / data.space.scales / data.space.scales[:, None], name)
 
-    mean = data.inward(
-        prior.mean if np.ndim(prior.mean) else [prior.mean] * data.width, "the prior's mean"
+    mean = data.space.inward_rows(
+        prior.mean if np.ndim(prior.mean) else [prior.mean] * data.dimensions, "the prior's mean"
     )[0]
     if len(mean) != 1 or not np.isfinite(mean).all():
         raise ValueError(f"the prior's mean must be one finite point; got {prior.mean!r}")
@@ -234,7 +282,7 @@ def _inward(prior: Any, data: Matrix) -> GaussianPrior:
             mean[0],
             covariance,
             strength,
-            as_real(prior.dof, "the prior's dof", data.width - 1 + 1e-9, 1e100),
+            as_real(prior.dof, "the prior's dof", data.dimensions - 1 + 1e-9, 1e100),
         )
     given = prior.mean_covariance
     uncertainty = (

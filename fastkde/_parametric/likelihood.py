@@ -1,7 +1,7 @@
 """The likelihood of points or intervals under a SciPy distribution, and its maximum."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import optimize, special, stats
@@ -11,16 +11,19 @@ from .._engine.compile import Floats
 from .points import Points
 
 #: SciPy's arguments, in its order: shapes, then for continuous families location and scale.
-Arguments = Any
+Arguments = Sequence[Any] | Floats
+Family: TypeAlias = stats.rv_continuous | stats.rv_discrete
+#: SciPy has no public class for a distribution with its parameters set.
+Frozen: TypeAlias = Any
 
 RULE = legendre_rule(7)
 
 
-def is_discrete(family: Any) -> bool:
+def is_discrete(family: Family) -> bool:
     return isinstance(family, stats.rv_discrete)
 
 
-def log_terms(family: Any, arguments: Arguments, points: Points) -> Floats:
+def log_terms(family: Family, arguments: Arguments, points: Points) -> Floats:
     """The log of the mean density over each point's interval; a count's interval is 1 wide."""
     x, step = points.values, points.step
     if is_discrete(family):
@@ -50,7 +53,7 @@ def log_terms(family: Any, arguments: Arguments, points: Points) -> Floats:
     )
 
 
-def log_likelihoods(family: Any, arguments: Arguments, points: Points) -> Floats:
+def log_likelihoods(family: Family, arguments: Arguments, points: Points) -> Floats:
     """One value for each set of arguments, given as arrays; SciPy's overhead is then paid once."""
     columns = [np.reshape(argument, (-1, 1)) for argument in arguments]
     totals = np.einsum("kn,n->k", log_terms(family, columns, points), points.weights)
@@ -58,9 +61,9 @@ def log_likelihoods(family: Any, arguments: Arguments, points: Points) -> Floats
 
 
 def climb(
-    family: Any,
+    family: Family,
     arguments: Callable[[Floats], Arguments],
-    start: Any,
+    start: Sequence[float] | Floats,
     bounds: Sequence[tuple[float | None, float | None]],
     points: Points,
 ) -> Arguments:
@@ -71,7 +74,7 @@ def climb(
 
     def cost(at: Floats) -> tuple[float, Floats]:
         costs = -log_likelihoods(family, arguments((at + stencil).T), points) / total
-        if not np.isfinite(costs[0]):  # a wall that leans back toward the best point so far
+        if not np.isfinite(costs[0]):  # a boundary that leans back toward the best point so far
             return min(best[0], 1e10) + 1 + ((at - best[1]) ** 2).sum(), 2 * (at - best[1])
         if costs[0] < best[0]:
             best[:] = costs[0], at.copy()

@@ -1,7 +1,7 @@
 """Gaussian mixtures in one or more dimensions."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,14 +10,15 @@ from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator
 from .._data.rounding import find_atoms, find_rounding
-from .._data.rows import NanPolicy
 from .._data.summary import Summary
 from .._density.results import MOST_DRAWS, shaped
 from .._engine.compile import ABSENT, Floats
 from .._engine.mixtures import step_on_rows
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
-from .._modality.modes import modes_of
+from .._modality.partition import Partition, shape_model
+from .._pickling import Versioned
+from .._types import ArrayLike, ByColumns, Data, NanPolicy, Scalar, Seed, Values
 from .mixture_search import Search, parameter_count
 from .points import few_points
 
@@ -32,50 +33,61 @@ SEARCH_ROWS = 10_000
 OUTLINE_ROWS = 3000
 
 
-class GaussianMixture:
+class GaussianMixture(Versioned):
     """A fitted mixture, with components ordered by their means along the first axis.
 
-    For one column, `means` and `covariances` have shape (k,); otherwise (k, d) and (k, d, d).
+    Attributes
+    ----------
+    weights : array of shape (k,)
+        The share of each component.
+    means : array of shape (k,) or (k, d)
+        Their means.
+    covariances : array of shape (k,) or (k, d, d)
+        Their covariances.
+    loglik, bic : float
+        The log-likelihood, and the criterion by which k is chosen.
     """
 
     def __init__(self, data: Matrix, components: Floats, loglik: float) -> None:
         self._data, self._components = data, components[np.argsort(components[:, 0, 0])]
         self._factors = np.linalg.cholesky(self._components[:, 1:-1])
-        self._loglik = loglik - data.effective_size * float(np.log(data.scales).sum())
+        self._loglik = loglik - data.effective_size * float(np.log(data.space.scales).sum())
 
     @property
     def weights(self) -> Floats:
+        """The share of each component."""
         return self._components[:, -1, 0].copy()
 
     @property
-    def means(self) -> Any:
-        return self._outward(self._components[:, 0].copy())
+    def means(self) -> Values:
+        """The mean of each component."""
+        return self._data.space.outward(self._components[:, 0].copy())
 
     @property
     def covariances(self) -> Floats:
+        """The covariance of each component."""
         with np.errstate(over="ignore"):
-            matrices = self._components[:, 1:-1] * self._data.scales * self._data.scales[:, None]
-        return matrices if self._data.width > 1 else matrices[:, 0, 0]
+            matrices = (
+                self._components[:, 1:-1]
+                * self._data.space.scales
+                * self._data.space.scales[:, None]
+            )
+        return matrices if self._data.dimensions > 1 else matrices[:, 0, 0]
 
     @property
     def loglik(self) -> float:
+        """The log-likelihood of the data."""
         return self._loglik
 
     @property
     def bic(self) -> float:
-        free = parameter_count(len(self._components), self._data.width)
+        """The Bayesian information criterion; lower is better."""
+        free = parameter_count(len(self._components), self._data.dimensions)
         return free * math.log(self._data.effective_size) - 2 * self._loglik
 
     def __repr__(self) -> str:
         with np.printoptions(precision=3):
             return f"GaussianMixture(weights={self.weights}, means={self.means})".replace("\n", "")
-
-    def _outward(self, rows: Floats) -> Any:
-        return (
-            self._data.outward(rows)
-            if self._data.width > 1
-            else self._data.units[0].outward(rows[:, 0])
-        )
 
     def _component_logs(self, rows: Floats) -> Floats:
         """The log of each component's weighted density, with shape (k, m)."""
@@ -94,52 +106,115 @@ class GaussianMixture:
         shares -= top
         return top, np.exp(shares, out=shares)
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Scalar | ArrayLike) -> ByColumns:
+        """The log density.
+
+        Parameters
+        ----------
+        x : value, or array-like of shape (m,) or (m, d)
+            The points.
+
+        Returns
+        -------
+        float or array
+            The log density at each point.
+        """
+
         def evaluate(piece: Floats) -> Floats:
             top, shares = self._scaled_shares(piece)
-            return top + np.log(shares.sum(axis=0)) - np.log(self._data.scales).sum()
+            return top + np.log(shares.sum(axis=0)) - np.log(self._data.space.scales).sum()
 
-        rows, shape = self._data.inward(x, "x")
+        rows, shape = self._data.space.inward_rows(x, "x")
         return shaped(in_pieces(evaluate, rows, self._data.workers, 1 << 15), shape)
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Scalar | ArrayLike) -> ByColumns:
+        """The density.
+
+        Parameters
+        ----------
+        x : value, or array-like of shape (m,) or (m, d)
+            The points.
+
+        Returns
+        -------
+        float or array
+            The density at each point.
+        """
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(x))
 
-    def responsibilities(self, x: Any) -> Floats:
-        """The chance that each point came from each component, along a last axis of length k."""
+    def responsibilities(self, x: Scalar | ArrayLike) -> Floats:
+        """The chance that each point came from each component.
+
+        Parameters
+        ----------
+        x : value, or array-like of shape (m,) or (m, d)
+            The points.
+
+        Returns
+        -------
+        array of shape (k,) or (m, k)
+            Each row sums to 1.
+        """
 
         def evaluate(piece: Floats) -> Floats:
             shares = self._scaled_shares(piece)[1]
             return (shares / shares.sum(axis=0)).T
 
-        rows, shape = self._data.inward(x, "x")
+        rows, shape = self._data.space.inward_rows(x, "x")
         shares = in_pieces(evaluate, rows, self._data.workers, 1 << 15)
         return shares.reshape(*shape, len(self._factors))
 
-    def sample(self, size: int = 1, *, rng: Any = None) -> Any:
-        rng, width = as_generator(rng), self._data.width
-        draws = np.empty((as_count(size, "size", 0, MOST_DRAWS // width), width))
+    def sample(self, size: int = 1, *, rng: Seed = None) -> Values:
+        """Draw from the fit.
+
+        Parameters
+        ----------
+        size : int
+            The number of draws.
+        rng : int or numpy.random.Generator, optional
+            A seed, for the same draws every time.
+
+        Returns
+        -------
+        array of shape (size,) or (size, d)
+            The draws.
+        """
+        rng, dimensions = as_generator(rng), self._data.dimensions
+        draws = np.empty((as_count(size, "size", 0, MOST_DRAWS // dimensions), dimensions))
         guide = guide_to(self.weights.cumsum(), 1024)
-        for piece in np.split(draws, range(0, size, 1 + (1 << 16) // width**2))[1:]:
+        for piece in np.split(draws, range(0, size, 1 + (1 << 16) // dimensions**2))[1:]:
             chosen = searched(guide, rng.random(len(piece)) * guide.ordered[-1])
             noise = rng.standard_normal(piece.shape)
             np.einsum("nab,nb->na", self._factors.take(chosen, axis=0), noise, out=piece)
             piece += self._components[:, 0].take(chosen, axis=0)
-        return self._outward(draws)
+        return self._data.space.outward(draws)
 
     def plot(self, ax: "Axes | None" = None, *, histogram: bool = True) -> "Axes":
-        """Draw the density and its components; in two dimensions, their ellipses over the rows."""
+        """Draw the density and its components; in two dimensions, their ellipses over the rows.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        histogram : bool
+            Draw a histogram of the data behind.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
         from .._plots.fits import draw_mixture
 
         return draw_mixture(self._data, self._components, self._component_logs, ax, histogram)
 
 
 def fit_mixture(
-    data: Any,
+    data: Data,
     *,
     components: int | None = None,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> GaussianMixture:
@@ -148,10 +223,21 @@ def fit_mixture(
     Parameters
     ----------
     data : array-like of shape (n,) or (n, d)
+        The rows.
     components : int, optional
         By default the number, up to 20, with the lowest BIC.
     weights, nan_policy, workers
         As for `KDE`.
+
+    Returns
+    -------
+    GaussianMixture
+        The fit.
+
+    References
+    ----------
+    .. [1] Dempster, Laird and Rubin (1977), Maximum likelihood from incomplete data via the EM
+       algorithm, JRSS B 39.
 
     Examples
     --------
@@ -162,10 +248,10 @@ def fit_mixture(
     """
     count = None if components is None else as_count(components, "components", 1, MOST_COMPONENTS)
     matrix = as_matrix(data, weights, nan_policy, workers, copy=True)
-    search, rows, row_weights = _on_a_line(matrix) if matrix.width == 1 else _in_space(matrix)
+    search, rows, row_weights = _on_a_line(matrix) if matrix.dimensions == 1 else _in_space(matrix)
     found = _choose(search, count)
     loglik = -math.inf
-    for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.width > 1 else 0):
+    for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.dimensions > 1 else 0):
         before, loglik = loglik, step_on_rows(rows, row_weights, found, search.floors, workers)
         if loglik - before < 1e-6 * matrix.size:
             break
@@ -183,7 +269,10 @@ def _choose(search: Search, count: int | None) -> Floats:
         if found is None:
             break
         fits.append(
-            (parameter_count(size, search.width) * math.log(search.size) - 2 * found[0], found[1])
+            (
+                parameter_count(size, search.dimensions) * math.log(search.size) - 2 * found[0],
+                found[1],
+            )
         )
         best = min(fits, key=lambda fit: fit[0])[1]
         if count is None and size >= max(len(best) + PATIENCE, search.cuts.size + 1):
@@ -215,7 +304,7 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
         levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
         rows = summary.values[summary.cumulative[1:-1].searchsorted(levels)]
         sample = sample.with_values(rows, ABSENT)
-    cuts = modes_of(sample)._cuts
+    cuts = Partition(shape_model(sample)).cuts
     search = Search(points.values[:, None], points.weights, floors, cuts)
     return (
         search,
@@ -228,7 +317,7 @@ def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     matrix.require_full_rank("fit fewer columns")
     rows, weights = subsample(matrix, SEARCH_ROWS)
     summaries = [
-        matrix.with_rows(rows, weights).column(axis).summary for axis in range(matrix.width)
+        matrix.with_rows(rows, weights).column(axis).summary for axis in range(matrix.dimensions)
     ]
     floors = np.array(
         [

@@ -14,8 +14,8 @@ DEGENERATE_PENALTY = 30.0
 TRIAL_STEPS, FINAL_STEPS = 40, 3000
 
 
-def parameter_count(count: int, width: int) -> int:
-    return count * (1 + width + width * (width + 1) // 2) - 1
+def parameter_count(count: int, dimensions: int) -> int:
+    return count * (1 + dimensions + dimensions * (dimensions + 1) // 2) - 1
 
 
 class Search:
@@ -23,7 +23,7 @@ class Search:
 
     def __init__(self, rows: Floats, weights: Floats, floors: Floats, cuts: Floats) -> None:
         self.rows, self.weights, self.floors, self.cuts = rows, weights, floors, cuts
-        self.width, self.size, self._columns = rows.shape[1], weights.sum(), rows.T.copy()
+        self.dimensions, self.size, self._columns = rows.shape[1], weights.sum(), rows.T.copy()
 
     def _from_labels(self, labels: Ints) -> Floats:
         parts = []
@@ -37,7 +37,7 @@ class Search:
                 [
                     mean,
                     *covariance + np.diag(self.floors),
-                    np.full(self.width, weights.sum() / self.size),
+                    np.full(self.dimensions, weights.sum() / self.size),
                 ]
             )
         return np.array(parts)
@@ -47,14 +47,14 @@ class Search:
         scaled = self._columns / (self._columns.std(axis=1) + np.sqrt(self.floors))[:, None]
         nearest, labels = np.full(len(self.rows), 1e100), np.zeros(len(self.rows), np.int64)
         for label in range(count):
-            chances = self.weights * nearest + 1e-300
-            seed = rng.choice(len(self.rows), p=chances / chances.sum())
+            probabilities = self.weights * nearest + 1e-300
+            seed = rng.choice(len(self.rows), p=probabilities / probabilities.sum())
             squares = ((scaled - scaled[:, seed, None]) ** 2).sum(axis=0)
             labels[squares < nearest], nearest = label, np.minimum(nearest, squares)
         return labels
 
     def _starts(self, count: int, smaller: Floats | None) -> Iterator[Floats]:
-        if self.width == 1:
+        if self.dimensions == 1:
             if self.cuts.size == count - 1:
                 yield self._from_labels(self.cuts.searchsorted(self.rows[:, 0]))
             ranks = (self.weights.cumsum() - self.weights / 2) / self.size
@@ -68,7 +68,9 @@ class Search:
             :8
         ]:  # split one, side by side or one within another
             values, vectors = np.linalg.eigh(smaller[k, 1:-1])
-            for shift, factors in ((0.7, (0.6, 0.6)), (0, (0.3, 1.7)))[: 1 + (self.width == 1)]:
+            for shift, factors in ((0.7, (0.6, 0.6)), (0, (0.3, 1.7)))[
+                : 1 + (self.dimensions == 1)
+            ]:
                 pair = np.array([smaller[k]] * 2)
                 pair[:, 0] += np.outer(
                     [-shift, shift], vectors[:, -1] * math.sqrt(max(values[-1], 0))
@@ -78,10 +80,10 @@ class Search:
                 yield np.concatenate([np.delete(smaller, k, axis=0), pair])
 
     def _improved(self, components: Floats, steps: int) -> tuple[float, Floats]:
-        tolerance = 1e-4 if self.width == 1 else 1e-6 * self.size
+        tolerance = 1e-4 if self.dimensions == 1 else 1e-6 * self.size
         loglik = improve(self._columns, self.weights, components, self.floors, steps, tolerance)
-        too_few = np.count_nonzero(components[:, -1, 0] * self.size < self.width + 1.5)
-        return loglik - DEGENERATE_PENALTY * self.width * too_few * (
+        too_few = np.count_nonzero(components[:, -1, 0] * self.size < self.dimensions + 1.5)
+        return loglik - DEGENERATE_PENALTY * self.dimensions * too_few * (
             len(components) > 1
         ), components
 
@@ -91,7 +93,7 @@ class Search:
         trials = sorted(
             (self._improved(start, TRIAL_STEPS) for start in starts), key=lambda t: -t[0]
         )
-        steps = FINAL_STEPS if self.width == 1 else FINAL_STEPS // 10
+        steps = FINAL_STEPS if self.dimensions == 1 else FINAL_STEPS // 10
         finals = [
             self._improved(components, steps)
             for _, components in trials[: 4 if self.size < 2000 else 1]

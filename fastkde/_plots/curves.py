@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._engine.compile import Floats
+from .._types import Value, Values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.transforms import Transform
+    from matplotlib.typing import ColorType
+
+#: Keywords for Matplotlib.
+Style = dict[str, Any]
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
@@ -19,12 +25,12 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     return plt.gca()
 
 
-def drawable(x: Any) -> Any:
+def drawable(x: Values) -> Values:
     """Matplotlib draws times, but not durations: those become seconds."""
     return x / np.timedelta64(1, "s") if getattr(x.dtype, "kind", "") == "m" else x
 
 
-def draw_curve(ax: "Axes", x: Any, y: Floats, style: dict[str, Any]) -> Any:
+def draw_curve(ax: "Axes", x: Values, y: Floats, style: Style) -> "ColorType":
     """Draw a density and return its colour."""
     (line,) = ax.plot(drawable(x), y, **style)
     line.sticky_edges.y.append(0)
@@ -36,12 +42,12 @@ def draw_curve(ax: "Axes", x: Any, y: Floats, style: dict[str, Any]) -> Any:
     return line.get_color()
 
 
-def draw_histogram(ax: "Axes", edges: Any, heights: Floats) -> None:
+def draw_histogram(ax: "Axes", edges: Values, heights: Floats) -> None:
     closed = np.append(heights, heights[-1])
     ax.fill_between(drawable(edges), closed, step="post", color="0.85", linewidth=0, zorder=0.5)
 
 
-def format_place(place: Any, span: float) -> str:
+def format_place(place: Value, span: float) -> str:
     """A location, with as many digits as matter across `span`; for times that is in seconds."""
     if not isinstance(place, float):
         length = 10 if span > 2e6 else 16 if span > 2e4 else 19 if span > 100 else 26
@@ -52,14 +58,16 @@ def format_place(place: Any, span: float) -> str:
     return f"{place:.3g}"
 
 
-def label_peaks(ax: "Axes", places: Any, heights: Floats, span: float, colour: Any) -> None:
+def label_peaks(
+    ax: "Axes", places: Values, heights: Floats, span: float, colour: "ColorType | None"
+) -> None:
     places = drawable(places)
     ax.plot(places, heights, "o", color=colour, markersize=4, clip_on=False)
     for place, height in zip(places, heights, strict=True):
         _label(ax, format_place(place, span), (place, height), "data")
 
 
-def draw_stems(ax: "Axes", places: Any, shares: Floats, colour: Any) -> None:
+def draw_stems(ax: "Axes", places: Values, shares: Floats, colour: "ColorType | None") -> None:
     """Point masses have no density: a stem's height is its share, with the axes' height as 1."""
     places, colour, frame = drawable(places), colour or "C0", ax.get_xaxis_transform()
     ax.xaxis.update_units(places)
@@ -70,7 +78,7 @@ def draw_stems(ax: "Axes", places: Any, shares: Floats, colour: Any) -> None:
             _label(ax, f"{100 * shares[i]:.3g}%", (places[i], 0.9 * shares[i]), frame)
 
 
-def _label(ax: "Axes", text: str, point: tuple[Any, float], frame: Any) -> None:
+def _label(ax: "Axes", text: str, point: tuple[Value, float], frame: "str | Transform") -> None:
     ax.annotate(text, point, (0, 5), frame, "offset points", ha="center", fontsize="small")
 
 

@@ -1,17 +1,23 @@
-"""Works out what the plot of an estimate shows, and hands arrays to `plotting`."""
+"""Works out what the plot of an estimate shows."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from .._data.options import as_fraction, check_flag
 from .._data.rounding import find_rounding
-from .._data.rows import Sample
+from .._data.source import Source
 from .._density.base import Density
+from .._density.joint.model import JointModel
+from .._density.line_model import LineModel
+from .._density.model import Model
 from .._density.peaks import find_peaks
 from .._density.quantiles import ppf
-from .._density.textbook import Fit
 from .._engine.compile import ABSENT, Floats
 from . import curves
+from .curves import Style
+from .joint import draw_joint
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,10 +41,11 @@ def curve(density: Density, limits: tuple[float, float]) -> tuple[Floats, Floats
 
 
 def bars(
-    sample: Sample, limits: tuple[float, float], atoms: Floats = ABSENT
+    sample: Source, limits: tuple[float, float], atoms: Floats = ABSENT
 ) -> tuple[Floats, Floats]:
     """A histogram without the point masses; on rounded data, a whole number of steps a bar."""
-    values, weights = sample.values, sample.weights if sample.weights.size else None
+    points = sample.points
+    values, weights = points.values, points.weights if points.weights.size else None
     if atoms.size:
         weights = ~np.isin(values, atoms) * (1.0 if weights is None else weights)
     start, stop = limits
@@ -49,12 +56,13 @@ def bars(
         start = common - step * np.ceil((common - start) / step)
     count = max(int(np.ceil((stop - start) / width - 1e-9)), 1)
     masses, edges = np.histogram(values, count, (start, start + count * width), weights=weights)
-    return edges, masses / (sample.total_weight * width)
+    return edges, masses / (points.total_weight * width)
 
 
 def draw_estimate(
-    sample: Sample, fit: Fit, ax: "Axes | None", histogram: bool, peaks: bool, style: dict[str, Any]
+    model: LineModel, ax: "Axes | None", histogram: bool, peaks: bool, style: Style
 ) -> "Axes":
+    sample, fit = model.source, model.fit
     ax, units, smooth = curves.axes_or_new(ax), sample.units, fit.smooth_part
     colour = None
     if smooth is not None:
@@ -84,3 +92,23 @@ def draw_estimate(
     if fit.density.jumps.size:
         curves.draw_stems(ax, units.outward(fit.density.jumps), np.array(fit.shares), colour)
     return ax
+
+
+def draw_model(
+    model: Model,
+    ax: "Axes | None",
+    histogram: bool,
+    peaks: bool,
+    masses: float | Sequence[float],
+    scatter: bool,
+    style: Style,
+) -> "Axes":
+    check_flag(scatter, "scatter")
+    if isinstance(model, LineModel):
+        if scatter:
+            raise ValueError("scatter needs two columns; for one, pass histogram=True")
+        return draw_estimate(model, ax, histogram, peaks, style)
+    if histogram:
+        raise ValueError("histogram needs one column; for two, pass scatter=True")
+    shares = sorted({as_fraction(mass, "masses") for mass in np.atleast_1d(masses).tolist()})
+    return draw_joint(cast(JointModel, model).density, ax, np.array(shares), scatter, style)

@@ -1,17 +1,17 @@
-"""Works out what the plots of fits show, and hands arrays to `plotting`."""
+"""Works out what the plots of fits show."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._auto.recipe import fit_density
+from .._auto.recipe import default_model
 from .._data.matrix import Matrix
-from .._data.rows import Sample
-from .._density.settings import automatic_settings
+from .._data.source import Source
 from .._engine.compile import Floats
+from .._parametric.fits import FamilyFit
 from . import curves
 from .estimate import bars, draw_estimate
 
@@ -19,15 +19,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def draw_fits(sample: Sample, fits: Sequence[Any], ax: "Axes | None", histogram: bool) -> "Axes":
-    estimate, style = (
-        fit_density(sample, automatic_settings(sample)),
-        {"color": "0.2", "label": "estimate"},
-    )
-    return draw_over(sample, fits, draw_estimate(sample, estimate, ax, histogram, False, style))
+def draw_fits(
+    sample: Source, fits: Sequence[FamilyFit], ax: "Axes | None", histogram: bool
+) -> "Axes":
+    style = {"color": "0.2", "label": "estimate"}
+    return draw_over(fits, draw_estimate(default_model(sample), ax, histogram, False, style))
 
 
-def draw_over(sample: Sample, fits: Sequence[Any], ax: "Axes") -> "Axes":
+def draw_over(fits: Sequence[FamilyFit], ax: "Axes") -> "Axes":
     """Add fits to a plot of the sample, across the range that it shows."""
     x, top = np.linspace(ax.dataLim.x0, ax.dataLim.x1, 600), ax.get_ylim()[1]
     for i, fit in enumerate(fits):
@@ -45,7 +44,7 @@ def draw_over(sample: Sample, fits: Sequence[Any], ax: "Axes") -> "Axes":
     return ax
 
 
-def draw_quantiles(sample: Sample, fit: Any, ax: "Axes | None") -> "Axes":
+def draw_quantiles(sample: Source, fit: FamilyFit | None, ax: "Axes | None") -> "Axes":
     """Against a fit, or if that is None against a normal of the same mean and sd."""
     size = sample.summary.effective_size
     levels = (
@@ -72,10 +71,10 @@ def draw_mixture(
     ax: "Axes | None",
     histogram: bool,
 ) -> "Axes":
-    if data.width > 2:
-        raise ValueError(f"a plot needs one or two dimensions, but the data have {data.width}")
+    if data.dimensions > 2:
+        raise ValueError(f"a plot needs one or two dimensions, but the data have {data.dimensions}")
     ax, means = curves.axes_or_new(ax), components[:, 0]
-    if data.width == 2:
+    if data.dimensions == 2:
         angles = np.linspace(0, 2 * np.pi, 100)
         circle = math.sqrt(-2 * math.log(0.05)) * np.array([np.cos(angles), np.sin(angles)])  # 95%
         shapes = [
@@ -85,7 +84,7 @@ def draw_mixture(
         for i, shape in enumerate(shapes):
             x, y = (
                 curves.drawable(units.outward(row))
-                for units, row in zip(data.units, shape, strict=True)
+                for units, row in zip(data.space.units, shape, strict=True)
             )
             ax.plot(x, y, "-" if i else ".", color=f"C{i - 1}" if i else "0.7", markersize=2)
         return ax

@@ -1,17 +1,17 @@
-"""Works out what the plots of modes show, and hands arrays to `plotting`."""
+"""Works out what the plots of modes show."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
 
-from .._data.rows import Sample
-from .._density.textbook import Fit
-from .._engine.compile import Floats, Ints, frozen
+from .._data.source import Source
+from .._density.line_model import LineModel
+from .._engine.compile import Floats, frozen
 from .._engine.expansion import MEDIUM, Expansion
-from .._modality.slopes import as_blocks
+from .._modality.partition import Partition
+from .._modality.slopes import Blocks, as_blocks
 from . import curves, regions
 from .estimate import curve, draw_estimate, view
 
@@ -23,29 +23,24 @@ MAP_COLUMNS, MAP_ROWS = 400, 40
 FEWEST_ROWS = 5
 
 
-def draw_modes(
-    sample: Sample,
-    fit: Fit,
-    modes: Sequence[Any],
-    label: Callable[[Floats], Ints],
-    ax: "Axes | None",
-    histogram: bool,
-) -> "Axes":
-    ax, units = draw_estimate(sample, fit, ax, histogram, False, {"color": "0.2"}), sample.units
+def draw_modes(partition: Partition, ax: "Axes | None", histogram: bool) -> "Axes":
+    model, modes = partition.model, partition.parts
+    sample, fit, units = model.source, model.fit, model.units
+    ax = draw_estimate(model, ax, histogram, False, {"color": "0.2"})
     if (smooth := fit.smooth_part) is None:
         return ax
-    places = [units.point(mode.location, "location") for mode in modes]
+    places = [partition.shown(mode.location) for mode in modes]
     shown = [i for i, mode in enumerate(modes) if not mode.atom]
     low, high = view(smooth)
     # A small mode far out must show, however it squeezes the rest.
     for i in shown if len(shown) > 1 and not smooth.periodic else ():
-        first, third = (units.point(end, "quartile") for end in modes[i].quartiles)
+        first, third = modes[i].rows.quantiles(np.array([0.25, 0.75]))
         low = min(low, max(places[i] - 2 * (third - first), sample.low))
         high = max(high, min(places[i] + 2 * (third - first), sample.high))
     x, y = curve(smooth, (low, high))
     y *= (1 - sum(fit.shares)) / units.scale
     ax.lines[0].set_data(curves.drawable(units.outward(x)), y)
-    labels, ceiling = label(x), ax.get_ylim()[1]
+    labels, ceiling = partition.labels(x), ax.get_ylim()[1]
     for i in shown:
         regions.shade(ax, units.outward(x), y, labels == i, f"C{i % 10}")
         height = min(float(np.interp(places[i], x, y)), 0.9 * ceiling)
@@ -54,7 +49,9 @@ def draw_modes(
     return ax
 
 
-def slope_signs(sample: Sample, x: Floats, bandwidth: float, alpha: float, blocks: Any) -> Floats:
+def slope_signs(
+    sample: Source, x: Floats, bandwidth: float, alpha: float, blocks: Blocks
+) -> Floats:
     """One row of SiZer (Chaudhuri and Marron, 1999): +1, -1, 0, or NaN where rows are too few."""
     _, means, weights, squares = map(frozen, blocks)
     extent, workers = (means[0], means[-1]), sample.workers
@@ -73,7 +70,8 @@ def slope_signs(sample: Sample, x: Floats, bandwidth: float, alpha: float, block
     return np.where(enough, np.sign(slope) * sure, np.nan)
 
 
-def draw_slope_map(sample: Sample, fit: Fit, alpha: float, ax: "Axes | None") -> "Axes":
+def draw_slope_map(model: LineModel, alpha: float, ax: "Axes | None") -> "Axes":
+    sample, fit = model.source, model.fit
     sample.require_spread("it has no slopes", "use plot() to show its point mass")
     limits = view(fit.density) if fit.smooth_part is not None else sample.extent
     x, span = np.linspace(*limits, MAP_COLUMNS), limits[1] - limits[0]

@@ -1,11 +1,12 @@
 """Shaded regions and maps."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._engine.compile import Bools, Floats
-from .curves import drawable
+from .._types import Values
+from .curves import Style, drawable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,12 +14,12 @@ if TYPE_CHECKING:
 SIGN_COLOURS = {"falls": "#d95f02", "unsure": "#e4e0ec", "rises": "#1f78b4"}
 
 
-def shade(ax: "Axes", x: Any, y: Floats, inside: Bools, colour: str) -> None:
+def shade(ax: "Axes", x: Values, y: Floats, inside: Bools, colour: str) -> None:
     touching = inside | np.append(False, inside[:-1])  # so that neighbours leave no seam
     ax.fill_between(drawable(x), y, where=touching.tolist(), color=colour, alpha=0.3, linewidth=0)
 
 
-def draw_sign_map(ax: "Axes", x: Any, bandwidths: Floats, signs: Floats) -> None:
+def draw_sign_map(ax: "Axes", x: Values, bandwidths: Floats, signs: Floats) -> None:
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
@@ -31,14 +32,14 @@ def draw_sign_map(ax: "Axes", x: Any, bandwidths: Floats, signs: Floats) -> None
 
 
 def draw_contours(
-    ax: "Axes", x: Any, y: Any, values: Floats, labels: dict[float, str], style: dict[str, Any]
+    ax: "Axes", x: Values, y: Values, values: Floats, labels: dict[float, str], style: Style
 ) -> None:
     style = {"linewidths": 1.2} | ({} if "cmap" in style else {"colors": "0.15"}) | style
     lines = ax.contour(drawable(x), drawable(y), values.T, sorted(labels), **style)
     ax.clabel(lines, fmt=labels, fontsize="small")
 
 
-def draw_scatter(ax: "Axes", x: Any, y: Any, heights: Floats) -> None:
+def draw_scatter(ax: "Axes", x: Values, y: Values, heights: Floats) -> None:
     size = float(np.clip(3000 / np.sqrt(heights.size) / 8, 0.5, 20))
     dots = ax.scatter(drawable(x), drawable(y), size, heights, linewidths=0, rasterized=True)
     ax.figure.colorbar(dots, ax=ax, label="density")

@@ -1,49 +1,89 @@
 """The profile of one column."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .._data.containers import Column
-from .._data.rows import Sample
-from .._data.sketch_source import SketchedSample
+from .._data.source import Source
 from .._data.units import TimeUnits
+from .._density.line_model import LineModel
 from .._density.results import Atom
-from .._kde import KDE
-from .._modality.dip import FEWEST_ROWS, DipResult, dip_of_sample
-from .._modality.modes import Modes, modes_of
+from .._kde import KDE, kde_of
+from .._modality.dip import FEWEST_ROWS, DipResult, dip_of
+from .._modality.modes import Modes
+from .._modality.partition import Partition, shape_model
 from .._parametric.advice import Suggestion, advice_for
 from .._parametric.fits import FamilyFit, Fits, fits_of
+from .._types import Name, Value
 from .outliers import usual_range
 
 #: Below this, nearly any family is adequate, so naming one would mislead.
 FEWEST_ROWS_TO_FIT = 20
 
+Kind = Literal["continuous", "rounded", "count", "time", "constant"]
+
 
 class Outliers(NamedTuple):
-    """`examples` are the most common of them."""
+    """The few rows that a wide gap parts from the rest.
+
+    Attributes
+    ----------
+    total : int
+        How many there are.
+    examples : tuple
+        The most common of them.
+    """
 
     total: int
-    examples: tuple[Any, ...]
+    examples: tuple[Value, ...]
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`count` is of the finite values. `modes` and `fits` leave the outliers out.
+    """The shape of one column.
 
-    `fits` is None unless the column has one mode and rows enough. `unreadable` counts the cells
-    of a file that were not numbers; they are among the `missing`. `sketched` says that the figures
-    come from a sketch that does not hold every value.
+    Attributes
+    ----------
+    name
+        The column's name.
+    kind : {"continuous", "rounded", "count", "time", "constant"}
+        What sort of values it holds.
+    count, missing, infinite : int
+        The finite values, and the others.
+    resolution, bounds, atoms
+        Those of `kde`.
+    outliers : Outliers
+        The rows that a wide gap parts from the rest.
+    dip : DipResult or None
+        The dip test, unless the column is constant or tiny.
+    modes : Modes
+        The modes, without the outliers.
+    fits : Fits or None
+        For one mode and rows enough, the families, fitted without the outliers.
+    family : FamilyFit or None
+        The best adequate fit.
+    suggestion : Suggestion
+        What to do before modelling.
+    kde : KDE
+        The default estimate.
+    model, partition
+        The private objects behind `kde` and `modes`, for the report. They may change.
+    sketched : bool
+        Whether the figures come from a sketch that does not hold every value.
+    unreadable, unreadable_examples
+        The cells of a file that were not numbers; they are among the `missing`.
     """
 
-    name: Any
-    kind: str
+    name: Name
+    kind: Kind
     count: int
     missing: int
     infinite: int
-    resolution: Any
-    bounds: tuple[Any, Any] | None
+    resolution: Value | None
+    bounds: tuple[Value, ...] | None
     atoms: tuple[Atom, ...]
     outliers: Outliers
     dip: DipResult | None
@@ -51,6 +91,8 @@ class ColumnProfile:
     fits: Fits | None = field(repr=False)
     suggestion: Suggestion
     kde: KDE = field(repr=False)
+    model: LineModel = field(repr=False)
+    partition: Partition = field(repr=False)
     sketched: bool = False
     unreadable: int = 0
     unreadable_examples: tuple[str, ...] = ()
@@ -61,6 +103,14 @@ class ColumnProfile:
         return None if self.fits is None else self.fits.best
 
 
+class Profiled(Mapping[Name, ColumnProfile]):
+    """What the wording and the report need of a table's profile."""
+
+    skipped: dict[Name, str]
+    groups: Mapping[Name, "Profiled"]
+    by: Name
+
+
 def count_infinite(column: Column) -> int:
     if column.array.dtype.kind != "f":
         return 0
@@ -68,19 +118,18 @@ def count_infinite(column: Column) -> int:
     return int(np.count_nonzero(np.isinf(column.array) & shown))
 
 
-def profile_column(name: Any, sample: Sample, missing: int, infinite: int) -> ColumnProfile:
-    modes = modes_of(sample)
-    kde, fit, varies = (
-        KDE._of(sample, modes._settings, modes._fit),
-        modes._fit,
-        sample.low < sample.high,
-    )
+def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> ColumnProfile:
+    model = shape_model(sample)
+    kde, fit, varies = kde_of(model), model.fit, sample.low < sample.high
     outliers, usual = _without_outliers(sample, fit.resolution or 0.0)
-    modes = modes_of(usual) if outliers.total else modes
+    partition = Partition(shape_model(usual) if outliers.total else model)
+    modes = Modes(partition)
     kind = _kind(sample, fit.resolution, fit.smooth_part is None)
-    dated = isinstance(sample.units, TimeUnits) and sample.units.start.dtype.kind == "M"
     fittable = (
-        len(modes) == 1 and not modes[0].atom and usual.count >= FEWEST_ROWS_TO_FIT and not dated
+        len(modes) == 1
+        and not modes[0].atom
+        and usual.count >= FEWEST_ROWS_TO_FIT
+        and not sample.units.dated
     )
     return ColumnProfile(
         name=name,
@@ -92,19 +141,18 @@ def profile_column(name: Any, sample: Sample, missing: int, infinite: int) -> Co
         bounds=kde.bounds,
         atoms=kde.atoms,
         outliers=outliers,
-        # On a bare copy, so that the sorted values are not kept.
-        dip=dip_of_sample(replace(sample), "spread")
-        if varies and sample.count >= FEWEST_ROWS
-        else None,
+        dip=dip_of(sample, "spread") if varies and sample.count >= FEWEST_ROWS else None,
         modes=modes,
         fits=fits_of(usual) if fittable else None,
-        suggestion=advice_for(sample, modes),
+        suggestion=advice_for(sample, partition),
         kde=kde,
-        sketched=isinstance(sample, SketchedSample) and sample.summary.blur > 0,
+        model=model,
+        partition=partition,
+        sketched=sample.point_errors is not None and sample.summary.widest > 0,
     )
 
 
-def _without_outliers(sample: Sample, step: float) -> tuple[Outliers, Sample]:
+def _without_outliers(sample: Source, step: float) -> tuple[Outliers, Source]:
     low, high = usual_range(sample.summary, step)
     if (low, high) == sample.extent:
         return Outliers(0, ()), sample
@@ -115,7 +163,7 @@ def _without_outliers(sample: Sample, step: float) -> tuple[Outliers, Sample]:
     return Outliers(round(counts.sum()), examples), usual
 
 
-def _kind(sample: Sample, step: float | None, only_atoms: bool) -> str:
+def _kind(sample: Source, step: float | None, only_atoms: bool) -> Kind:
     if sample.low == sample.high:
         return "constant"
     if isinstance(sample.units, TimeUnits):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data.containers import is_null
 from .._engine.compile import Ints
+from .._types import Name
 
 MOST_GROUPS = 100
 
@@ -15,25 +16,25 @@ MOST_GROUPS = 100
 class Keys(NamedTuple):
     """The column to group by. Those `from_file` may spell one number in several ways."""
 
-    values: Any
-    name: Any
+    values: object
+    name: Name
     from_file: bool = False
 
 
-def _as_written(value: Any) -> Any:
+def _as_written(value: Name) -> Name:
     if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.0+)?", value):
         value = float(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def check_group_count(count: int, by: Any) -> None:
+def check_group_count(count: int, by: Name) -> None:
     if count > MOST_GROUPS:
         raise ValueError(
             f"by={by!r} has over {MOST_GROUPS} different values; choose a coarser column"
         )
 
 
-def _factorised(keys: Any) -> tuple[Any, list[Any]]:
+def _factorised(keys: Any) -> tuple[Ints, list[Name]]:
     """A code for each row and the value of each code, by the container's own means if any."""
     if hasattr(keys, "factorize"):
         codes, values = keys.factorize(use_na_sentinel=False)
@@ -54,12 +55,12 @@ def _factorised(keys: Any) -> tuple[Any, list[Any]]:
     return np.fromiter(map(places.__getitem__, items), np.int64, len(items)), list(places)
 
 
-def in_order(values: Collection[Any]) -> list[Any]:
+def in_order(values: Collection[Any]) -> list[Name]:
     alike = len({type(value) for value in values} - {type(None)}) == 1
     return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
 
 
-def rows_by_value(keys: Keys) -> dict[Any, Ints]:
+def rows_by_value(keys: Keys) -> dict[Name, Ints]:
     """The rows of each value, with every kind of missing value as None."""
     try:
         codes, values = _factorised(keys.values)

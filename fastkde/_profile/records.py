@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .column import ColumnProfile
+from .column import ColumnProfile, Profiled
 from .text import verdict
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """What strict JSON can hold: durations in seconds, times in ISO form, and no NaN."""
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _column_record(column: ColumnProfile) -> dict[str, Any]:
+def _column_record(column: ColumnProfile) -> dict[str, object]:
     copied = (
         "name",
         "kind",
@@ -55,7 +55,7 @@ def _column_record(column: ColumnProfile) -> dict[str, Any]:
     }
 
 
-def table_record(profile: Any) -> dict[str, Any]:
+def table_record(profile: Profiled) -> dict[str, Any]:
     record = {
         "columns": [_column_record(column) for column in profile.values()],
         "skipped": [{"name": name, "reason": reason} for name, reason in profile.skipped.items()],
@@ -67,7 +67,7 @@ def table_record(profile: Any) -> dict[str, Any]:
     return plain(record)
 
 
-def flat_rows(profile: Any) -> list[dict[str, Any]]:
+def flat_rows(profile: Profiled) -> list[dict[str, object]]:
     tables = [("(all)", profile), *profile.groups.items()]
     return [
         ({"group": value} if profile.groups else {})

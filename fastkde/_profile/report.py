@@ -2,16 +2,16 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from html import escape
-from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._plots.fits import draw_over, draw_quantiles
 from . import text
-from .column import ColumnProfile
+from .column import ColumnProfile, Profiled
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
@@ -38,7 +38,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "
     return f'<div class="scroll"><table class="{kind}"><tr>{head}</tr>\n{body}</table></div>'
 
 
-def overview(profile: Any, links: bool = False) -> str:
+def overview(profile: Profiled, links: bool = False) -> str:
     rows = []
     for number, (label, column) in enumerate(text.labelled_columns(profile)):
         name, *rest = map(escape, [*text.cells(label, column), text.verdict(column)])
@@ -51,13 +51,13 @@ def overview(profile: Any, links: bool = False) -> str:
     return _table([*text.HEADINGS, "verdict"], rows, "overview") + "".join(skipped) + note
 
 
-def draw_column(column: ColumnProfile, ax: Any) -> None:
+def draw_column(column: ColumnProfile, ax: Axes) -> None:
     column.modes.plot(ax, histogram=True)
     if column.family is not None:
-        draw_over(column.modes._sample, [column.family], ax)
+        draw_over([column.family], ax)
 
 
-def figure_of(profile: Any) -> Figure:
+def figure_of(profile: Profiled) -> Figure:
     """One panel for each column."""
     columns = list(text.labelled_columns(profile))
     across = 1 if len(columns) < 3 else 2 if len(columns) < 9 else round(len(columns) ** 0.5)
@@ -70,7 +70,7 @@ def figure_of(profile: Any) -> Figure:
     return figure
 
 
-def _image(draw: Any, width: float, description: str) -> str:
+def _image(draw: Callable[[Axes], object], width: float, description: str) -> str:
     figure, buffer = Figure((width, 3), layout="constrained"), io.BytesIO()
     draw(figure.add_subplot())
     figure.savefig(buffer, format="png", dpi=150)
@@ -99,7 +99,7 @@ def _section(number: int, label: str, column: ColumnProfile) -> str:
         plot = (
             column.fits.plot_qq
             if column.fits
-            else partial(draw_quantiles, column.modes._sample, None)
+            else partial(draw_quantiles, column.partition.model.source, None)
         )
         images.append(_image(plot, 3.4, f"A probability plot of {label}"))
     rows = [
@@ -119,7 +119,7 @@ def _section(number: int, label: str, column: ColumnProfile) -> str:
     )
 
 
-def page(profile: Any) -> str:
+def page(profile: Profiled) -> str:
     sections = (_section(i, *pair) for i, pair in enumerate(text.labelled_columns(profile)))
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'

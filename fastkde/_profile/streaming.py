@@ -3,12 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 from .._data.lazy import merge_tree
 from .._reading.files import Piece, Spelling, Table, read_blocks
 from .groups import Keys
-from .table import chosen_columns
+from .table import chosen_columns, wanted_columns
 from .tallies import TableTally
 
 #: Seconds to wait for a scheduler. Its first worker gets six times that.
@@ -19,7 +18,7 @@ def tally_blocks(
     blocks: Iterable[Table],
     columns: list[str] | None,
     by: str | None,
-    advance: Callable[[int], Any] = int,
+    advance: Callable[[int], object] = int,
     workers: int | None = None,
 ) -> TableTally:
     """`advance` is told the rows of each block. A column that a block lacks is missing there."""
@@ -38,10 +37,6 @@ def tally_blocks(
     return tally
 
 
-def wanted_columns(columns: list[str] | None, by: str | None) -> list[str] | None:
-    return columns and list(dict.fromkeys([*columns, *([by] if by else [])]))
-
-
 def _tally_piece(
     piece: Piece, spelling: Spelling, columns: list[str] | None, by: str | None
 ) -> TableTally:
@@ -55,7 +50,7 @@ def tally_on_cluster(
     spelling: Spelling,
     columns: list[str] | None,
     by: str | None,
-    advance: Callable[[int], Any],
+    advance: Callable[[int], object],
 ) -> TableTally:
     """Workers open the files by their absolute paths. `advance` is told of each piece."""
     try:

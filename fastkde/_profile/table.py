@@ -1,50 +1,65 @@
 """The profile of a whole table."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from .._data.containers import MOST_COLUMNS, Column, as_column, is_lazy, table_columns
-from .._data.intake import as_sample
+from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
+from .._pickling import Versioned
+from .._reading.parsed import Parsed
+from .._types import ArrayLike, Name, Values
 from . import records, text
-from .column import ColumnProfile, count_infinite, profile_column
+from .column import ColumnProfile, Profiled, count_infinite, profile_column
 from .groups import Keys, check_group_count, in_order, rows_by_value
-from .tallies import COLUMN_ERRORS, Parsed, TableTally, reason_for
+from .tallies import COLUMN_ERRORS, TableTally, reason_for
+
+if TYPE_CHECKING:
+    import pandas
+
+Key = TypeVar("Key", bound=Name)
 
 
-class Profile(Mapping[Any, ColumnProfile]):
-    """A profile for each column, by name.
+class Profile(Profiled, Versioned):
+    """A mapping from each column's name to its `ColumnProfile`.
 
-    `skipped` gives the reason for each other column, and `groups` a profile for each value of `by`.
+    Attributes
+    ----------
+    skipped : dict
+        The reason why each other column has none.
+    groups : dict
+        A `Profile` for each value of `by`.
+    by : name or None
+        The column that defines the groups.
     """
 
-    def __init__(self, by: Any = None) -> None:
-        self._columns: dict[Any, ColumnProfile] = {}
-        self.skipped: dict[Any, str] = {}
-        self.groups: dict[Any, Profile] = {}
+    def __init__(self, by: Name = None) -> None:
+        self._columns: dict[Name, ColumnProfile] = {}
+        self.skipped: dict[Name, str] = {}
+        self.groups: dict[Name, Profile] = {}
         self.by = by
 
-    def __getitem__(self, name: Any) -> ColumnProfile:
+    def __getitem__(self, name: Name) -> ColumnProfile:
         return self._columns[name]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Name]:
         return iter(self._columns)
 
     def __len__(self) -> int:
         return len(self._columns)
 
-    def _add(self, name: Any, read: Callable[[], Parsed], workers: int | None) -> Column | None:
+    def _add(self, name: Name, read: Callable[[], Parsed], workers: int | None) -> Column | None:
         try:
             parsed = read()
             column = as_column(parsed.values, "it")
-            sample = as_sample(column, None, "omit", workers, copy=True)
-            left = column.array.size - sample.size
+            sample = as_source(column, None, "omit", workers, copy=True)
+            left = column.array.size - sample.count
             infinite = count_infinite(column) if left else 0
             found = profile_column(name, sample, left - infinite, infinite)
         except COLUMN_ERRORS as error:
@@ -64,11 +79,23 @@ class Profile(Mapping[Any, ColumnProfile]):
         return overview(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for strict JSON."""
+        """The profile as plain values.
+
+        Returns
+        -------
+        dict
+            Ready for strict JSON.
+        """
         return records.table_record(self)
 
-    def to_frame(self) -> Any:
-        """A pandas data frame with a row for each column, and for each column in each group."""
+    def to_frame(self) -> "pandas.DataFrame":
+        """The profile as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each column, and for each column in each group.
+        """
         import pandas
 
         return pandas.DataFrame(records.flat_rows(self)).set_index(
@@ -76,7 +103,18 @@ class Profile(Mapping[Any, ColumnProfile]):
         )
 
     def to_html(self, path: str | Path | None = None) -> str:
-        """The report as one self-contained page, also written to `path` if that is given."""
+        """The report as one self-contained page.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to.
+
+        Returns
+        -------
+        str
+            The page.
+        """
         from .report import page
 
         html = page(self)
@@ -86,7 +124,11 @@ class Profile(Mapping[Any, ColumnProfile]):
 
 
 def profile(
-    table: Any, columns: Any = None, by: Any = None, *, workers: int | None = None
+    table: ArrayLike | Mapping[Any, ArrayLike | Sequence[object]],
+    columns: Name | Iterable[Name] = None,
+    by: Name = None,
+    *,
+    workers: int | None = None,
 ) -> Profile:
     """Describe the shape of each column. One that cannot be described is skipped, with the reason.
 
@@ -95,10 +137,16 @@ def profile(
     table : pandas, polars or Dask data frame, Arrow table, dict of columns, or array
         An array's columns are named by position. Missing and infinite values are counted.
     columns : name or list of names, optional
+        By default all.
     by : name, optional
         Also profile each group of rows that share a value of this column; at most 100 groups.
     workers : int, optional
         As for `KDE`.
+
+    Returns
+    -------
+    Profile
+        A profile for each column, by name.
 
     Examples
     --------
@@ -118,7 +166,7 @@ def profile(
     return profile_columns(chosen, lambda name: Parsed(named[name]), keys, workers)
 
 
-def _named_columns(table: Any) -> dict[Any, Any]:
+def _named_columns(table: Any) -> dict[Name, object]:
     if isinstance(table, Mapping):
         return dict(table)
     if (named := table_columns(table)) is not None:
@@ -134,7 +182,14 @@ def _named_columns(table: Any) -> dict[Any, Any]:
     return dict(enumerate(np.asanyarray(table).T))
 
 
-def chosen_columns(names: list[Any], columns: Any, by: Any) -> list[Any]:
+def wanted_columns(columns: Sequence[Key] | None, by: Key | None) -> list[Key] | None:
+    """The only columns that need be read, or None for all."""
+    if not columns:
+        return None
+    return list(dict.fromkeys(columns if by is None else [*columns, by]))
+
+
+def chosen_columns(names: Sequence[Name], columns: Any, by: Name) -> list[Name]:
     if columns is None:
         chosen = [name for name in names if name != by]
     else:
@@ -146,7 +201,7 @@ def chosen_columns(names: list[Any], columns: Any, by: Any) -> list[Any]:
             f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
         )
     known = set(names)
-    for name in [*chosen, *([] if by is None else [by])]:
+    for name in chosen if by is None else [*chosen, by]:
         if not isinstance(name, Hashable) or name not in known:
             raise ValueError(
                 f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
@@ -155,7 +210,7 @@ def chosen_columns(names: list[Any], columns: Any, by: Any) -> list[Any]:
 
 
 def profile_columns(
-    chosen: Iterable[Any],
+    chosen: Iterable[Name],
     parse: Callable[[Any], Parsed],
     keys: Keys | None,
     workers: int | None,
@@ -176,7 +231,7 @@ def profile_columns(
     return result
 
 
-def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
+def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
     check_group_count(len(tally.groups), by)
     result = Profile(by)
     for name, column in tally.columns.items():
@@ -184,7 +239,7 @@ def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
         try:
             column.require_values()
             missing = counts["missing"] + tally.rows - counts["rows"]
-            sample = as_sample(column.sketch, workers=workers)
+            sample = as_source(column.sketch, workers=workers)
             found = profile_column(name, sample, missing, counts["infinite"])
         except COLUMN_ERRORS as error:
             result.skipped[name] = reason_for(error)
@@ -196,18 +251,20 @@ def profile_tally(tally: TableTally, by: Any, workers: int | None) -> Profile:
         group = tally.groups[value]
         kept = {name: column for name, column in group.columns.items() if name in result}
         result.groups[value] = profile_tally(replace(group, columns=kept), None, workers)
-    result.skipped |= tally.notes
+    result.skipped.update(tally.notes.items())
     return result
 
 
-def _tally_block(block: Any, chosen: list[Any], by: Any) -> TableTally:
+def _tally_block(block: Values, chosen: list[Name], by: Name) -> TableTally:
     tally, named = TableTally(), _named_columns(block)
     keys = None if by is None else Keys(named[by], by)
     tally.add(chosen, lambda name: Parsed(named[name]), len(block), keys, 1)
     return tally
 
 
-def _profile_lazy(table: Any, columns: Any, by: Any, workers: int | None) -> Profile:
+def _profile_lazy(
+    table: Any, columns: Name | Iterable[Name], by: Name, workers: int | None
+) -> Profile:
     from dask import delayed
 
     empty = (
@@ -215,6 +272,6 @@ def _profile_lazy(table: Any, columns: Any, by: Any, workers: int | None) -> Pro
     )
     chosen = chosen_columns(list(_named_columns(empty)), columns, by)
     if table_columns(empty) is not None:  # so that only these are read
-        table = table[list(dict.fromkeys([*chosen, *([] if by is None else [by])]))]
+        table = table[wanted_columns(chosen, by)]
     task = delayed(partial(_tally_block, chosen=chosen, by=by))
     return profile_tally(merge_tree(list(map(task, blocks_of(table)))).compute(), by, workers)

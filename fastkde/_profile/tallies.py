@@ -3,39 +3,25 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, TypeVar, cast
 
 from .._data.containers import Column, as_column
-from .._data.sketch import Sketch
+from .._data.errors import MismatchedColumns, NotNumeric
+from .._data.sketch import Sketch, header_of
+from .._reading.parsed import READABLE_SHARE, Parsed
+from .._types import ArrayLike, Name
 from .column import count_infinite
 from .groups import Keys, check_group_count, rows_by_value
 
-#: A column is numeric if this share of its filled cells can be read.
-READABLE_SHARE = 0.7
 #: What one bad column may raise without stopping the rest.
 COLUMN_ERRORS = (ValueError, TypeError, ArithmeticError, IndexError)
 MIXED = "it holds different kinds of value in different parts"
 
 
-class Parsed(NamedTuple):
-    """A column, with the count and some examples of cells that could not be read.
-
-    `words` of those are not spreadsheet errors. `spelling` is the decimal mark or order of dates.
-    """
-
-    values: Any
-    bad_count: int = 0
-    bad_cells: tuple[str, ...] = ()
-    words: int = 0
-    spelling: str | None = None
-
-
 def reason_for(error: Exception) -> str:
-    return (
-        MIXED
-        if "but the sketch holds" in str(error)
-        else str(error).partition("; pass real numbers")[0]
-    )
+    if isinstance(error, MismatchedColumns):
+        return MIXED
+    return error.cause if isinstance(error, NotNumeric) else str(error)
 
 
 @dataclass
@@ -50,14 +36,14 @@ class ColumnTally:
 
     def add(self, parsed: Parsed, rows: int, workers: int | None) -> Column:
         column, before = as_column(parsed.values, "it"), self.sketch.count
-        header = self.sketch._header
+        header = header_of(self.sketch)
         if (
             header
             and header.kinds == ("times",)
             and (column.zone is None) != (header.zones[0] is None)
         ):
             column = column._replace(zone=header.zones[0])  # a reader may drop a "Z" or keep it
-        self.sketch.update(column, nan_policy="omit", workers=workers)
+        self.sketch.update(cast(ArrayLike, column), nan_policy="omit", workers=workers)
         self.spellings |= {parsed.spelling} if parsed.spelling else set()
         left = len(column.array) - (self.sketch.count - before)
         infinite = count_infinite(column) if left else 0
@@ -94,15 +80,15 @@ class ColumnTally:
 @dataclass
 class TableTally:
     rows: int = 0
-    columns: dict[Any, ColumnTally] = field(default_factory=dict)
-    groups: dict[Any, "TableTally"] = field(default_factory=dict)
+    columns: dict[Name, ColumnTally] = field(default_factory=dict)
+    groups: dict[Name, "TableTally"] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     #: Every column seen, in order.
-    names: dict[Any, None] = field(default_factory=dict)
+    names: dict[Name, None] = field(default_factory=dict)
 
     def add(
         self,
-        names: Iterable[Any],
+        names: Iterable[Name],
         parse: Callable[[Any], Parsed],
         rows: int,
         keys: Keys | None,
@@ -134,5 +120,8 @@ class TableTally:
         )
 
 
-def _joined(own: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:
+Merged = TypeVar("Merged", ColumnTally, TableTally)
+
+
+def _joined(own: dict[Name, Merged], other: dict[Name, Merged]) -> dict[Name, Merged]:
     return own | {key: own[key].merge(part) if key in own else part for key, part in other.items()}

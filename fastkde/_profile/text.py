@@ -3,44 +3,44 @@
 import shutil
 import textwrap
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from .._data.options import counted
 from .._plots.curves import format_place
 from .._plots.estimate import view
-from .column import ColumnProfile
+from .._types import Value
+from .column import ColumnProfile, Profiled
 
 BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
 MOST_NAMED_MODES = 4
 HEADINGS = ("column", "kind", "count", "missing", "shape", "bandwidth", "dip", "p")
 
 
-def printable(text: Any) -> str:
+def printable(text: object) -> str:
     """Names and cells come from the user's file, and must not steer the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
 def _limits(column: ColumnProfile) -> tuple[float, float]:
-    fit, sample = column.modes._fit, column.modes._sample
+    fit, sample = column.partition.model.fit, column.partition.model.source
     low, high = view(fit.smooth_part) if fit.smooth_part else sample.extent
     places = np.append(fit.density.jumps, [max(low, sample.low), min(high, sample.high)])
     return float(places.min()), float(places.max())
 
 
-def place(column: ColumnProfile, value: Any) -> str:
+def place(column: ColumnProfile, value: Value) -> str:
     """A value of the column, with as many digits as its modes' widths call for."""
     if isinstance(value, np.timedelta64):
         return length(value)
-    sample = column.modes._sample
+    sample = column.partition.model.source
     low, high = sample.summary.quantiles(np.array([0.1, 0.9]))
     widths = [sample.units.length(mode.sd, "sd") * 6 for mode in column.modes if mode.sd]
     span = (
         min([high - low or sample.high - sample.low or abs(low) or 1.0, *widths])
         * sample.units.scale
     )
-    span = max(span, 30 * (column.modes._fit.resolution or 0) * sample.units.scale)
+    span = max(span, 30 * (column.partition.model.fit.resolution or 0) * sample.units.scale)
     text = format_place(value, span)
     return (
         text.rstrip("0").rstrip(".")
@@ -49,7 +49,7 @@ def place(column: ColumnProfile, value: Any) -> str:
     )
 
 
-def length(value: Any) -> str:
+def length(value: Value) -> str:
     if not isinstance(value, np.timedelta64):
         return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:.3g}"
     seconds = value / np.timedelta64(1, "s")
@@ -70,7 +70,7 @@ def sparkline(column: ColumnProfile) -> str:
         return BARS[-1].center(SPARK_WIDTH)
     edges = np.linspace(low, high, SPARK_WIDTH + 1)
     edges[0] = np.nextafter(low, -np.inf)
-    masses = np.maximum(np.diff(column.modes._fit.density.cdf(edges)), 0)
+    masses = np.maximum(np.diff(column.partition.model.fit.density.cdf(edges)), 0)
     return "".join(BARS[level] for level in np.ceil(masses / masses.max() * 8 - 0.02).astype(int))
 
 
@@ -109,7 +109,7 @@ def verdict(column: ColumnProfile) -> str:
     return ". ".join(sentences) + "."
 
 
-def labelled_columns(profile: Any) -> Iterator[tuple[str, ColumnProfile]]:
+def labelled_columns(profile: Profiled) -> Iterator[tuple[str, ColumnProfile]]:
     """Each column, followed by its groups."""
     for name, column in profile.items():
         yield printable(name), column
@@ -118,14 +118,14 @@ def labelled_columns(profile: Any) -> Iterator[tuple[str, ColumnProfile]]:
                 yield printable(f"{name} [{profile.by} = {value}]"), group[name]
 
 
-def skipped_columns(profile: Any) -> Iterator[tuple[str, str]]:
+def skipped_columns(profile: Profiled) -> Iterator[tuple[str, str]]:
     yield from ((printable(name), printable(reason)) for name, reason in profile.skipped.items())
     for value, group in profile.groups.items():
         for name, reason in skipped_columns(group):
             yield printable(f"{name} [{profile.by} = {value}]"), reason
 
 
-def sketch_note(profile: Any) -> str:
+def sketch_note(profile: Profiled) -> str:
     sketched = [label for label, column in labelled_columns(profile) if column.sketched]
     names = ", ".join(sketched[:5]) + f" and {len(sketched) - 5} more" * (len(sketched) > 5)
     return (
@@ -138,7 +138,7 @@ def cells(label: str, column: ColumnProfile) -> list[str]:
     """The entries under `HEADINGS`."""
     kde, dip = column.kde, column.dip
     units = f" ({kde.transform})" if kde.transform else ""
-    bandwidth = "" if kde._fit.smooth_part is None else length(kde.bandwidth) + units
+    bandwidth = "" if column.model.fit.smooth_part is None else length(kde.bandwidth) + units
     test = (
         ("", "")
         if dip is None
@@ -155,7 +155,7 @@ def cells(label: str, column: ColumnProfile) -> list[str]:
     ]
 
 
-def as_text(profile: Any) -> str:
+def as_text(profile: Profiled) -> str:
     columns = list(labelled_columns(profile))
     rows = [list(HEADINGS), *(cells(*pair) for pair in columns)]
     widths = [max(map(len, entries)) for entries in zip(*rows, strict=True)]

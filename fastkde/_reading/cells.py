@@ -1,13 +1,12 @@
 """Reads a column of text as numbers or times, however its cells are spelled."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._profile.tallies import READABLE_SHARE, Parsed
+from .parsed import READABLE_SHARE, Parsed
 
 MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
 #: Cells on which the spelling of a column is decided.
@@ -29,7 +28,7 @@ class Unreadable(ValueError):
     """A column that is left out; the message says why."""
 
 
-def tidy(text: Any) -> Any:
+def tidy(text: pa.Array) -> pa.Array:
     """Trim the cells, and make the ways of writing "no value" null."""
     text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), pa.scalar(None, text.type), text)
@@ -44,28 +43,28 @@ def _number_pattern(decimal: str) -> str:
     return rf"(?i)^[-+]?(({whole}({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
-def _plain_signs(text: Any) -> Any:
+def _plain_signs(text: pa.Array) -> pa.Array:
     text = pc.replace_substring_regex(text, r"\s?[$€£¥%]\s?|[\x{a0}][$€£¥%]|^'", "")
     text = pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
     text = pc.replace_substring_regex(text, r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2")  # ledgers
     return pc.replace_substring(text, "\u2212", "-")
 
 
-def _probe(text: Any) -> Any:
+def _probe(text: pa.Array) -> pa.Array:
     text = text.drop_null()
     return text.take(np.arange(0, len(text), max(1, len(text) // PROBE)))
 
 
-def decimal_votes(text: Any) -> dict[str, int]:
-    """How many probed cells are numbers under each decimal mark."""
-    probe = _plain_signs(_probe(text))
+def decimal_votes(probe: pa.Array) -> dict[str, int]:
+    """How many cells are numbers under each decimal mark."""
+    probe = _plain_signs(probe)
     return {
         mark: pc.sum(pc.match_substring_regex(probe, _number_pattern(mark))).as_py() or 0
         for mark in _MARKS
     }
 
 
-def _plain_numbers(text: Any) -> Any:
+def _plain_numbers(text: pa.Array) -> pa.Array:
     """The column if every cell is a number as a program writes it, or else None."""
     for kind in (pa.int64(), pa.float64()):  # integers first, to keep all their digits
         try:
@@ -76,7 +75,7 @@ def _plain_numbers(text: Any) -> Any:
     return None
 
 
-def parse_plain(text: Any) -> Parsed | None:
+def parse_plain(text: pa.Array) -> Parsed | None:
     probe = text[:PROBE]
     if pc.any(pc.match_substring(probe, "x", ignore_case=True)).as_py():  # Arrow reads 0x1F
         return None
@@ -85,7 +84,7 @@ def parse_plain(text: Any) -> Parsed | None:
     return Parsed(numbers, spelling="." if pc.any(pc.match_substring(probe, ".")).as_py() else None)
 
 
-def _as_numbers(text: Any, decimal: str) -> Any:
+def _as_numbers(text: pa.Array, decimal: str) -> pa.Array:
     if decimal == "." and (numbers := _plain_numbers(text)) is not None:
         return numbers
     text = _plain_signs(text)
@@ -94,7 +93,7 @@ def _as_numbers(text: Any, decimal: str) -> Any:
     return pc.if_else(readable, pc.replace_substring(text, ",", "."), None).cast(pa.float64())
 
 
-def _iso_times(text: Any) -> Any:
+def _iso_times(text: pa.Array) -> pa.Array:
     for kind in (pa.timestamp("us"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         try:
             return text.cast(kind)
@@ -103,7 +102,7 @@ def _iso_times(text: Any) -> Any:
     return None
 
 
-def _as_times(text: Any, order: str | None, habit: str | None) -> tuple[Any, str | None]:
+def _as_times(text: pa.Array, order: str | None, habit: str | None) -> tuple[pa.Array, str | None]:
     """The times, and the order of day and month if they have one; `habit` settles a tie."""
     probe = _probe(text)
     if (times := _iso_times(text)) is not None:
@@ -114,7 +113,7 @@ def _as_times(text: Any, order: str | None, habit: str | None) -> tuple[Any, str
         if (times := _iso_times(pc.if_else(iso, text, None))) is not None:
             return times, None
 
-    def read(cells: Any, form: str) -> Any:
+    def read(cells: pa.Array, form: str) -> pa.Array:
         times = pc.strptime(cells, form, "s", error_is_null=True)
         return pc.if_else(pc.greater(pc.year(times), 999), times, None)  # %Y also accepts "24"
 
@@ -145,7 +144,7 @@ def _as_times(text: Any, order: str | None, habit: str | None) -> tuple[Any, str
     return readings[0] if readings else (pa.nulls(len(text), pa.float64()), None)
 
 
-def _decimal_of(probe: Any, votes: dict[str, int], decimal: str | None) -> str | None:
+def _decimal_of(probe: pa.Array, votes: dict[str, int], decimal: str | None) -> str | None:
     """The decimal mark, or None if no cell has a mark."""
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)
@@ -160,13 +159,14 @@ def _decimal_of(probe: Any, votes: dict[str, int], decimal: str | None) -> str |
 
 
 def parse(
-    text: Any, decimal: str | None, dates: str | None, habit: str | None, partial: bool
+    text: pa.Array, decimal: str | None, dates: str | None, habit: str | None, partial: bool
 ) -> Parsed:
     """Read tidy text; `decimal`, `dates` and the `habit` of earlier parts settle what it does not.
 
     Whether a column is text is not for a `partial` one to decide.
     """
-    probe, votes = _probe(text), decimal_votes(text)
+    probe = _probe(text)
+    votes = decimal_votes(probe)
     probe = probe.filter(pc.invert(pc.starts_with(probe, "#")))  # spreadsheet errors are no text
     if len(probe) == 0 and not partial:
         raise Unreadable("it holds no values")

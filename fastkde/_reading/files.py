@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._profile.tallies import Parsed
 from . import cells, formats
 from .formats import Columns
+from .parsed import Parsed
 
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
 #: Larger files are streamed. Text takes about twice its size; numbers are read a column at a time.
@@ -59,12 +59,12 @@ class Table:
     #: For one block of several, how each column was spelled in the blocks before it.
     habits: dict[str, str] | None = None
 
-    def _raw(self, name: str) -> Any:
+    def _raw(self, name: str) -> pa.Array:
         """Formats that can, read a column only now."""
         column = self.columns[name]
         return column() if callable(column) else column
 
-    def cells(self, name: str) -> Any:
+    def cells(self, name: str) -> pa.Array:
         column = self._raw(name)
         return cells.tidy(column) if _is_text(column) else column
 
@@ -85,7 +85,7 @@ class Table:
         return parsed
 
 
-def _is_text(column: Any) -> bool:
+def _is_text(column: object) -> bool:
     return getattr(column, "type", None) in (pa.string(), pa.large_string())
 
 

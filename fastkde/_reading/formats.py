@@ -66,10 +66,10 @@ _UNENDED_QUOTE = "a quoted cell never ends; mend the stray quotation mark"
 _SENTINEL = "\x1f"
 
 
-def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> Any:
+def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> pa.Table | None:
     names, uneven = layout.names, []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
         uneven.append(row.text)
         return "skip"
 
@@ -98,18 +98,18 @@ def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> Any:
     return pa.concat_tables([table[:-1], _text_table(rows, names)])
 
 
-def _text_table(rows: list[list[str]], names: list[str]) -> Any:
+def _text_table(rows: list[list[str]], names: list[str]) -> pa.Table:
     padded = [row + [""] * (len(names) - len(row)) for row in rows]
     return pa.table(
         [pa.array([row[i] for row in padded], pa.string()) for i in range(len(names))], names
     )
 
 
-def arrow_columns(table: Any) -> Columns:
+def arrow_columns(table: pa.Table) -> Columns:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _without_empty_rows(table: Any) -> Columns:
+def _without_empty_rows(table: pa.Table) -> Columns:
     empty = pc.equal(pc.utf8_trim_whitespace(table.column(0)), "")
     for column in table.columns[1:]:
         if pc.any(empty).as_py():
@@ -136,7 +136,7 @@ def json_lines(text: str) -> Columns:
     return {name: _one_type([record.get(name) for record in records]) for name in names}
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def _fields(record: object) -> dict[str, object]:
     """Flattened by one level, as Arrow does."""
     if not isinstance(record, dict):
         raise ValueError("each line must be one JSON object")
@@ -145,7 +145,7 @@ def _fields(record: Any) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name not in nested} | inner
 
 
-def _one_type(values: list[Any]) -> Any:
+def _one_type(values: list[object]) -> pa.Array:
     try:
         return pa.array(values)
     except (pa.ArrowException, OverflowError):
@@ -165,7 +165,7 @@ def parquet_columns(path: str) -> Columns:
     """For each column, a function that reads it."""
     from pyarrow import parquet
 
-    def read(name: str) -> Any:
+    def read(name: str) -> pa.ChunkedArray:
         pa.default_memory_pool().release_unused()
         with open(path, "rb") as file:
             return parquet.ParquetFile(file).read([name]).column(0)

@@ -1,6 +1,6 @@
 """The Bayes classifier."""
 
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -10,11 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._data.intake import as_matrix
 from .._data.options import check_choice
-from .._engine.compile import frozen
+from .._engine.compile import Floats, frozen
 from .._engine.row_scan import column_extremes
 from .._kde import KDE
-from .._parametric.gaussian import GaussianPrior, fit_gaussian
-from .._parametric.mixture import fit_mixture
+from .._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
+from .._parametric.mixture import GaussianMixture, fit_mixture
+from .._types import ArrayLike, Bandwidth, Values
 
 
 class DensityClassifier(ClassifierMixin, BaseEstimator):
@@ -26,10 +27,22 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     density : {"kde", "gaussian", "mixture"}
+        The kind of density fitted to each class.
     priors : array-like of shape (n_classes,), optional
         In the order of `classes_`; by default the classes' shares.
-    bandwidth : as for `fastkde.KDE`
-    components : as for `fastkde.fit_mixture`
+    bandwidth
+        As for `fastkde.KDE`.
+    components
+        As for `fastkde.fit_mixture`.
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, sorted.
+    priors_ : array
+        Their prior shares.
+    densities_ : list
+        The density of each.
 
     Examples
     --------
@@ -39,25 +52,35 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        density: str = "kde",
+        density: Literal["kde", "gaussian", "mixture"] = "kde",
         *,
-        priors: Any = None,
-        bandwidth: Any = "auto",
+        priors: ArrayLike | None = None,
+        bandwidth: Bandwidth = "auto",
         components: int | None = None,
     ) -> None:
-        self.density, self.priors, self.bandwidth, self.components = (
-            density,
-            priors,
-            bandwidth,
-            components,
-        )
+        self.density, self.priors = density, priors
+        self.bandwidth, self.components = bandwidth, components
 
-    def fit(self, X: Any, y: Any) -> "DensityClassifier":
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit a density to each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+        y : array-like of shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice(self.density, "density", ("kde", "gaussian", "mixture"))
-        rows, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        members = [(y == label).nonzero()[0] for label in self.classes_]
+        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        members = [(labels == label).nonzero()[0] for label in self.classes_]
         counts = np.array([len(group) for group in members])
         priors = np.asarray(counts if self.priors is None else self.priors, np.float64)
         if priors.shape != counts.shape or not (priors.min() >= 0 and 0 < priors.sum() < np.inf):
@@ -72,7 +95,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         self.densities_ = [self._fit_class(rows.take(group, axis=0), rows) for group in members]
         return self
 
-    def _fit_class(self, rows: Any, everything: Any) -> Any:
+    def _fit_class(self, rows: Floats, everything: Floats) -> KDE | Gaussian | GaussianMixture:
         if self.density != "kde" or isinstance(self.bandwidth, str):
             try:
                 as_matrix(rows, None, "raise", None).require_full_rank("")
@@ -88,7 +111,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         # A spike or a hard edge in one class would overrule every other.
         return KDE(rows, bandwidth=self.bandwidth, bounds=None, atoms=None)
 
-    def _joint_logs(self, X: Any) -> Any:
+    def _joint_logs(self, X: ArrayLike) -> Values:
         """The log of prior times density, with a row for each class."""
         check_is_fitted(self)
         points = self._varying_columns(validate_data(self, X, dtype=np.float64, reset=False))
@@ -96,15 +119,51 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         with np.errstate(divide="ignore"):
             return np.maximum(logs, -1e300, out=logs) + np.log(self.priors_)[:, None]
 
-    def _varying_columns(self, rows: Any) -> Any:
+    def _varying_columns(self, rows: Floats) -> Values:
         return rows if self._varying.all() else rows[:, self._varying]
 
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: ArrayLike) -> Values:
+        """The log probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+
+        Returns
+        -------
+        array of shape (n, n_classes)
+            In the order of `classes_`.
+        """
         return log_softmax(self._joint_logs(X), axis=0).T
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: ArrayLike) -> Values:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+
+        Returns
+        -------
+        array of shape (n, n_classes)
+            In the order of `classes_`.
+        """
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> Values:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+
+        Returns
+        -------
+        array of shape (n,)
+            A label for each row.
+        """
         best = self._joint_logs(X).argmax(axis=0)
         return self.classes_[best]

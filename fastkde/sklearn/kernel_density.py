@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Self, cast
 
 import numpy as np
 from scipy import integrate
@@ -14,9 +14,11 @@ from .._bandwidth.api import select_bandwidth
 from .._bandwidth.select import SELECTORS
 from .._density.joint.sums import radial
 from .._density.kernels import KERNELS
+from .._engine.compile import Floats
 from .._kde import KDE
+from .._types import ArrayLike, KernelName, Selector, Values
 
-OUR_KERNELS = {
+OUR_KERNELS: dict[str, KernelName] = {
     "gaussian": "gaussian",
     "tophat": "uniform",
     "epanechnikov": "epanechnikov",
@@ -31,6 +33,18 @@ class KernelDensity(neighbors.KernelDensity):
     `bandwidth` may also be "sj", "isj", "lscv", "loo" or "kfold". Other metrics than the
     Euclidean, and the exponential and cosine kernels, run on scikit-learn's own tree.
 
+    Parameters
+    ----------
+    bandwidth, algorithm, kernel, metric, atol, rtol, breadth_first, leaf_size, metric_params
+        As for `sklearn.neighbors.KernelDensity`.
+
+    Attributes
+    ----------
+    bandwidth_ : float
+        The bandwidth in use.
+    tree_ : KDTree or BallTree
+        scikit-learn's tree of the rows.
+
     Examples
     --------
     >>> KernelDensity(bandwidth=0.5).fit([[0.0], [1.0]]).score_samples([[0.5]]).round(3)
@@ -41,15 +55,31 @@ class KernelDensity(neighbors.KernelDensity):
         "bandwidth": [*_THEIRS["bandwidth"], StrOptions(set(SELECTORS))]
     }
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KernelDensity":
-        """Fit to the rows of `X`."""
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n,), optional
+            Relative weights.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._validate_params()
         rows = validate_data(self, X, order="C", dtype=np.float64, copy=True)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(
                 sample_weight, rows, dtype=np.float64, ensure_non_negative=True, copy=True
             )
-        self._rows, self._weights, self._kde = rows, sample_weight, None
+        self._rows, self._weights = rows, sample_weight
+        self._kde: KDE | None = None
         self.__dict__.pop("_original", None)
         self.bandwidth_ = self._chosen_bandwidth()
         if self.kernel in OUR_KERNELS and self.metric in ("euclidean", "l2"):
@@ -57,53 +87,57 @@ class KernelDensity(neighbors.KernelDensity):
             sd = (
                 self.bandwidth_ / self._bandwidth_per_sd() * (1 - 1e-12 * (self.kernel == "tophat"))
             )
-            options = {"kernel": OUR_KERNELS[self.kernel], "rtol": min(max(self.rtol, 1e-8), 1e-2)}
-            self._kde = KDE(rows, bandwidth=sd, weights=sample_weight, copy=False, **options)
+            kernel, rtol = OUR_KERNELS[self.kernel], min(max(self.rtol, 1e-8), 1e-2)
+            self._kde = KDE(
+                rows, bandwidth=sd, weights=sample_weight, copy=False, kernel=kernel, rtol=rtol
+            )
         else:
             _ = self._original  # so that a bad metric is refused now
         return self
 
     def _bandwidth_per_sd(self) -> float:
-        width = self._rows.shape[1]
+        dimensions = self._rows.shape[1]
         if self.kernel in ("gaussian", "exponential"):
-            return 1.0 if self.kernel == "gaussian" else (width + 1) ** -0.5
-        return radial(KERNELS[OUR_KERNELS.get(self.kernel, "epanechnikov")], width)[1]
+            return 1.0 if self.kernel == "gaussian" else (dimensions + 1) ** -0.5
+        return radial(KERNELS[OUR_KERNELS.get(self.kernel, "epanechnikov")], dimensions)[1]
 
     def _chosen_bandwidth(self) -> float:
-        size, width = self._rows.shape
+        size, dimensions = self._rows.shape
         if self.bandwidth in ("scott", "silverman"):  # theirs, which ignore the data's scale
-            return (size * (1 if self.bandwidth == "scott" else (width + 2) / 4)) ** (
-                -1 / (width + 4)
+            return (size * (1 if self.bandwidth == "scott" else (dimensions + 2) / 4)) ** (
+                -1 / (dimensions + 4)
             )
         if not isinstance(self.bandwidth, str):
             return self.bandwidth
-        found = select_bandwidth(self._rows, self.bandwidth, weights=self._weights)
-        sd = found if width == 1 else math.exp(np.linalg.slogdet(found)[1] / (2 * width))
+        found = select_bandwidth(self._rows, cast(Selector, self.bandwidth), weights=self._weights)
+        sd = found if dimensions == 1 else math.exp(np.linalg.slogdet(found)[1] / (2 * dimensions))
         return sd * self._bandwidth_per_sd()
 
-    def _theirs(self, rows: Any, weights: Any = None) -> Any:
+    def _theirs(self, rows: Floats, weights: ArrayLike | None = None) -> neighbors.KernelDensity:
         return neighbors.KernelDensity(**self.get_params() | {"bandwidth": self.bandwidth_}).fit(
             rows, None, weights
         )
 
     @cached_property
-    def _original(self) -> tuple[Any, int, float]:
+    def _original(self) -> tuple[neighbors.KernelDensity, int, float]:
         """scikit-learn's fit, the columns of zeros added for it, and the error of its log mass."""
-        width, padding, error = self._rows.shape[1], 0, 0.0
+        dimensions, padding, error = self._rows.shape[1], 0, 0.0
         if self.kernel == "cosine":
             # Its constant is wrong in even dimensions, and in some is NaN. Zeros move no distance.
-            origins = (np.zeros((1, width + extra)) for extra in range(2))
+            origins = (np.zeros((1, dimensions + extra)) for extra in range(2))
             heights = [
                 self._theirs(origin).score(origin)
                 for origin in origins
                 if self.metric != "haversine" or origin.size == 2
             ]
             padding = int(math.isnan(heights[0]))
-            shell = integrate.quad(lambda r: r ** (width - 1) * math.cos(math.pi * r / 2), 0, 1)[0]
+            shell = integrate.quad(
+                lambda r: r ** (dimensions - 1) * math.cos(math.pi * r / 2), 0, 1
+            )[0]
             log_volume = (
                 math.log(2 * shell)
-                + width * math.log(math.sqrt(math.pi) * self.bandwidth_)
-                - math.lgamma(width / 2)
+                + dimensions * math.log(math.sqrt(math.pi) * self.bandwidth_)
+                - math.lgamma(dimensions / 2)
             )
             error = heights[padding] + log_volume
         return (
@@ -113,14 +147,25 @@ class KernelDensity(neighbors.KernelDensity):
         )
 
     @property
-    def tree_(self) -> Any:
+    def tree_(self) -> neighbors.KDTree | neighbors.BallTree:
         """scikit-learn's tree of the rows, built when first asked for."""
         if "_rows" not in vars(self):
             raise AttributeError("tree_ is set by fit")
         return self._original[0].tree_
 
-    def score_samples(self, X: Any) -> Any:
-        """The log density of each row."""
+    def score_samples(self, X: ArrayLike) -> Values:
+        """The log density of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            The rows.
+
+        Returns
+        -------
+        array of shape (n,)
+            The log densities.
+        """
         check_is_fitted(self)
         points = validate_data(self, X, order="C", dtype=np.float64, reset=False)
         if self._kde is not None:

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastkde
 from fastkde import KDE, Sketch
+from fastkde._data.sketch import snapshot
 
 N = 400_000
 SHAPES = {
@@ -80,13 +81,13 @@ def test_the_order_of_chunks_and_merges_does_not_matter(shape, rng):
     )
     exact, x = 4**data.ndim + np.array([0, 2, 3]), data[:200]
     for other in others:
-        assert_array_equal(other._snapshot()[1][:, exact], one._snapshot()[1][:, exact])
+        assert_array_equal(snapshot(other)[1][:, exact], snapshot(one)[1][:, exact])
         assert gap(KDE(other, bandwidth=0.3), KDE(one, bandwidth=0.3), x) < 1e-9
 
 
 def test_cells_hold_what_a_plain_count_finds(rng):
     data, weights = rng.standard_cauchy(N), rng.random(N)
-    total, first, _, _, counts, squares, lows, highs = streamed(data, weights)._snapshot()[1].T
+    total, first, _, _, counts, squares, lows, highs = snapshot(streamed(data, weights))[1].T
     cell = lows.searchsorted(data, "right") - 1
     assert (data <= highs[cell]).all() and np.isin([lows, highs], data).all()
     assert_array_equal(counts, np.bincount(cell))
@@ -219,7 +220,7 @@ def test_a_saved_sketch_goes_on_as_before(rng, tmp_path):
     Sketch().save(path)
     Sketch.load(path).update(data[:300_000]).save(path)
     resumed = Sketch.load(path).update(data[300_000:])
-    assert_array_equal(resumed._snapshot()[1][:, 4:], streamed(data)._snapshot()[1][:, 4:])
+    assert_array_equal(snapshot(resumed)[1][:, 4:], snapshot(streamed(data))[1][:, 4:])
     assert gap(KDE(resumed), KDE(streamed(data)), places(data)) < 1e-9
     assert [file.name for file in tmp_path.iterdir()] == ["a.sketch"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastkde._data.intake import as_sample
+from fastkde._data.intake import as_source
 from fastkde._data.summarise import CROWDED_SHARE
 
 N = 300_000
@@ -18,7 +18,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_nodes_partition_the_rows_finely(shape, rng):
     data, weights = SHAPES[shape](rng), rng.random(N)
-    summary = as_sample(data, weights).summary
+    summary = as_source(data, weights).summary
     node = summary.lows.searchsorted(data, "right") - 1
     assert (data <= summary.highs[node]).all()
     assert_allclose(np.bincount(node), summary.counts)
@@ -31,6 +31,6 @@ def test_nodes_partition_the_rows_finely(shape, rng):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_quantiles_and_sd_are_numpys(shape, rng):
     data, levels = SHAPES[shape](rng), np.array([0.01, 0.25, 0.5, 0.75, 1])
-    sample = as_sample(data)
+    sample = as_source(data)
     assert_allclose(sample.quantiles(levels), np.quantile(data, levels), rtol=1e-8, atol=1e-12)
     assert sample.sd == pytest.approx(data.std(ddof=1), rel=1e-10)

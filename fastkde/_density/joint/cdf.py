@@ -16,11 +16,11 @@ SURE = 8.3
 
 def joint_cdf(density: JointDensity, x: Floats) -> Floats:
     """The mass with every coordinate at or below those of each row, which may be infinite."""
-    base, width = density.base, len(density.axes)
+    base, dimensions = density.base, len(density.axes)
     correlations = base.matrix / base.sds / base.sds[:, None]
-    independent = np.count_nonzero(correlations) == width
-    if base.kernel.compact or density.folded or not (independent or width == 2):
-        draws = density.even_draws(DRAW_BITS - max(width.bit_length() - 5, 0)).T.copy()
+    independent = np.count_nonzero(correlations) == dimensions
+    if base.kernel.compact or density.folded or not (independent or dimensions == 2):
+        draws = density.even_draws(DRAW_BITS - max(dimensions.bit_length() - 5, 0)).T.copy()
         return np.array([(draws <= point[:, None]).all(axis=0).mean() for point in x])
 
     t = x.copy()

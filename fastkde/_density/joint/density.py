@@ -3,59 +3,17 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..._engine.compile import Bools, Floats
-from ..folded import NEGLIGIBLE, REACH, fold, images
+from ..axis import Axis
+from ..folded import NEGLIGIBLE, REACH
 from ..leak import LEAK
-from ..settings import UNBOUNDED
-from ..transforms import Transform
 from .sums import JointSum
 
 #: Images multiply across axes, so many folded axes with wide kernels would take for ever.
 MOST_IMAGES = 20_000
-
-
-@dataclass(frozen=True)
-class Axis:
-    """`bounds` are in the data's units; if `periodic`, they are one turn."""
-
-    transform: Transform | None = None
-    bounds: tuple[float, float] = UNBOUNDED
-    periodic: bool = False
-    #: Bounds that were only found in the data let a trace through, to keep `logpdf` finite.
-    inferred: bool = False
-
-    @property
-    def walls(self) -> tuple[float, float]:
-        """The bounds in transformed units."""
-        return self.bounds if self.transform is None else self.transform.image(*self.bounds)
-
-    def holds(self, x: Floats) -> Bools:
-        low, high = UNBOUNDED if self.transform is None else self.transform.domain
-        return (
-            (x > low) & (x < high) & (self.periodic | (x >= self.bounds[0]) & (x <= self.bounds[1]))
-        )
-
-    def forward(self, x: Floats) -> Floats:
-        if self.transform is None:
-            return self.fold(x) if self.periodic else x
-        with np.errstate(over="ignore"):
-            return self.transform.forward(x)
-
-    def inverse(self, t: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return t if self.transform is None else np.clip(self.transform.inverse(t), *self.bounds)
-
-    def slope(self, x: Floats, order: int = 1) -> Floats:
-        if self.transform is None:
-            return np.full(x.shape, float(order == 1))
-        return self.transform.derivative(x, order)
-
-    def fold(self, t: Floats) -> Floats:
-        return t if self.walls == UNBOUNDED else fold(t, *self.walls, self.periodic)
 
 
 class JointDensity:
@@ -65,10 +23,7 @@ class JointDensity:
         self.base, self.axes, self.error = base, axes, error
         reaches = base.sds * min(base.radius, REACH)
         self.images = [
-            [
-                (1.0, 0.0, 0.0),
-                *([] if axis.walls == UNBOUNDED else images(*axis.walls, axis.periodic, reach)),
-            ]
+            [(1.0, 0.0, 0.0), *axis.images(reach)]
             for axis, reach in zip(axes, reaches, strict=True)
         ]
         self.folded = max(map(len, self.images)) > 1
@@ -80,7 +35,7 @@ class JointDensity:
 
     def forward(self, x: Floats) -> tuple[Bools, Floats, Floats]:
         """Which rows may have mass; their transforms; and the log of the Jacobian there."""
-        if all(axis == Axis() for axis in self.axes):
+        if all(axis.plain for axis in self.axes):
             return np.ones(len(x), np.bool_), x, np.zeros(len(x))
         inside = np.all(
             [axis.holds(column) for axis, column in zip(self.axes, x.T, strict=True)], axis=0
@@ -106,7 +61,7 @@ class JointDensity:
         result = np.full(len(x), -math.inf)
         result[inside] = logs + log_slopes
         if any(axis.inferred for axis in self.axes) and not inside.all():
-            axes = tuple(Axis() if axis.inferred else axis for axis in self.axes)
+            axes = tuple(Axis(axis.units) if axis.inferred else axis for axis in self.axes)
             result[~inside] = JointDensity(self.base, axes, 0).logpdf(x[~inside]) + math.log(LEAK)
         return result
 
@@ -124,9 +79,8 @@ class JointDensity:
                 signs * more_slopes - slopes[near]
             )
         for i, (axis, column) in enumerate(zip(self.axes, x[inside].T, strict=True)):
-            slopes[:, i] = slopes[:, i] * axis.slope(column) + axis.slope(column, 2) / axis.slope(
-                column
-            )
+            stretch = axis.slope(column)
+            slopes[:, i] = slopes[:, i] * stretch + axis.slope(column, 2) / stretch
         all_logs, all_slopes = np.full(len(x), -math.inf), np.zeros(x.shape)
         all_logs[inside], all_slopes[inside] = logs + log_slopes, slopes
         return all_logs, all_slopes

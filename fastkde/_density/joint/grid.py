@@ -5,21 +5,15 @@ import math
 import numpy as np
 
 from ..._engine.compile import Floats
+from ..grid import DEFAULT_SIZES
 from ..kernel_sum import VISIBLE, stretches
 from .density import JointDensity
+from .fft_grid import fft_grid
 
-#: Points per axis: by default, and the most that are worth keeping even.
-DEFAULT_SIZES, MOST_EVEN = {2: 256, 3: 64}, {2: 1024, 3: 160}
-#: 800 MB of values; a default grid is kept well below that.
-MOST_POINTS, MOST_DEFAULT_POINTS = 100_000_000, 30_000_000
-
-
-def require_few_axes(density: JointDensity) -> None:
-    if (width := len(density.axes)) > 3:
-        raise ValueError(
-            f"a grid has at most 3 dimensions, but the data have {width}; "
-            "take a marginal first, or call pdf at points of your own"
-        )
+#: Points per axis that are worth keeping even.
+MOST_EVEN = {2: 1024, 3: 160}
+#: A default grid is kept well below the limit on any grid.
+MOST_DEFAULT_POINTS = 30_000_000
 
 
 def _transformed_extent(density: JointDensity, i: int) -> tuple[float, float]:
@@ -27,8 +21,8 @@ def _transformed_extent(density: JointDensity, i: int) -> tuple[float, float]:
     if axis.periodic:
         return axis.bounds
     margin = base.sds[i] * min(VISIBLE, 1.02 * base.radius)
-    return max(base.data.lows[i] - margin, axis.walls[0]), min(
-        base.data.highs[i] + margin, axis.walls[1]
+    return max(base.data.lows[i] - margin, axis.boundaries[0]), min(
+        base.data.highs[i] + margin, axis.boundaries[1]
     )
 
 
@@ -50,17 +44,17 @@ def _exact(density: JointDensity, axes: list[Floats]) -> Floats:
 def even_grid(density: JointDensity, axes: list[Floats]) -> Floats:
     # A transform's slope would magnify the error of binning, so only plain axes are binned.
     plain = all(axis.transform is None for axis in density.axes)
-    values = density.base.binned_grid(axes) if plain and not density.folded else None
+    values = fft_grid(density.base, axes) if plain and not density.folded else None
     if values is None and plain and density.folded:
         values = _binned_images(density, axes)
     return _exact(density, axes) if values is None else values
 
 
 def _binned_images(density: JointDensity, axes: list[Floats]) -> Floats | None:
-    walls = [axis.walls for axis in density.axes]
-    if any(x[0] < low or x[-1] > high for x, (low, high) in zip(axes, walls, strict=True)):
+    boundaries = [axis.boundaries for axis in density.axes]
+    if any(x[0] < low or x[-1] > high for x, (low, high) in zip(axes, boundaries, strict=True)):
         return None
-    base, total = density.base, density.base.binned_grid(axes)
+    base, total = density.base, fft_grid(density.base, axes)
     for image in density.other_images():
         moved = [
             (pivot + sign * (x - anchor))[:: int(sign)]
@@ -68,7 +62,7 @@ def _binned_images(density: JointDensity, axes: list[Floats]) -> Floats | None:
         ]
         nearest = [np.clip(low, x[0], x[-1]) for x, low in zip(moved, base.data.lows, strict=True)]
         if total is not None and base.log_ceiling(np.array([nearest]))[0] > base.log_height - 12:
-            values = base.binned_grid(moved)
+            values = fft_grid(base, moved)
             total = (
                 None
                 if values is None
@@ -79,7 +73,7 @@ def _binned_images(density: JointDensity, axes: list[Floats]) -> Floats | None:
 
 def default_grid(density: JointDensity) -> tuple[list[Floats], Floats]:
     """Even axes if they resolve the kernel; otherwise even stretches round the rows."""
-    base, width, axes, even = density.base, len(density.axes), [], True
+    base, dimensions, axes, even = density.base, len(density.axes), [], True
     # The trapezoid rule is exact to 1e-8 for a Gaussian sampled once per sd; kinks need far more.
     spacings = base.details / (
         1 if not base.kernel.compact else 12 if base.kernel.name == "uniform" else 4
@@ -87,10 +81,10 @@ def default_grid(density: JointDensity) -> tuple[list[Floats], Floats]:
     for i, (axis, spacing) in enumerate(zip(density.axes, spacings, strict=True)):
         low, high = _transformed_extent(density, i)
         spacing = spacing if axis.transform is None else min(spacing, 0.04)
-        spacing = spacing if axis.walls == (-math.inf, math.inf) else spacing / 2
-        if high - low <= spacing * MOST_EVEN[width]:
+        spacing = spacing if axis.boundaries == (-math.inf, math.inf) else spacing / 2
+        if high - low <= spacing * MOST_EVEN[dimensions]:
             t: Floats = np.linspace(
-                low, high, max(DEFAULT_SIZES[width], int((high - low) / spacing) + 2)
+                low, high, max(DEFAULT_SIZES[dimensions], int((high - low) / spacing) + 2)
             )
         else:
             t, even = _where_the_rows_are(density, i, spacing, (low, high)), False

@@ -53,7 +53,7 @@ def find_peaks(density: JointDensity) -> tuple[Floats, Floats, Floats]:
     from scipy.optimize import minimize
 
     base, axes = density.base, density.axes
-    limits = [(None, None) if axis.periodic else axis.walls for axis in axes]
+    limits = [(None, None) if axis.periodic else axis.boundaries for axis in axes]
 
     def place(t: Floats) -> Floats:
         return np.stack(

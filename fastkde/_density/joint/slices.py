@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._data.matrix import Matrix
 from ..._engine.compile import Floats
-from ..settings import UNBOUNDED
+from ..axis import UNBOUNDED
 from .density import JointDensity
 from .sums import JointSum
 
@@ -36,12 +36,12 @@ def _rebuilt(density: JointDensity, data: Matrix, matrix: Floats, kept: list[int
 def conditional(density: JointDensity, values: dict[int, float]) -> JointDensity:
     """Each kernel is reweighted by its height at the values, and slides along its regression."""
     _require_gaussian(density, "conditional")
-    base, given = density.base, list(values)
+    base, space, given = density.base, density.base.data.space, list(values)
     kept = [i for i in range(len(density.axes)) if i not in values]
     for i, value in values.items():
         if not density.axes[i].holds(np.array(value)):
             raise ValueError(
-                f"the value for {base.data.label(i)} has no density; pass one inside its bounds"
+                f"the value for {space.label(i)} has no density; pass one inside its bounds"
             )
     t = np.array([density.axes[i].forward(np.array(value)) for i, value in values.items()])
     precision = np.linalg.inv(base.matrix[np.ix_(given, given)])
@@ -63,11 +63,11 @@ def conditional(density: JointDensity, values: dict[int, float]) -> JointDensity
     for column, i in enumerate(kept):
         axis, folded = density.axes[i], density.axes[i].fold(rows[:, column])
         mirrored = (
-            not axis.periodic and axis.walls != UNBOUNDED and (folded != rows[:, column]).any()
+            not axis.periodic and axis.boundaries != UNBOUNDED and (folded != rows[:, column]).any()
         )
         if mirrored and np.count_nonzero(matrix[column]) > 1:
             raise ValueError(
-                f"{base.data.label(i)} has bounds and is correlated with another free axis, so the "
+                f"{space.label(i)} has bounds and is correlated with another free axis, so the "
                 "conditional is no kernel sum; take a marginal first, or use one bandwidth per axis"
             )
         rows[:, column] = folded

@@ -10,15 +10,8 @@ from ..._data.matrix import Matrix
 from ..._engine import tiles
 from ..._engine.compile import Floats
 from ..._engine.plane import expanded_sums
-from ..._engine.row_scan import bin_cubic, whitened
+from ..._engine.row_scan import whitened
 from ..kernels import Kernel
-
-#: Nodes of the lattice that a grid is binned on: 270 MB. A grid needing more is summed exactly.
-MOST_NODES = 1 << 25
-#: Nodes per bandwidth at which cubic binning errs by under 2e-3 of one kernel's peak.
-NODES_PER_BANDWIDTH = {2: 3.0, 3: 3.4}
-#: In bandwidths: where the kernel is cut off on a grid.
-GRID_REACH = 4.6
 
 
 class JointSum:
@@ -31,7 +24,7 @@ class JointSum:
         self._whitener = np.linalg.inv(self.factor / self.sds[:, None]).T / self.sds[:, None]
         #: The kernel's sd along each axis with the others held fixed: its finest detail there.
         self.details = 1 / np.linalg.norm(self._whitener, axis=1)
-        self._code, self.radius, log_volume = radial(kernel, data.width)
+        self._code, self.radius, log_volume = radial(kernel, data.dimensions)
         self.log_height = -log_volume - np.log(np.diag(self.factor)).sum()
         self._centre = np.median(data.rows[:: 1 + data.size // 99], axis=0)
 
@@ -50,7 +43,7 @@ class JointSum:
         """The error need only be small beside any log densities that it will be added to."""
         queries, data = self._whiten(x), self.data
         logs, left = np.empty(len(x)), np.ones(len(x), np.bool_)
-        if data.width == 2 and not self.kernel.compact:
+        if data.dimensions == 2 and not self.kernel.compact:
             others = (
                 0 if beside is None else np.exp(beside - self.log_height) * data.total_weight / 8
             )
@@ -86,69 +79,31 @@ class JointSum:
         )
 
     def noise(self, uniforms: Floats) -> Floats:
-        """Draws from the kernel, made from `width + 1` uniform numbers each."""
-        width, steps = self.data.width, special.ndtri(np.clip(uniforms[:, :-1], 1e-300, None))
+        """Draws from the kernel, made from `dimensions + 1` uniform numbers each."""
+        dimensions, steps = (
+            self.data.dimensions,
+            special.ndtri(np.clip(uniforms[:, :-1], 1e-300, None)),
+        )
         if self.kernel.compact:
             if self._code == tiles.CONE:
-                radii = special.betaincinv(width, 2, uniforms[:, -1])
+                radii = special.betaincinv(dimensions, 2, uniforms[:, -1])
             else:
-                radii = np.sqrt(special.betaincinv(width / 2, self._code + 1, uniforms[:, -1]))
+                radii = np.sqrt(special.betaincinv(dimensions / 2, self._code + 1, uniforms[:, -1]))
             steps *= (self.radius * radii / np.linalg.norm(steps, axis=1))[:, None]
         return steps @ self.factor.T
 
-    def binned_grid(self, axes: list[Floats]) -> Floats | None:
-        """The density on even axes by binning and FFT, or None if that is too coarse or too slow.
 
-        The kernel is laid out at positive and negative lags alike, as a full matrix needs.
-        """
-        from scipy import fft
-
-        sizes, data = np.array([axis.size for axis in axes]), self.data
-        if self.kernel.compact or any(axis[0] == axis[-1] for axis in axes):
-            return None
-        spacings = np.array([(axis[-1] - axis[0]) / (axis.size - 1) for axis in axes])
-        splits = np.ceil(spacings / self.details * NODES_PER_BANDWIDTH[data.width])
-        steps = spacings / splits
-        reaches = np.ceil(GRID_REACH * self.sds / steps)
-        lengths = (sizes - 1) * splits + 2 * reaches + 5
-        if lengths.prod() > min(MOST_NODES, data.size * sizes.prod() / 30):
-            return None
-        splits, reaches = splits.astype(int), reaches.astype(int)
-        origin = np.array([axis[0] for axis in axes]) - (reaches + 2) * steps
-        shape = tuple(fft.next_fast_len(int(length), real=True) for length in lengths)
-        counts = bin_cubic(data.rows, data.weights, origin, steps, shape, data.workers)
-        # A Gaussian's transform is a Gaussian; the margins keep it from wrapping into the grid.
-        frequencies = [
-            2 * np.pi * fft.fftfreq(n, step) for n, step in zip(shape, steps, strict=True)
-        ]
-        frequencies[-1] = abs(frequencies[-1][: shape[-1] // 2 + 1])
-        omegas = np.ix_(*frequencies)
-        exponent = sum(
-            sum(self.factor[a, b] * omegas[a] for a in range(b, data.width)) ** 2
-            for b in range(data.width)
-        )
-        spectrum = fft.rfftn(counts)
-        spectrum *= np.exp(-0.5 * np.minimum(exponent, 200))
-        picks = (
-            slice(r + 2, r + 3 + (n - 1) * s, s)
-            for r, n, s in zip(reaches, sizes, splits, strict=True)
-        )
-        return np.maximum(fft.irfftn(spectrum, shape, overwrite_x=True)[tuple(picks)], 0) / (
-            data.total_weight * steps.prod()
-        )
-
-
-def radial(kernel: Kernel, width: int) -> tuple[int, float, float]:
+def radial(kernel: Kernel, dimensions: int) -> tuple[int, float, float]:
     """The engine's code, the radius that gives each axis a variance of 1, and the log volume."""
     if not kernel.compact:
-        return tiles.GAUSSIAN, math.inf, width / 2 * math.log(2 * math.pi)
+        return tiles.GAUSSIAN, math.inf, dimensions / 2 * math.log(2 * math.pi)
     if kernel.name == "triangular":
-        code, square = tiles.CONE, (width + 2) * (width + 3) / (width + 1)
-        shape = -math.lgamma(width / 2 + 1) - math.log(width + 1)
+        code, square = tiles.CONE, (dimensions + 2) * (dimensions + 3) / (dimensions + 1)
+        shape = -math.lgamma(dimensions / 2 + 1) - math.log(dimensions + 1)
     else:
         code = len(kernel.shape) // 2
         square, shape = (
-            width + 2 * code + 2,
-            math.lgamma(code + 1) - math.lgamma(width / 2 + code + 1),
+            dimensions + 2 * code + 2,
+            math.lgamma(code + 1) - math.lgamma(dimensions / 2 + code + 1),
         )
-    return code, math.sqrt(square), shape + width / 2 * math.log(math.pi * square)
+    return code, math.sqrt(square), shape + dimensions / 2 * math.log(math.pi * square)

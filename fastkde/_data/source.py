@@ -1,0 +1,229 @@
+"""One column of data, whether it is held as rows or only summarised."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine import scan
+from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
+from .errors import NeedsRows
+from .summarise import exact_quantiles, summarise, summarise_evenly
+from .summary import Summary, of_sorted
+from .units import TimeUnits, Units
+
+#: In bandwidths: nodes this narrow change a selector's result by well under 1%.
+NODE_WIDTH = 1 / 8
+
+Test = Callable[[Floats], Bools]
+Map = Callable[[Floats], Floats]
+
+
+class Steps(NamedTuple):
+    """Sorted values at which the empirical cdf is known; with no `ranks`, they are every row."""
+
+    values: Floats
+    ranks: Floats
+
+
+class PointErrors(NamedTuple):
+    """Each point lies in a cell of the given width, and is out of place by at most its misfit.
+
+    Where a cell's rows are even, a point's share of them lies between its two `reaches` from it.
+    """
+
+    widths: Floats
+    misfits: Floats
+    reaches: Floats
+
+    def take(self, index: Index) -> "PointErrors":
+        return PointErrors(*(array.T[index].T for array in self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    """Finite values from `low` to `high`, in internal units."""
+
+    low: float
+    high: float
+    units: Units
+    workers: int | None
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """The number of rows."""
+
+    @cached_property
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Some thousands of nodes, from which everything that depends on the data is chosen."""
+
+    @abstractmethod
+    def finer_summary(self, summary: Summary, bandwidth: float) -> Summary | None:
+        """A summary that resolves this bandwidth, or None if the given one is as good."""
+
+    @abstractmethod
+    def distinct(self) -> Summary:
+        """The finest summary whose counts are exact."""
+
+    @property
+    @abstractmethod
+    def points(self) -> "Rows":
+        """Weighted points whose kernel sum is that of the rows, within `point_errors`."""
+
+    @property
+    def point_errors(self) -> PointErrors | None:
+        return None
+
+    @property
+    def atom_error(self) -> float:
+        """The relative error in the weight of the heaviest value."""
+        return 0.0
+
+    @abstractmethod
+    def steps(self) -> Steps:
+        """The empirical cdf of unweighted rows."""
+
+    @abstractmethod
+    def quantiles(self, levels: Floats) -> Floats: ...
+
+    @abstractmethod
+    def mapped(self, function: Map, slope: Map | None = None) -> "Source":
+        """The values of a function that rises with this `slope`, or else only moves stretches."""
+
+    @abstractmethod
+    def where(self, test: Test) -> "Source": ...
+
+    @abstractmethod
+    def tally(self, test: Test) -> tuple[Floats, Floats]:
+        """The distinct values that pass a test, and the rows of each."""
+
+    @abstractmethod
+    def count_where(self, test: Test) -> int: ...
+
+    def as_rows(self, purpose: str) -> "Rows":
+        raise NeedsRows(purpose)
+
+    def coarser(self) -> "Source | None":
+        """The same data summarised more roughly, if anything was lost in summarising them."""
+        return None
+
+    def require_resolved(self) -> None:
+        """Refuse to guess a shape that the summary hides."""
+        return
+
+    @property
+    def extent(self) -> Interval:
+        return self.low, self.high
+
+    @cached_property
+    def sd(self) -> float:
+        """The standard deviation, with Bessel's correction for the effective sample size."""
+        summary, points, span = self.summary, self.points, self.high - self.low
+        squares = scan.sum_of_squares(
+            points.values, points.weights, summary.mean, span, self.workers
+        )
+        return span * math.sqrt(squares / summary.total_weight * summary.bessel_factor)
+
+    def with_values(self, values: Floats, weights: Floats) -> "Rows":
+        """Other finite values in the same units."""
+        return Rows.of(values, weights, self.units, self.workers)
+
+    def require_spread(self, purpose: str, remedy: str) -> None:
+        """`remedy` may hold "{length}", for a number or a duration."""
+        if self.low == self.high:
+            cause = "has one row" if self.count == 1 else "is constant"
+            length = "a duration" if isinstance(self.units, TimeUnits) else "a number"
+            raise ValueError(f"data {cause}, so {purpose}; {remedy.format(length=length)}")
+
+
+@dataclass(frozen=True)
+class Rows(Source):
+    """The values themselves, with positive weights or none."""
+
+    values: Floats
+    weights: Floats
+
+    @staticmethod
+    def of(values: Floats, weights: Floats, units: Units, workers: int | None) -> "Rows":
+        values = frozen(values)
+        low, high = scan.extremes(values, workers)
+        return Rows(values, frozen(weights), low=low, high=high, units=units, workers=workers)
+
+    @property
+    def size(self) -> int:
+        return self.values.size
+
+    @property
+    def count(self) -> int:
+        return self.values.size
+
+    @property
+    def points(self) -> "Rows":
+        return self
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum()) if self.weights.size else float(self.size)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.values, self.weights, self.extent, self.workers)
+
+    def finer_summary(self, summary: Summary, bandwidth: float) -> Summary | None:
+        if summary.widest <= NODE_WIDTH * bandwidth:
+            return None
+        width = NODE_WIDTH * min(bandwidth, summary.widest) / 4
+        if width < np.median(self.summary.gaps):
+            return of_sorted(*self.ordered)
+        return summarise_evenly(self.values, self.weights, self.extent, width, self.workers)
+
+    def distinct(self) -> Summary:
+        return of_sorted(*self.ordered)
+
+    @cached_property
+    def ordered(self) -> tuple[Floats, Floats]:
+        """The sorted values and their weights."""
+        return scan.sort(self.values, self.weights, self.workers)
+
+    def steps(self) -> Steps:
+        return Steps(scan.sort(self.values, ABSENT, self.workers)[0], ABSENT)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return exact_quantiles(self.summary, self.values, self.weights, levels, self.workers)
+
+    def subset(self, rows: Index) -> "Rows":
+        weights = self.weights[rows] if self.weights.size else ABSENT
+        return self.with_values(self.values[rows], weights)
+
+    def mapped(self, function: Map, slope: Map | None = None) -> "Rows":
+        return self.with_values(function(self.values), self.weights)
+
+    def where(self, test: Test) -> "Rows":
+        return self.subset(test(self.values))
+
+    def tally(self, test: Test) -> tuple[Floats, Floats]:
+        values, counts = np.unique(self.values[test(self.values)], return_counts=True)
+        return values, counts.astype(np.float64)
+
+    def count_where(self, test: Test) -> int:
+        return int(np.count_nonzero(test(self.values)))
+
+    def as_rows(self, purpose: str) -> "Rows":
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Rows.of, (self.values, self.weights, self.units, self.workers)  # without caches
+
+
+def ends_and_ranks(lows: Floats, highs: Floats, counts: Floats) -> Steps:
+    """The steps of rows that lie evenly from each low to its high."""
+    stops = np.rint(counts.cumsum())
+    ranks = np.column_stack([np.append(0, stops[:-1]), stops - 1]).ravel()
+    distinct = (np.diff(ranks, prepend=-1) > 0) & (np.diff(stops, prepend=0) > 0).repeat(2)
+    return Steps(frozen(np.column_stack([lows, highs]).ravel()[distinct]), frozen(ranks[distinct]))

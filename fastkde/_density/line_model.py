@@ -1,0 +1,147 @@
+"""The model of one column."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._data.source import Source
+from .._data.space import Space
+from .._data.units import PLAIN
+from .._engine.compile import Floats, Interval
+from .._types import Value
+from . import grid
+from .axis import UNBOUNDED, Axis
+from .base import Density
+from .model import Model
+from .peaks import find_peaks
+from .quantiles import ppf
+from .regions import highest_density_region
+from .results import Atom
+from .settings import Settings
+from .transforms import Transform
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A density and the choices that made it, in internal units."""
+
+    density: Density
+    bandwidth: float
+    bounds: tuple[float, float] = UNBOUNDED
+    transform: Transform | None = None
+    resolution: float | None = None
+    #: Where the rows lie, if the fit can leave faint humps with no row under them.
+    rows: Floats | None = None
+    #: The share of each of the density's jumps, and what remains of it without them.
+    shares: tuple[float, ...] = ()
+    rest: Density | None = None
+    #: For a kernel sum, the most that a sketch can change it, as a share of the peak.
+    error: float | None = 0.0
+
+    @property
+    def smooth_part(self) -> Density | None:
+        return self.rest if self.shares else self.density
+
+
+class LineModel(Model):
+    """`refit` fits other data in the same way, if no formula gives the error of a sketch."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        fit: Fit,
+        refit: Callable[[Source, Settings], "LineModel"] | None = None,
+    ) -> None:
+        self.source, self.settings, self.fit, self._refit = source, settings, fit, refit
+        self.density, self.units = fit.density, source.units
+        periodic = settings.period is not None
+        bounds = fit.density.support if periodic else fit.bounds
+        self.axis = Axis(source.units, fit.transform, bounds, periodic)
+        self.space, self.axes = Space((source.units,)), (self.axis,)
+        self.kernel, self.count, self.workers = settings.kernel, source.count, source.workers
+        self.bandwidths = np.array([fit.bandwidth])
+        self.covariance = self.bandwidths[None] ** 2
+        self.adaptive = settings.adaptive
+        # Compact sums read the rows, so they gain from many neighbours.
+        self.piece = 1 << 20 if settings.kernel.compact else 1 << 16
+
+    @property
+    def atoms(self) -> tuple[Atom, ...]:
+        pairs = zip(self.density.jumps.tolist(), self.fit.shares, strict=True)
+        return tuple(Atom(self.units.outward(value), share) for value, share in pairs)
+
+    @property
+    def resolution(self) -> Value | None:
+        if self.fit.resolution is None:
+            return None
+        step = self.units.length_outward(self.fit.resolution)
+        return float(f"{step:.6g}") if isinstance(step, float) else step
+
+    def pdf(self, x: Floats) -> Floats:
+        return self.density.pdf(x[:, 0])
+
+    def logpdf(self, x: Floats) -> Floats:
+        return self.density.logpdf(x[:, 0])
+
+    def cdf(self, x: Floats) -> Floats:
+        finite = np.isfinite(x[:, 0])
+        if finite.all():
+            return self.density.cdf(x[:, 0])
+        masses = (x[:, 0] > 0) * 1.0
+        masses[finite] = self.density.cdf(x[finite, 0])
+        return masses
+
+    def gradient(self, x: Floats) -> Floats:
+        return self.density.derivative(x[:, 0], 1)[:, None]
+
+    def ppf(self, levels: Floats) -> Floats:
+        return ppf(self.density, levels, self.settings.rtol, self.workers, self.piece)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.density.draw(size, rng)[:, None]
+
+    def extent(self, axis: int) -> Interval:
+        return self.density.extent()
+
+    def _snap(self, x: Floats) -> Floats:
+        return x if self.units is PLAIN else self.units.inward(self.units.outward(x), "x")
+
+    def default_grid(self) -> tuple[list[Floats], Floats]:
+        x, y = grid.default_grid(self.density, self._snap)
+        return [x], y
+
+    def even_grid(
+        self, sizes: Sequence[int], limits: Sequence[Interval]
+    ) -> tuple[list[Floats], Floats]:
+        x, y = grid.even_grid(self.density, sizes[0], limits[0], self._snap)
+        return [x], y
+
+    def peaks(self) -> tuple[Floats, Floats, Floats]:
+        places, heights, prominences = find_peaks(self.density, self.fit.rows)
+        return places[:, None], heights, prominences
+
+    def level(self, mass: float) -> float:
+        return highest_density_region(self.density, mass)[1]
+
+    def marginal(self, kept: list[int]) -> Model:
+        return self
+
+    def conditional(self, values: dict[int, float]) -> Model:
+        raise ValueError("a conditional needs two dimensions or more, but the data have one")
+
+    def error_bound(self) -> float | None:
+        """For an automatic fit of a sketch, see what coarser cells would change."""
+        fit, spikes = self.fit, self.source.atom_error if self.fit.shares else 0.0
+        if self._refit is None or (coarser := self.source.coarser()) is None:
+            return None if fit.error is None else fit.error + spikes
+        try:
+            rough = self._refit(coarser, self.settings).fit.smooth_part
+        except ValueError:  # the coarser cells resolve nothing, so they vouch for nothing
+            return 1.0
+        if fit.smooth_part is None or rough is None:
+            return float(fit.smooth_part is not rough)
+        x = ppf(fit.smooth_part, np.linspace(1e-3, 1 - 1e-3, 2000), 1e-3)
+        heights = fit.smooth_part.pdf(x)
+        return min(spikes + float(abs(rough.pdf(x) - heights).max() / heights.max()), 1.0)

@@ -1,0 +1,85 @@
+"""A fitted density with its choices, in one dimension or several."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._data.space import Space
+from .._engine.compile import Floats, Interval
+from .._types import Value
+from .axis import Axis
+from .kernels import Kernel
+from .results import Atom
+
+
+class Model(ABC):
+    """Points are internal rows of shape (m, d), and densities are per internal unit."""
+
+    space: Space
+    axes: tuple[Axis, ...]
+    kernel: Kernel
+    #: The kernel's sd along each axis, and its correlations, in transformed units.
+    bandwidths: Floats
+    covariance: Floats
+    #: The number of rows.
+    count: int
+    workers: int | None
+    #: How many points are best evaluated at once.
+    piece: int
+    adaptive = False
+
+    @property
+    def atoms(self) -> tuple[Atom, ...]:
+        """The point masses, in the user's units."""
+        return ()
+
+    @property
+    def resolution(self) -> Value | None:
+        """The rounding step, in the user's units."""
+        return None
+
+    @abstractmethod
+    def logpdf(self, x: Floats) -> Floats: ...
+
+    def pdf(self, x: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats:
+        """Unlike the other methods, this takes infinite coordinates."""
+
+    @abstractmethod
+    def gradient(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def draw(self, size: int, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def extent(self, axis: int) -> Interval:
+        """An interval that holds all but a negligible part of the mass."""
+
+    @abstractmethod
+    def default_grid(self) -> tuple[list[Floats], Floats]: ...
+
+    @abstractmethod
+    def even_grid(
+        self, sizes: Sequence[int], limits: Sequence[Interval]
+    ) -> tuple[list[Floats], Floats]: ...
+
+    @abstractmethod
+    def peaks(self) -> tuple[Floats, Floats, Floats]:
+        """The locations, heights and prominences of the local maxima."""
+
+    @abstractmethod
+    def level(self, mass: float) -> float: ...
+
+    @abstractmethod
+    def marginal(self, kept: list[int]) -> "Model": ...
+
+    @abstractmethod
+    def conditional(self, values: dict[int, float]) -> "Model": ...
+
+    @abstractmethod
+    def error_bound(self) -> float | None: ...

@@ -1,0 +1,19 @@
+"""A column as a reader hands it over."""
+
+from typing import NamedTuple
+
+#: A column is numeric if this share of its filled cells can be read.
+READABLE_SHARE = 0.7
+
+
+class Parsed(NamedTuple):
+    """A column, with the count and some examples of cells that could not be read.
+
+    `words` of those are not spreadsheet errors. `spelling` is the decimal mark or order of dates.
+    """
+
+    values: object
+    bad_count: int = 0
+    bad_cells: tuple[str, ...] = ()
+    words: int = 0
+    spelling: str | None = None
