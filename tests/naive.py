@@ -118,3 +118,49 @@ def joint_logpdf(data, x, matrix, weights=None):
 def joint_loo_score(data, matrix):
     others = [joint_logpdf(np.delete(data, i, 0), data[[i]], matrix) for i in range(len(data))]
     return np.sum(others)
+
+
+def local_likelihood(data, x, bandwidth, low=-np.inf, high=np.inf):
+    """Loader's (1996) log-quadratic estimate at x, by maximising its definition."""
+    from scipy.optimize import minimize
+
+    u = np.linspace(max((low - x) / bandwidth, -8), min((high - x) / bandwidth, 8), 2001)
+    z = (data - x) / bandwidth
+
+    def cost(coefficients):
+        fitted = np.mean(stats.norm.pdf(z) * np.polyval(coefficients, z))
+        return np.trapezoid(stats.norm.pdf(u) * np.exp(np.polyval(coefficients, u)), u) - fitted
+
+    return np.exp(minimize(cost, [0, 0, -2], method="Nelder-Mead", tol=1e-9).x[-1]) / bandwidth
+
+
+def smoother_rung(data, nodes, bandwidth, before, fewest, constants):
+    """One rung of the automatic smoother on an open line, from rows and with no binning.
+
+    `before` is the density so far, in rows per node. Returns the change in its log.
+    """
+    z = (data - nodes[:, None]) / bandwidth
+    kernel = np.exp(-z * z / 2)
+    mass, first, second = ((kernel * z**power).sum(axis=1) for power in range(3))
+
+    def fit(mass):
+        mean = first / mass
+        variance = (np.maximum(second - first * mean, 0) + 1) / (mass + 1)  # one pseudo-count
+        sd = np.sqrt(np.maximum(variance, constants.LEAST_VARIANCE))
+        return mass / bandwidth * stats.norm.pdf(0, mean, sd)
+
+    fitted, held_out = fit(mass), fit(mass - 1)
+    floor = constants.FLOOR_ROWS * stats.norm.pdf(0, 0, bandwidth)
+    ratio = (fitted + floor) / (before + floor)
+    rows = np.sinc(data - nodes[:, None]).sum(axis=1)  # the rows as a function on the nodes
+    gain = rows * np.log((held_out + 10 * floor) / (before + 10 * floor)) - before * (ratio - 1)
+    window = np.exp(-0.5 * ((nodes - nodes[:, None]) / (1.8 * bandwidth)) ** 2)
+    log_odds = constants.SHARPNESS * window @ gain - constants.SPARSE_PENALTY / (mass + 1)
+    odds = np.exp(np.clip(log_odds + constants.LEAP_PENALTY * np.log2(0.02), -40, 40))
+    votes, prior = mass / (mass + fewest) * 2.4 / (2 * np.ceil(5.4 * bandwidth) + 1), 1
+    for _ in range(12):
+        against = votes / (1 + prior * odds)
+        better = constants.WINDOWS_FOR + (votes - against).sum()
+        prior = better / (constants.WINDOWS_AGAINST + against.sum())
+    odds *= constants.CAUTION * prior
+    return np.maximum(odds / (1 + odds) - constants.CUT, 0) / (1 - constants.CUT) * np.log(ratio)

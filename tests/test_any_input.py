@@ -166,21 +166,35 @@ def adaptors(rng, data):
         assert_allclose(model.fit(rows, np.arange(len(rows)) % 2).predict_proba(rows).sum(1), 1)
 
 
+#: Why a call may refuse a column that varies: its other columns, its options or a stated limit.
+OTHER_CAUSES = {
+    estimate: ("needs values above 0", "out of all proportion"),
+    sketch: ("finer than the sketch's cells", "too narrow"),
+    joint: ("is constant", "collinear", "does not work in 4", "at most 3 dimensions", "over 1e100"),
+}
+
+
+def refusal(call, data, rng):
+    """The message of a clear error of our own, or None if there is an answer."""
+    before, message = data.copy(), None
+    try:
+        call(rng, data)
+    except ValueError as error:
+        last, message = traceback.extract_tb(error.__traceback__)[-1], str(error)
+        if not ("fastkde" in last.filename and last.line.startswith("raise") and "; " in message):
+            raise
+    assert (data == before).all()
+    return message
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     "call",
     [estimate, sketch, joint, bandwidths, modes, modality, curves, fits, profile, adaptors],
 )
-def test_an_answer_or_a_clear_error(call, seed):
+def test_an_answer_or_a_clear_error_with_a_true_cause(call, seed):
     rng = np.random.default_rng([seed, *call.__name__.encode()])
     data = column(rng, pick(rng, [1, 2, 3, 5, 12, 40, 40, 300, 300, 300, 5000, 40_000]))
-    before = data.copy()
-    try:
-        call(rng, data)
-    except ValueError as error:
-        last = traceback.extract_tb(error.__traceback__)[-1]
-        if not (
-            "fastkde" in last.filename and last.line.startswith("raise") and "; " in str(error)
-        ):
-            raise
-    assert (data == before).all()
+    message = refusal(call, data, rng)
+    if message is not None and np.unique(data).size > 5:
+        assert any(cause in message for cause in OTHER_CAUSES.get(call, ())), message
