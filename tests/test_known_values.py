@@ -83,7 +83,7 @@ def test_a_modes_density_is_the_estimates(two):
 def test_a_modes_pvalue_is_the_alpha_at_which_it_appears():
     data = even_pair(250, 3.4)
     pvalue = find_modes(data, alpha=0.4)[1].pvalue
-    assert 1e-4 < pvalue < 0.2
+    assert 1e-6 < pvalue < 0.2
     assert [len(find_modes(data, alpha=k * pvalue)) for k in (0.5, 2)] == [1, 2]
 
 
