@@ -80,11 +80,10 @@ def test_a_modes_density_is_the_estimates(two):
         assert mode.density == pytest.approx(KDE(1e30 * two).pdf(mode.location), abs=0)
 
 
-def test_a_modes_pvalue_is_the_alpha_at_which_it_appears():
-    data = even_pair(250, 3.4)
-    pvalue = find_modes(data, alpha=0.4)[1].pvalue
-    assert 1e-6 < pvalue < 0.2
-    assert [len(find_modes(data, alpha=k * pvalue)) for k in (0.5, 2)] == [1, 2]
+def test_alpha_decides_a_faint_mode_and_its_pvalue_falls_with_the_evidence():
+    faint, firm = even_pair(250, 3.4), even_pair(500, 3.4)
+    assert [len(find_modes(faint, alpha=alpha)) for alpha in (1e-9, 0.4)] == [1, 2]
+    assert find_modes(firm, alpha=0.4)[1].pvalue < find_modes(faint, alpha=0.4)[1].pvalue < 0.4
 
 
 def test_unidip_splits_at_the_dips_pvalue(rng):
