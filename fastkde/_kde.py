@@ -1,5 +1,7 @@
 """The public estimator: it checks options, converts units, and asks a `Model`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
@@ -13,7 +15,7 @@ from ._data.options import as_count, as_fraction, as_generator, brief, check_fla
 from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
 from ._density.line_model import LineModel
-from ._density.model import Model
+from ._density.model import Model, TableModel
 from ._density.queries import cdf_at, derivative_at, gradient_at, grid_of, logpdf_at, pdf_at
 from ._density.regions import highest_density_region
 from ._density.results import MOST_DRAWS, Atom, Peak, shaped
@@ -27,6 +29,7 @@ from ._types import (
     ByColumns,
     Data,
     Duration,
+    FloatArray,
     KernelName,
     Lazy,
     Limits,
@@ -39,6 +42,7 @@ from ._types import (
     TransformName,
     Value,
     Values,
+    Whole,
 )
 
 if TYPE_CHECKING:
@@ -76,7 +80,7 @@ class KDE(Versioned):
         Smooth in these units. Results are still in the units of the data.
     atoms : "auto", None or sequence
         The values that are point masses.
-    period : number, optional
+    period : number or duration, optional
         The data lie on a circle of this length, such as 360.
     adaptive : bool
         Widen the kernels where data are sparse [3]_.
@@ -91,7 +95,7 @@ class KDE(Versioned):
 
     Attributes
     ----------
-    bandwidth : float, or array of shape (d,)
+    bandwidth : float, duration, or array of shape (d,)
         The kernel's standard deviation.
     covariance : array of shape (d, d)
         The kernel's covariance.
@@ -242,7 +246,7 @@ class KDE(Versioned):
     @overload
     def pdf(self, x: LazyPoints) -> LazyPoints: ...
     @overload
-    def pdf(self, x: ArrayLike) -> Floats: ...
+    def pdf(self, x: ArrayLike) -> FloatArray: ...
     def pdf(self, x: Scalar | Lazy | ArrayLike) -> object:
         """The density, within `rtol`. For times it is per second.
 
@@ -263,7 +267,7 @@ class KDE(Versioned):
     @overload
     def logpdf(self, x: LazyPoints) -> LazyPoints: ...
     @overload
-    def logpdf(self, x: ArrayLike) -> Floats: ...
+    def logpdf(self, x: ArrayLike) -> FloatArray: ...
     def logpdf(self, x: Scalar | Lazy | ArrayLike) -> object:
         """The log density. For the Gaussian kernel it stays finite far into the tails.
 
@@ -284,7 +288,7 @@ class KDE(Versioned):
     @overload
     def cdf(self, x: LazyPoints) -> LazyPoints: ...
     @overload
-    def cdf(self, x: ArrayLike) -> Floats: ...
+    def cdf(self, x: ArrayLike) -> FloatArray: ...
     def cdf(self, x: Scalar | Lazy | ArrayLike) -> object:
         """The distribution function.
 
@@ -305,13 +309,13 @@ class KDE(Versioned):
     @overload
     def derivative(self, x: LazyPoints, *, order: int = 1) -> LazyPoints: ...
     @overload
-    def derivative(self, x: ArrayLike, *, order: int = 1) -> Floats: ...
+    def derivative(self, x: ArrayLike, *, order: int = 1) -> FloatArray: ...
     def derivative(self, x: Scalar | Lazy | ArrayLike, *, order: int = 1) -> object:
         """A derivative of the density of one column.
 
         Parameters
         ----------
-        x : value, or array-like of any shape; in d dimensions of shape (..., d)
+        x : value, or array-like of any shape
             The points. A Dask collection gives a lazy result.
         order : int
             From 0 to 6.
@@ -327,22 +331,22 @@ class KDE(Versioned):
     @overload
     def gradient(self, x: Scalar) -> float: ...
     @overload
-    def gradient(self, x: LazyPoints) -> LazyPoints: ...
-    @overload
-    def gradient(self, x: ArrayLike) -> Floats: ...
-    def gradient(self, x: Scalar | Lazy | ArrayLike) -> object:
+    def gradient(self, x: ArrayLike) -> FloatArray: ...
+    def gradient(self, x: Scalar | ArrayLike) -> object:
         """The gradient of the density; for one column, its first derivative.
 
         Parameters
         ----------
         x : value, or array-like of any shape; in d dimensions of shape (..., d)
-            The points. A Dask collection gives a lazy result.
+            The points.
 
         Returns
         -------
         float or array
             The slope at each point; in d dimensions along a last axis of length d.
         """
+        if not isinstance(self._model, TableModel):
+            return self.derivative(cast(ArrayLike, x))
         return gradient_at(self._model, x)
 
     @overload
@@ -371,7 +375,7 @@ class KDE(Versioned):
         quantiles[unknown] = np.nan
         return model.units.outward(shaped(quantiles, levels.shape))
 
-    def sample(self, size: int = 1, *, rng: Seed = None) -> Values:
+    def sample(self, size: Whole = 1, *, rng: Seed = None) -> Values:
         """Draw from the estimate.
 
         Parameters
@@ -386,12 +390,12 @@ class KDE(Versioned):
         array of shape (size,) or (size, d)
             The draws.
         """
-        size = as_count(size, "size", 0, MOST_DRAWS // len(self._model.axes))
-        return self._model.space.outward(self._model.draw(size, as_generator(rng)))
+        count = as_count(size, "size", 0, MOST_DRAWS // len(self._model.axes))
+        return self._model.space.outward(self._model.draw(count, as_generator(rng)))
 
     def grid(
-        self, size: PerAxis[int | None] = None, limits: Limits | None = None
-    ) -> tuple[ByColumns, Floats]:
+        self, size: PerAxis[Whole | None] = None, limits: Limits | None = None
+    ) -> tuple[ByColumns, FloatArray]:
         """The density on a grid, in up to three dimensions.
 
         With `size` or `limits` the points are evenly spaced. With neither they lie where the
@@ -414,7 +418,7 @@ class KDE(Versioned):
         space = self._model.space
         axes, heights = grid_of(self._model, size, limits)
         outward = [units.outward(x) for units, x in zip(space.units, axes, strict=True)]
-        return _by_axis(outward), space.per_volume(heights)
+        return _by_axis(outward), cast(FloatArray, space.per_volume(heights))
 
     def peaks(self) -> tuple[Peak, ...]:
         """The local maxima of this estimate, whether or not they are noise.
@@ -468,7 +472,7 @@ class KDE(Versioned):
         level = self._model.level(as_fraction(mass, "mass"))
         return float(self._model.space.per_volume(np.array(level)))
 
-    def marginal(self, axes: Name | Sequence[Name]) -> "KDE":
+    def marginal(self, axes: Name | Collection[Name]) -> KDE:
         """The estimate of some axes alone.
 
         Parameters
@@ -481,13 +485,17 @@ class KDE(Versioned):
         KDE
             This density with the other axes integrated out.
         """
-        keys = list(axes) if isinstance(axes, list | tuple | np.ndarray | range) else [axes]
+        keys = list(axes) if np.iterable(axes) and not isinstance(axes, str) else [axes]
+        if not isinstance(self._model, TableModel):
+            if np.ravel(np.array(keys)).tolist() != [0]:
+                raise ValueError(f"axes must be 0, the only axis of the data; got {axes!r}")
+            return self
         kept = [self._model.space.axis(key, "axes") for key in keys]
         if not kept or len(set(kept)) < len(kept):
             raise ValueError(f"axes must name at least one axis, and each once; got {axes!r}")
         return kde_of(self._model.marginal(kept))
 
-    def conditional(self, values: Mapping[Any, Scalar]) -> "KDE":
+    def conditional(self, values: Mapping[Any, Scalar]) -> KDE:
         """The estimate of the other axes, given the values of some.
 
         Parameters
@@ -503,20 +511,22 @@ class KDE(Versioned):
         if not isinstance(values, Mapping):
             raise TypeError(f"values must be a dict from axis to value; got {values!r}")
         space = self._model.space
+        if not isinstance(self._model, TableModel):
+            raise ValueError("a conditional needs two dimensions or more, but the data have one")
         given = {space.axis(key, "values"): value for key, value in values.items()}
         inner = {i: space.units[i].point(value, "values") for i, value in given.items()}
         return kde_of(self._model.conditional(inner))
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         histogram: bool = False,
         peaks: bool = True,
-        masses: float | Sequence[float] = (0.5, 0.8, 0.95),
+        masses: Number | ArrayLike | None = None,
         scatter: bool = False,
         **style: object,
-    ) -> "Axes":
+    ) -> Axes:
         """Draw the curve of one column, or the contours of two.
 
         Parameters
@@ -527,8 +537,8 @@ class KDE(Versioned):
             For one column, draw a histogram behind the curve.
         peaks : bool
             For one column, label the main peaks.
-        masses : sequence of float
-            For two columns, the shares of the mass that the contours enclose.
+        masses : sequence of float, optional
+            For two columns, the shares that the contours enclose; by default 0.5, 0.8 and 0.95.
         scatter : bool
             For two columns, draw the rows, coloured by density.
         **style
@@ -562,7 +572,7 @@ def _bounds_of(axis: Axis) -> tuple[Value | None, ...]:
 def density(
     data: Data,
     *,
-    size: PerAxis[int | None] = None,
+    size: PerAxis[Whole | None] = None,
     limits: Limits | None = None,
     bandwidth: Bandwidth = "auto",
     kernel: KernelName = "gaussian",
@@ -576,7 +586,7 @@ def density(
     nan_policy: NanPolicy = "raise",
     copy: bool = False,
     workers: int | None = None,
-) -> tuple[ByColumns, Floats]:
+) -> tuple[ByColumns, FloatArray]:
     """Estimate a density on a grid in one call, without copying the data.
 
     Parameters

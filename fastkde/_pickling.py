@@ -1,7 +1,6 @@
 """Pickles carry the version that wrote them. These names must stay, for later versions to read."""
 
 from collections.abc import Callable
-from typing import SupportsIndex
 
 VERSION = "0.2.0"
 
@@ -30,5 +29,5 @@ class Versioned:
 
     __slots__ = ()
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[object, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return rebuild, (_Stamp(), type(self)), self.__getstate__()

@@ -1,6 +1,7 @@
 """The types of the public arguments and results."""
 
 import datetime
+import decimal
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
@@ -38,10 +39,14 @@ class Aggregate:
 Number: TypeAlias = float | np.floating | np.integer
 Duration: TypeAlias = Number | np.timedelta64 | datetime.timedelta
 Scalar: TypeAlias = Duration | np.datetime64 | datetime.date
-_Cell: TypeAlias = Scalar | HasArray | None
-ArrayLike: TypeAlias = HasArray | Sequence[_Cell] | Sequence[Sequence[_Cell]]
+_Cell: TypeAlias = Scalar | decimal.Decimal | HasArray | None
+_Nested: TypeAlias = Sequence["_Cell | _Nested"]
+ArrayLike: TypeAlias = HasArray | _Nested
 Data: TypeAlias = ArrayLike | Aggregate
-Seed: TypeAlias = int | np.integer | np.random.Generator | np.random.SeedSequence | None
+Whole: TypeAlias = int | np.integer
+_Generator: TypeAlias = np.random.Generator | np.random.BitGenerator | np.random.RandomState
+Seed: TypeAlias = Whole | Sequence[int] | np.random.SeedSequence | _Generator | None
+FloatArray: TypeAlias = NDArray[np.float64]
 
 #: A result in the units of the data. It is checked as a float, which it is unless the data are
 #: times; a plain union would make every user of numbers cast it.
@@ -53,8 +58,8 @@ ByColumns: TypeAlias = Any
 
 _Option = TypeVar("_Option")
 #: One option for all axes, one for each, or a dict by name or position.
-PerAxis: TypeAlias = _Option | list[_Option] | tuple[_Option, ...] | Mapping[Any, _Option]
+PerAxis: TypeAlias = _Option | Sequence[_Option] | HasArray | Mapping[Any, _Option]
 _Ends: TypeAlias = Sequence[Scalar | None] | HasArray
 Limits: TypeAlias = _Ends | Sequence[_Ends | Auto | None] | Mapping[Any, _Ends | Auto | None]
-Bandwidth: TypeAlias = Auto | Selector | PerAxis[Duration] | HasArray | Sequence[Sequence[Number]]
+Bandwidth: TypeAlias = Auto | Selector | PerAxis[Duration] | Sequence[Sequence[Number]]
 Name: TypeAlias = Hashable

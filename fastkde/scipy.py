@@ -1,5 +1,7 @@
 """A faster `scipy.stats.gaussian_kde`."""
 
+from __future__ import annotations
+
 import numpy as np
 from scipy import stats
 
@@ -104,7 +106,7 @@ class gaussian_kde(stats.gaussian_kde):
             super().integrate_kde(other) if ours is None else ours[0].pdf(ours[1]) @ other.weights
         )
 
-    def marginal(self, dimensions: int | ArrayLike) -> "gaussian_kde":
+    def marginal(self, dimensions: int | ArrayLike) -> gaussian_kde:
         """The estimate of these dimensions alone.
 
         Parameters

@@ -41,7 +41,7 @@ def test_docstrings_are_whole(name):
     if inspect.isfunction(item):
         signature = inspect.signature(item)
         assert documented(item, "Parameters") == set(signature.parameters) - {"self"}
-        assert documented(item, "Returns") or signature.return_annotation is None
+        assert documented(item, "Returns") or signature.return_annotation == "None"
         return
     names = {key for key, member in vars(item).items() if isinstance(member, property)}
     if dataclasses.is_dataclass(item) or issubclass(item, tuple):

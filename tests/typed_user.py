@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import fastkde
 
-Floats = NDArray[np.floating]
+Floats = NDArray[np.float64]
 
 
 def right(data: NDArray[np.float64], frame: pl.DataFrame) -> None:
@@ -24,6 +24,8 @@ def right(data: NDArray[np.float64], frame: pl.DataFrame) -> None:
     fastkde.KDE([[1, 2], [3, 5]], bandwidth=[[1, 0], [0, 1]]).conditional({0: 1}).marginal(0)
     fastkde.KDE([datetime.date.min], bandwidth=datetime.timedelta(1), atoms=None)
     fastkde.KDE(fastkde.Sketch().update(frame["a"]), atoms=[0])
+    widths, sizes = [1.0, 2.0], [9, 9]
+    fastkde.KDE(frame, bandwidth=widths).grid(sizes)
     fastkde.density(range(9), size=9, limits=(0, 1), bandwidth=0.5, nan_policy="omit")
     assert_type(fastkde.find_modes(data)[0], fastkde.Mode)
     assert_type(fastkde.find_modes(data).label(1.0), int)

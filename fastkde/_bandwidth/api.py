@@ -1,5 +1,7 @@
 """The public functions for choosing and comparing bandwidths."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any, Protocol
 
@@ -49,7 +51,7 @@ def select_bandwidth(
 
     Returns
     -------
-    float, or array of shape (d, d)
+    float, duration, or array of shape (d, d)
         What `KDE` takes as `bandwidth`.
 
     References

@@ -1,5 +1,7 @@
 """A summary of any number of rows that can be added to, merged and saved."""
 
+from __future__ import annotations
+
 import datetime
 import math
 import os
@@ -62,7 +64,7 @@ class Sketch(Aggregate, Versioned):
         self._lock = threading.RLock()
 
     @classmethod
-    def _of(cls, header: Header | None, cells: digest.Digest) -> "Sketch":
+    def _of(cls, header: Header | None, cells: digest.Digest) -> Sketch:
         sketch = cls()
         sketch._header, sketch._digest = header, cells
         sketch._waiting = np.empty((0, cells.dimensions)), ABSENT
@@ -167,7 +169,7 @@ class Sketch(Aggregate, Versioned):
         self._waiting = np.empty((0, self._digest.dimensions)), ABSENT
         return self._digest
 
-    def merge(self, other: "Sketch") -> "Sketch":
+    def merge(self, other: Sketch) -> Sketch:
         """Combine two sketches; neither is changed.
 
         Parameters
@@ -203,7 +205,7 @@ class Sketch(Aggregate, Versioned):
         sketch_file.write(path, *snapshot(self))
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Sketch":
+    def load(path: str | os.PathLike[str]) -> Sketch:
         """Read a file that `save` wrote, in this release or an earlier one.
 
         Parameters

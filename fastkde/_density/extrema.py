@@ -1,5 +1,7 @@
 """Local maxima and minima of any curve."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import operator

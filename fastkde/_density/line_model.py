@@ -93,9 +93,6 @@ class LineModel(Model):
         masses[finite] = self.density.cdf(x[finite, 0])
         return masses
 
-    def gradient(self, x: Floats) -> Floats:
-        return self.density.derivative(x[:, 0], 1)[:, None]
-
     def ppf(self, levels: Floats) -> Floats:
         return ppf(self.density, levels, self.settings.rtol, self.workers, self.piece)
 
@@ -124,12 +121,6 @@ class LineModel(Model):
 
     def level(self, mass: float) -> float:
         return highest_density_region(self.density, mass)[1]
-
-    def marginal(self, kept: list[int]) -> Model:
-        return self
-
-    def conditional(self, values: dict[int, float]) -> Model:
-        raise ValueError("a conditional needs two dimensions or more, but the data have one")
 
     def error_bound(self) -> float | None:
         """For an automatic fit of a sketch, see what coarser cells would change."""

@@ -51,9 +51,6 @@ class Model(ABC):
         """Unlike the other methods, this takes infinite coordinates."""
 
     @abstractmethod
-    def gradient(self, x: Floats) -> Floats: ...
-
-    @abstractmethod
     def draw(self, size: int, rng: np.random.Generator) -> Floats: ...
 
     @abstractmethod
@@ -76,10 +73,17 @@ class Model(ABC):
     def level(self, mass: float) -> float: ...
 
     @abstractmethod
-    def marginal(self, kept: list[int]) -> "Model": ...
-
-    @abstractmethod
-    def conditional(self, values: dict[int, float]) -> "Model": ...
-
-    @abstractmethod
     def error_bound(self) -> float | None: ...
+
+
+class TableModel(Model):
+    """A model of two columns or more."""
+
+    @abstractmethod
+    def gradient(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def marginal(self, kept: list[int]) -> Model: ...
+
+    @abstractmethod
+    def conditional(self, values: dict[int, float]) -> Model: ...

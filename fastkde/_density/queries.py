@@ -16,7 +16,7 @@ from .._engine.threads import in_pieces
 from .._types import Lazy
 from .grid import DEFAULT_SIZES, MOST_POINTS
 from .line_model import LineModel
-from .model import Model
+from .model import Model, TableModel
 from .results import shaped
 from .settings import as_interval
 
@@ -73,10 +73,7 @@ def derivative_at(model: LineModel, x: object, order: int) -> object:
     return _at(model, x, derivative, 0.0) if order else pdf_at(model, x)
 
 
-def gradient_at(model: Model, x: object) -> object:
-    if isinstance(model, LineModel):  # its result has no axis for the dimensions
-        return derivative_at(model, x, 1)
-
+def gradient_at(model: TableModel, x: object) -> object:
     def gradient(rows: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return model.space.per_volume(model.gradient(rows)) / model.space.scales

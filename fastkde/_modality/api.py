@@ -1,5 +1,7 @@
 """One front for every test of the number of modes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 

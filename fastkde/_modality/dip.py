@@ -1,5 +1,7 @@
 """The dip test."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The modes that a sample supports."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ from .._data.intake import as_source
 from .._data.options import as_fraction, as_real
 from .._engine.compile import Ints
 from .._pickling import Versioned
-from .._types import ArrayLike, Data, Duration, NanPolicy, Scalar, Value
+from .._types import ArrayLike, Data, Duration, NanPolicy, Scalar, Value, Whole
 from .partition import MIN_DEPTH, Part, Partition, shape_model
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ class Mode:
 
 
 class Modes(Sequence[Mode], Versioned):
-    """A sample's modes, from left to right."""
+    """The result of `find_modes`: a sequence of `Mode`, from left to right."""
 
     def __init__(self, partition: Partition) -> None:
         self._partition = partition
@@ -67,10 +69,10 @@ class Modes(Sequence[Mode], Versioned):
         return len(self._modes)
 
     @overload
-    def __getitem__(self, index: int) -> Mode: ...
+    def __getitem__(self, index: Whole) -> Mode: ...
     @overload
     def __getitem__(self, index: slice) -> tuple[Mode, ...]: ...
-    def __getitem__(self, index: int | slice) -> Mode | tuple[Mode, ...]:
+    def __getitem__(self, index: Whole | slice) -> Mode | tuple[Mode, ...]:
         return self._modes[index]
 
     def __repr__(self) -> str:
@@ -102,7 +104,7 @@ class Modes(Sequence[Mode], Versioned):
         labels = self._partition.labels(values.ravel())
         return labels.reshape(values.shape) if values.ndim else int(labels[0])
 
-    def plot(self, ax: "Axes | None" = None, *, histogram: bool = False) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, histogram: bool = False) -> Axes:
         """Draw the density, with each mode marked and its region shaded.
 
         Parameters
@@ -121,7 +123,7 @@ class Modes(Sequence[Mode], Versioned):
 
         return draw_modes(self._partition, ax, histogram)
 
-    def plot_slopes(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_slopes(self, ax: Axes | None = None) -> Axes:
         """Map where the smoothed density surely rises and falls, at each bandwidth.
 
         Parameters

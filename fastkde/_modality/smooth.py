@@ -1,5 +1,7 @@
 """Smooths a noisy, evenly spaced curve, so that `find_extrema` sees only its real turns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Literal
 
@@ -10,7 +12,7 @@ from .._density.extrema import as_curve
 from .._engine.compile import Floats
 from .._engine.scan import moving_sums
 from .._engine.threads import chunks
-from .._types import ArrayLike
+from .._types import ArrayLike, Values
 
 WINDOWS: dict[str, Callable[[int], Floats]] = {
     "flat": np.ones,
@@ -29,7 +31,7 @@ def smooth(
     *,
     window: int | None = None,
     period: int | None = None,
-) -> Floats:
+) -> Values:
     """Return a smoothed curve of the same length, with no shift.
 
     Parameters

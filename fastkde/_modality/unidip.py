@@ -1,5 +1,7 @@
 """UniDip (Maurus and Plant, 2016): modal intervals by repeated dip tests."""
 
+from __future__ import annotations
+
 from collections.abc import Generator
 from typing import Any
 

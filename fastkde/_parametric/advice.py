@@ -1,5 +1,7 @@
 """What to do to a column before modelling it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

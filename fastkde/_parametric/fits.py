@@ -1,5 +1,7 @@
 """Fits families of distributions to a sample, and ranks them."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Iterable, Sequence
@@ -66,7 +68,7 @@ class FamilyFit:
 
 
 class Fits(Sequence[FamilyFit], Versioned):
-    """A sequence of `FamilyFit`, best first; also indexed by name.
+    """The result of `fit_families`: a sequence of `FamilyFit`, best first, also indexed by name.
 
     Attributes
     ----------
@@ -114,7 +116,7 @@ class Fits(Sequence[FamilyFit], Versioned):
             lines + [f"  {name:12} failed: {why}" for name, why in self._failures.items()]
         )
 
-    def plot(self, ax: "Axes | None" = None, *, top: int = 3, histogram: bool = True) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, top: int = 3, histogram: bool = True) -> Axes:
         """Draw the best fits over the estimated density.
 
         Parameters
@@ -135,7 +137,7 @@ class Fits(Sequence[FamilyFit], Versioned):
 
         return draw_fits(self._sample, self._fits[: as_count(top, "top", 1)], ax, histogram)
 
-    def plot_qq(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
+    def plot_qq(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
         """Draw the data's quantiles against those of one fit, by default the best.
 
         Parameters

@@ -1,7 +1,10 @@
 """One normal distribution, fitted plainly or with a conjugate prior."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy import special, stats
@@ -36,6 +39,12 @@ class GaussianPrior:
         Above d - 1. The covariance is then inverse-Wishart with scale `dof * covariance`.
     mean_covariance : like `covariance`, optional
         For a known covariance, the uncertainty of the mean, in place of `covariance / strength`.
+
+    Examples
+    --------
+    >>> prior = GaussianPrior(mean=0, covariance=1, strength=3)
+    >>> fit_gaussian([4.0], prior=prior).mean
+    1.0
     """
 
     mean: ByColumns
@@ -46,7 +55,7 @@ class GaussianPrior:
 
 
 class Gaussian(Versioned):
-    """A fitted normal. With a prior, its density is the posterior predictive.
+    """The result of `fit_gaussian`. With a prior, its density is the posterior predictive.
 
     Attributes
     ----------
@@ -195,7 +204,7 @@ class Gaussian(Versioned):
 def fit_gaussian(
     data: Data,
     *,
-    ddof: int = 0,
+    ddof: Literal[0, 1] = 0,
     prior: GaussianPrior | None = None,
     weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
@@ -226,7 +235,8 @@ def fit_gaussian(
     >>> fit_gaussian([4.0], prior=GaussianPrior(mean=0, covariance=1)).mean
     2.0
     """
-    ddof, matrix = as_count(ddof, "ddof", 0, 1), as_matrix(data, weights, nan_policy, workers)
+    as_count(ddof, "ddof", 0, 1)
+    matrix = as_matrix(data, weights, nan_policy, workers)
     (mean, scatter), size = matrix.moments, matrix.effective_size
     if prior is None:
         matrix.require_full_rank("pass a prior")

@@ -1,5 +1,7 @@
 """Gaussian mixtures in one or more dimensions."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING
 
@@ -34,7 +36,7 @@ OUTLINE_ROWS = 3000
 
 
 class GaussianMixture(Versioned):
-    """A fitted mixture, with components ordered by their means along the first axis.
+    """The result of `fit_mixture`. Components are ordered by their means along the first axis.
 
     Attributes
     ----------
@@ -190,7 +192,7 @@ class GaussianMixture(Versioned):
             piece += self._components[:, 0].take(chosen, axis=0)
         return self._data.space.outward(draws)
 
-    def plot(self, ax: "Axes | None" = None, *, histogram: bool = True) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, histogram: bool = True) -> Axes:
         """Draw the density and its components; in two dimensions, their ellipses over the rows.
 
         Parameters

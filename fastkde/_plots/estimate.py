@@ -1,6 +1,5 @@
 """Works out what the plot of an estimate shows."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from .._data.options import as_fraction, check_flag
 from .._data.rounding import find_rounding
 from .._data.source import Source
+from .._data.units import PLAIN
 from .._density.base import Density
 from .._density.joint.model import JointModel
 from .._density.line_model import LineModel
@@ -15,6 +15,7 @@ from .._density.model import Model
 from .._density.peaks import find_peaks
 from .._density.quantiles import ppf
 from .._engine.compile import ABSENT, Floats
+from .._types import ArrayLike, Number
 from . import curves
 from .curves import Style
 from .joint import draw_joint
@@ -99,16 +100,17 @@ def draw_model(
     ax: "Axes | None",
     histogram: bool,
     peaks: bool,
-    masses: float | Sequence[float],
+    masses: Number | ArrayLike | None,
     scatter: bool,
     style: Style,
 ) -> "Axes":
     check_flag(scatter, "scatter")
     if isinstance(model, LineModel):
-        if scatter:
-            raise ValueError("scatter needs two columns; for one, pass histogram=True")
+        if scatter or masses is not None:
+            raise ValueError("scatter and masses need two columns; for one, pass histogram=True")
         return draw_estimate(model, ax, histogram, peaks, style)
-    if histogram:
-        raise ValueError("histogram needs one column; for two, pass scatter=True")
-    shares = sorted({as_fraction(mass, "masses") for mass in np.atleast_1d(masses).tolist()})
+    if histogram or not peaks:
+        raise ValueError("histogram and peaks need one column; for two, pass scatter=True")
+    given = [0.5, 0.8, 0.95] if masses is None else PLAIN.inward(masses, "masses").ravel().tolist()
+    shares = sorted({as_fraction(mass, "masses") for mass in given})
     return draw_joint(cast(JointModel, model).density, ax, np.array(shares), scatter, style)

@@ -1,5 +1,7 @@
 """The profile of a whole table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -88,7 +90,7 @@ class Profile(Profiled, Versioned):
         """
         return records.table_record(self)
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         """The profile as a table.
 
         Returns

@@ -1,5 +1,7 @@
 """The Bayes classifier."""
 
+from __future__ import annotations
+
 from typing import Literal, Self
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A faster `sklearn.neighbors.KernelDensity`."""
 
+from __future__ import annotations
+
 import math
 from functools import cached_property
 from typing import Self, cast

@@ -1,5 +1,7 @@
 """Transformers that treat each column by its density. NaN is ignored in fitting, and kept."""
 
+from __future__ import annotations
+
 from typing import Literal, Self
 
 import numpy as np

@@ -10,7 +10,7 @@ from ..._engine.compile import Floats, Interval
 from ..axis import UNBOUNDED
 from ..leak import Leaky
 from ..line_model import Fit, LineModel
-from ..model import Model
+from ..model import Model, TableModel
 from ..settings import Options, check_settings
 from ..textbook import kernel_estimate
 from . import grid, slices
@@ -19,7 +19,7 @@ from .density import JointDensity
 from .peaks import find_peaks, levels_holding
 
 
-class JointModel(Model):
+class JointModel(TableModel):
     def __init__(self, density: JointDensity) -> None:
         base = density.base
         self.density, self.axes, self.space = density, density.axes, base.data.space
