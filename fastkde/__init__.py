@@ -18,6 +18,7 @@ __all__ = [
     "Gaussian",
     "GaussianMixture",
     "GaussianPrior",
+    "Histogram",
     "ModalityResult",
     "Mode",
     "ModeEvidence",
@@ -44,6 +45,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "_data.histogram": ("Histogram",),
     "_bandwidth.api": ("score_bandwidths", "select_bandwidth"),
     "_data.sketch": ("Sketch",),
     "_density.extrema": ("Extremum", "find_extrema"),
@@ -64,6 +66,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from ._bandwidth.api import score_bandwidths, select_bandwidth
+    from ._data.histogram import Histogram
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema
     from ._density.results import Atom, Peak

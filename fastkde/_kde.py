@@ -16,7 +16,7 @@ from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
 from ._density.line_model import LineModel
 from ._density.model import Model, TableModel
-from ._density.queries import cdf_at, derivative_at, gradient_at, grid_of, logpdf_at, pdf_at
+from ._density.queries import cdf_at, derivative_at, gradient_at, grid_of, logpdf_at, pdf_at, pmf_at
 from ._density.regions import highest_density_region
 from ._density.results import MOST_DRAWS, Atom, Peak, shaped
 from ._density.settings import Options
@@ -27,6 +27,7 @@ from ._types import (
     Auto,
     Bandwidth,
     ByColumns,
+    Counts,
     Data,
     Duration,
     FloatArray,
@@ -62,17 +63,23 @@ class KDE(Versioned):
     Parameters
     ----------
     data : array-like of shape (n,) or (n, d)
-        Numbers, times or durations: NumPy, a list, pandas, polars, Arrow, Dask or a `Sketch`.
+        Numbers, times or durations: NumPy, a list, pandas, polars, Arrow, Dask, a `Sketch` or
+        a `Histogram`.
     bandwidth : "auto", number or selector name
         The kernel's standard deviation, in the units of the data (or of its transform), or
         one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
         textbook estimator [1]_. "auto" gives the best estimate we can make [2]_: only then are
         bounds, rounding and point masses detected, a transform chosen and bias corrected.
         In d dimensions it may also be one number per axis, or the kernel's (d, d) covariance.
+    adjust : float
+        Multiplies the bandwidth, whatever chose it: 2 is smoother, and 0.5 shows more detail.
     kernel : {"gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"}
         The shape that is put on each row.
     weights : array-like of shape (n,), optional
         Relative weights; a weight of 0 is a deleted row.
+    counts : array-like of shape (n,), or a number, optional
+        How many independent observations each row stands for. A frequency table gives the result
+        of its expanded rows; 0.05 suits a chain whose effective size is a twentieth of its length.
     bounds : "auto", None or (low, high)
         No mass is put outside. Either end may be None. In d dimensions this option,
         `transform` and `period` may also be lists, or dicts by axis.
@@ -82,6 +89,9 @@ class KDE(Versioned):
         The values that are point masses.
     period : number or duration, optional
         The data lie on a circle of this length, such as 360.
+    discrete : "auto" or bool
+        Whether `cdf`, `ppf` and `sample` are those of the recorded values. "auto" takes whole
+        numbers that start at 0 or 1, and up to a dozen well-repeated values, to be discrete.
     adaptive : bool
         Widen the kernels where data are sparse [3]_.
     rtol : float
@@ -107,6 +117,8 @@ class KDE(Versioned):
         The transform that was given or chosen.
     atoms : tuple of Atom
         The point masses.
+    discrete : bool
+        Whether the data were taken to be discrete.
     resolution : float or None
         The step to which the data were rounded.
     names : tuple or None
@@ -136,12 +148,15 @@ class KDE(Versioned):
         data: Data,
         *,
         bandwidth: Bandwidth = "auto",
+        adjust: float = 1.0,
         kernel: KernelName = "gaussian",
         weights: ArrayLike | None = None,
+        counts: Counts = None,
         bounds: Auto | Limits | None = "auto",
         transform: PerAxis[Auto | TransformName | None] = "auto",
         atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
         period: PerAxis[Duration | None] = None,
+        discrete: Auto | bool = "auto",
         adaptive: bool = False,
         rtol: float = 1e-8,
         nan_policy: NanPolicy = "raise",
@@ -149,14 +164,18 @@ class KDE(Versioned):
         workers: int | None = None,
     ) -> None:
         check_flag(copy, "copy")
-        options = Options(bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol)
+        options = Options(
+            bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
+        )
         self._model: Model
         if dimensions_of(data) > 1:
             from ._auto.joint import fit_joint  # one column need not wait for SciPy to load
 
-            self._model = fit_joint(as_matrix(data, weights, nan_policy, workers, copy), options)
+            self._model = fit_joint(
+                as_matrix(data, weights, nan_policy, workers, copy, counts=counts), options
+            )
         else:
-            source = as_source(data, weights, nan_policy, workers, copy)
+            source = as_source(data, weights, nan_policy, workers, copy, counts=counts)
             self._model = default_model(source, options)
 
     @property
@@ -191,7 +210,7 @@ class KDE(Versioned):
         return _by_axis(pairs) if any(end is not None for pair in pairs for end in pair) else None
 
     @property
-    def transform(self) -> TransformName | tuple[TransformName | None, ...] | None:
+    def transform(self) -> str | tuple[str | None, ...] | None:
         """The name of the transform, or one per axis; None if there is none."""
         names = [axis.transform and axis.transform.name for axis in self._model.axes]
         return _by_axis(names) if any(names) else None
@@ -200,6 +219,11 @@ class KDE(Versioned):
     def atoms(self) -> tuple[Atom, ...]:
         """The point masses of one column, as (value, share) from left to right."""
         return self._model.atoms
+
+    @property
+    def discrete(self) -> bool:
+        """Whether `cdf`, `ppf` and `sample` are those of the recorded values."""
+        return self._model.discrete
 
     @property
     def resolution(self) -> Value | None:
@@ -227,6 +251,7 @@ class KDE(Versioned):
             "bounds": self.bounds,
             "transform": self.transform,
             "resolution": self.resolution,
+            "discrete": self.discrete or None,
             "atoms": self.atoms or None,
             "adaptive": model.adaptive or None,
         }
@@ -282,6 +307,28 @@ class KDE(Versioned):
             The natural log of `pdf` at each point.
         """
         return logpdf_at(self._model, x)
+
+    @overload
+    def pmf(self, x: Scalar) -> float: ...
+    @overload
+    def pmf(self, x: LazyPoints) -> LazyPoints: ...
+    @overload
+    def pmf(self, x: ArrayLike) -> FloatArray: ...
+    def pmf(self, x: Scalar | Lazy | ArrayLike) -> object:
+        """The chance that a new row of one column is recorded as exactly this value.
+
+        Parameters
+        ----------
+        x : value, or array-like of any shape
+            The values. A Dask collection gives a lazy result.
+
+        Returns
+        -------
+        float or array
+            For discrete data, the probability of each value; for other rounded data, the mass
+            of its rounding interval; and otherwise 0, except at a point mass.
+        """
+        return pmf_at(self._line("pmf"), x)
 
     @overload
     def cdf(self, x: Scalar) -> float: ...
@@ -575,12 +622,15 @@ def density(
     size: PerAxis[Whole | None] = None,
     limits: Limits | None = None,
     bandwidth: Bandwidth = "auto",
+    adjust: float = 1.0,
     kernel: KernelName = "gaussian",
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     bounds: Auto | Limits | None = "auto",
     transform: PerAxis[Auto | TransformName | None] = "auto",
     atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
     period: PerAxis[Duration | None] = None,
+    discrete: Auto | bool = "auto",
     adaptive: bool = False,
     rtol: float = 1e-8,
     nan_policy: NanPolicy = "raise",
@@ -595,9 +645,9 @@ def density(
         As for `KDE`, with d up to 3.
     size, limits
         As for `KDE.grid`.
-    bandwidth, kernel, weights, bounds, transform, atoms, period
+    bandwidth, adjust, kernel, weights, counts, bounds, transform, atoms, period
         As for `KDE`.
-    adaptive, rtol, nan_policy, copy, workers
+    discrete, adaptive, rtol, nan_policy, copy, workers
         As for `KDE`.
 
     Returns
@@ -618,6 +668,9 @@ def density(
         bandwidth=bandwidth,
         kernel=kernel,
         weights=weights,
+        counts=counts,
+        adjust=adjust,
+        discrete=discrete,
         bounds=bounds,
         transform=transform,
         atoms=atoms,

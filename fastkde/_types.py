@@ -32,6 +32,17 @@ class Lazy(Protocol):
     def to_delayed(self) -> object: ...
 
 
+class Plottable(Protocol):
+    """The PlottableHistogram protocol, as far as it is used here."""
+
+    @property
+    def axes(self) -> Sequence[Any]: ...
+
+    def values(self) -> NDArray[Any]: ...
+
+    def counts(self) -> NDArray[Any] | None: ...
+
+
 class Aggregate:
     """Data that stand for rows without holding them."""
 
@@ -42,7 +53,8 @@ Scalar: TypeAlias = Duration | np.datetime64 | datetime.date
 _Cell: TypeAlias = Scalar | decimal.Decimal | HasArray | None
 _Nested: TypeAlias = Sequence["_Cell | _Nested"]
 ArrayLike: TypeAlias = HasArray | _Nested
-Data: TypeAlias = ArrayLike | Aggregate
+Data: TypeAlias = ArrayLike | Aggregate | Plottable
+Counts: TypeAlias = Number | ArrayLike | None
 Whole: TypeAlias = int | np.integer
 _Generator: TypeAlias = np.random.Generator | np.random.BitGenerator | np.random.RandomState
 Seed: TypeAlias = Whole | Sequence[int] | np.random.SeedSequence | _Generator | None

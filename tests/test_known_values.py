@@ -190,3 +190,35 @@ def test_estimators_pass_their_options_on(two):
         1,
         2,
     ]
+
+
+def test_results_scale_with_the_datas_units(two):
+    """Data this large are scaled inside, so each result must be scaled back."""
+    unit, rows = 2.0**100, np.column_stack([two, two[::-1] ** 2])
+    assert find_modes(unit * two)[0].sd == pytest.approx(unit * find_modes(two)[0].sd)
+    big, small = (modality_test(x, "silverman", resamples=1).statistic for x in (unit * two, two))
+    assert big == pytest.approx(unit * small, rel=1e-5)
+    for fit in (lambda x: fastkde.fit_families(x, families=["norm"])[0], fastkde.fit_mixture):
+        assert fit(unit * two).loglik == pytest.approx(fit(two).loglik - 1000 * np.log(unit))
+    slopes = KDE(unit * rows, bandwidth=unit).gradient(unit * rows[:3])
+    assert_allclose(slopes * unit**3, KDE(rows, bandwidth=1).gradient(rows[:3]), rtol=1e-6)
+
+
+def test_mode_existence_reports_the_second_heaviest_mode(two):
+    result = modality_test(two, "mode_existence", resamples=19, rng=0)
+    assert result.statistic == sorted(mode.mass for mode in result.each_mode)[-2] > 0.2
+
+
+def test_advice_gives_the_robust_scale_and_the_normality_that_it_reaches(rng):
+    data = np.r_[rng.normal(50, 7, 500), 900, -700]
+    assert fastkde.suggest_transform(data).parameters["scale"] == pytest.approx(stats.iqr(data))
+    skewed = rng.lognormal(size=300)
+    reached = np.corrcoef(np.sort(np.log(skewed)), even_pair(600, 0)[:300])[0, 1] ** 2
+    assert fastkde.suggest_transform(skewed).normality_after == pytest.approx(reached, abs=5e-4)
+    assert fastkde.profile({"x": skewed}).to_dict()["columns"][0]["transform"] == "log"
+
+
+def test_a_joint_peaks_prominence_is_its_height_above_the_pass():
+    kde = KDE([[0, 0], [0, 0], [4, 0]], bandwidth=1)
+    lowest = kde.pdf(np.linspace([0, 0], [4, 0], 999)).min()
+    assert kde.peaks()[1].prominence == pytest.approx(kde.peaks()[1].density - lowest, rel=0.01)

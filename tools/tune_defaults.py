@@ -20,7 +20,10 @@ TUNED = {
     "_engine.local_fit": "SHARPNESS LEAP_PENALTY SPARSE_PENALTY WINDOWS_FOR WINDOWS_AGAINST "
     "CAUTION CUT FLOOR_ROWS LEAST_VARIANCE",
     "_auto.smoothing": "OPTIMISM",
-    "_auto.choose_transform": "LEAST_GAIN LEAST_TOTAL_GAIN DECISIVE_GAIN",
+    "_auto.choose_transform": "LEAST_GAIN LEAST_TOTAL_GAIN DECISIVE_GAIN "
+    "FEW_ROWS UNSURE_ROWS NEARNESS_COST KNOWN",
+    "_auto.automatic": "TEMPERATURE",
+    "_auto.clusters": "MOST_ROWS PARAMETER_COST",
     "_auto.edges": "FEWEST_ROWS STEP_POWER SPIKE_POWER",
     "_auto.groups": "SEPARATION",
 }

@@ -1,8 +1,9 @@
 """The automatic estimate of everything but point masses.
 
-Undo rounding; cut at vast gaps; then, in each group, find edges, try a transform and smooth.
+Undo rounding; cut at vast gaps; in each group find edges, try a transform and smooth; add tails.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,95 +11,135 @@ import numpy as np
 from .._bandwidth.plugin import sheather_jones
 from .._bandwidth.rules import robust_scale
 from .._bandwidth.select import run_selector
-from .._data.rounding import POINTS_PER_STEP, as_single_rows, discount_repeats, find_rounding
-from .._data.source import Source
-from .._data.summary import Summary, join, with_steady_weights
-from .._density.axis import UNBOUNDED, Axis, circle, emptiest_cut, wrap
-from .._density.leak import Leaky
+from .._data.overlay import moved
+from .._data.recording import Recording
+from .._data.source import Rows, Source
+from .._data.summary import Summary
+from .._data.ungroup import Pieces, ungroup
+from .._density.axis import UNBOUNDED, Axis, emptiest_cut, wrap
+from .._density.base import Density
 from .._density.line_model import Fit
 from .._density.mixture import mix
 from .._density.settings import Settings, stated_axis
+from .._density.tails import faint_tails, with_tails
 from .._density.textbook import kernel_estimate
 from .._density.transforms import Transform
-from .._engine.compile import Floats, Interval
+from .._engine.compile import Floats, Interval, dot
 from .._engine.threads import run
 from .choose_transform import propose_transforms
-from .edges import examine_ends, find_edges
+from .clusters import best_clusters
+from .edges import Edges, End, examine_ends, find_edges, starts_near
 from .groups import FEWEST_POINTS, split_groups
-from .smoothing import smooth, smooth_on_circle
+from .smoothing import Smoothed, smooth, smooth_on_circle
 
-#: In steps: the least bandwidth at which a local fit cannot see the steps of rounding.
-STEPS_PER_BANDWIDTH = 0.75
+#: Zero is a bound if the estimate would otherwise expect this many negative rows, though there are
+#: none; or, in a large sample, put this share there.
+NEGATIVE_ROWS, NEGATIVE_SHARE = 0.7, 0.0007
+#: The 1% point of Kolmogorov's statistic; and how much more the cdf may move to smooth a heap.
+KOLMOGOROV, HEAP_ALLOWANCE = 1.63, 0.018
+MOST_REFITS = 4
+#: In nats of held-out likelihood: a fit that is this much worse gets 1 / e of the weight.
+#: See tools/tune_defaults.py.
+TEMPERATURE = 3.0
 
 
 def automatic_fit(
-    sample: Source, summary: Summary, transform: Transform | None, settings: Settings
+    source: Source, recording: Recording, transform: Transform | None, settings: Settings
 ) -> Fit:
-    """Fit `summary`, which is that of `sample` less its atoms; `transform` is the user's."""
-    points, min_bandwidths, resolution = _undo_rounding(
-        sample, with_steady_weights(summary), transform, settings
-    )
+    """Fit the bins of a recording; `transform` is the user's."""
+    source.require_resolved()
     if settings.period is not None:
-        fit = _fit_circle(sample, points, min_bandwidths, settings)
-    else:
-        groups = [(points.take(rows), min_bandwidths[rows]) for rows in split_groups(points)]
-        weights = [group.total_weight for group, _ in groups]
-        main = int(np.argmax(weights))
-        fits = [
-            _fit_group(sample, *group, groups[main][0], transform, settings) for group in groups
-        ]
-        fit = replace(
-            fits[main],
-            density=mix([fit.density for fit in fits], weights),
-            bounds=(fits[0].bounds[0], fits[-1].bounds[1]),
-        )
-        given = settings.bounds
-        given = given if transform is None else _within(given, transform.domain)
-        if not settings.kernel.compact and any(part.density.support != given for part in fits):
-            fit = replace(fit, density=Leaky(fit.density, given, sample.extent))
-    return replace(fit, resolution=resolution, rows=points.values)
+        pieces = ungroup(recording)
+        fit = _fit_circle(source, pieces, settings)
+        return replace(fit, resolution=recording.resolution)
+    zero, bounds = source.units.zero, settings.bounds
+    if settings.discrete:  # the interval of the first value lies round it
+        zero -= (recording.step or recording.values.gaps.min()) / 2
+    could_stop = (
+        settings.detect_bounds and source.low >= source.units.zero and not source.units.dated
+    )
+    if could_stop and starts_near(recording, source.units.zero):
+        bounds = zero, bounds[1]
+    for _ in range(MOST_REFITS):
+        fit = _fit_within(source, recording, transform, replace(settings, bounds=bounds))
+        negative = could_stop and bounds[0] < zero and fit.density.cdf(np.array([zero]))[0]
+        if negative > max(NEGATIVE_ROWS / source.summary.effective_size, NEGATIVE_SHARE):
+            bounds = zero, bounds[1]
+        elif (
+            recording.dispersion > 1.5 and settings.adjust <= 1 and _misses(fit.density, recording)
+        ):
+            recording = recording.less_dispersed()
+        else:
+            break
+    return fit
+
+
+def _misses(density: Density, recording: Recording) -> bool:
+    """Whether scatter was smoothed away so far that the cdf is plainly off: then it was shape."""
+    bins, values = recording.bins, recording.values
+    share = bins.total_weight / values.total_weight
+    nodes = np.unique(bins.cumulative[1:-1].searchsorted(np.linspace(0, 1, 200)))
+    gaps = density.cdf(bins.highs[nodes]) - bins.cumulative[nodes + 1]
+    heaps = max(float(np.diff(bins.cumulative).max()) / 2, 0.9 / math.sqrt(bins.effective_size))
+    if dot(bins.weights, recording.rounded) > 0.9 * bins.total_weight:
+        heaps = min(heaps, HEAP_ALLOWANCE)
+    return bool(share * abs(gaps).max() > KOLMOGOROV / math.sqrt(values.effective_size) + heaps)
 
 
 def _within(bounds: Interval, domain: Interval) -> Interval:
     return max(bounds[0], domain[0]), min(bounds[1], domain[1])
 
 
-def _undo_rounding(
-    sample: Source, summary: Summary, transform: Transform | None, settings: Settings
-) -> tuple[Summary, Floats, float | None]:
-    """The points to smooth, the least bandwidth that each supports, and the rounding step."""
-    rounding = find_rounding(summary)
-    if not (rounding.gridded and rounding.nodes.size):
-        points = as_single_rows(summary, summary.tied) if summary.tied.any() else summary
-        return points, 2 * (points.highs - points.lows), rounding.resolution
-    rounding = replace(rounding, summary=discount_repeats(summary))
-    # Spread no row past a bound; at the bound itself, half of its interval is left.
-    low, high = _within(settings.bounds, transform.domain if transform else UNBOUNDED)
-    if settings.period is None:
-        points = rounding.spread(within=(low, high))
-    else:
-        turn = circle(sample.units, settings.period)
-        points = join(rounding.spread().mapped(lambda values: wrap(values, turn)))
-    steps: Floats | float = rounding.resolution or 0.0
-    if rounding.mixed:  # the points that stand for the coarsest ties must not show either
-        steps = max(steps, 1.5 * rounding.widths.max() / POINTS_PER_STEP)
-    elif not steps:
-        steps = np.interp(points.values, summary.values[rounding.nodes], rounding.widths)
-    min_bandwidths = np.maximum(2 * (points.highs - points.lows), STEPS_PER_BANDWIDTH * steps)
-    return points, min_bandwidths, rounding.resolution
+def _fit_within(
+    source: Source, recording: Recording, transform: Transform | None, settings: Settings
+) -> Fit:
+    limits = _within(settings.bounds, transform.domain if transform else UNBOUNDED)
+    # An atom at an end, such as a cap, is where the other rows stop too.
+    atoms, (low, high) = recording.atoms.values, recording.values.extent
+    if settings.detect_bounds and atoms.size:
+        stops = low if atoms[0] == low else -math.inf, high if atoms[-1] == high else math.inf
+        settings = replace(settings, bounds=_within(settings.bounds, stops))
+    pieces = ungroup(recording, _within(limits, settings.bounds))
+    groups, tails = split_groups(pieces.nodes)
+    parts = [pieces.take(rows) for rows in groups]
+    weights = [part.nodes.total_weight for part in parts]
+    main = int(np.argmax(weights))
+    fits = []
+    for part, weight in zip(parts, weights, strict=True):
+        ends = examine_ends(part.nodes, part.bin_rows)
+        fits.append(_fit_group(source, part, ends, parts[main].nodes, transform, settings))
+        if part.nodes.size > 1 and not settings.kernel.compact:
+            poles = ends[0].infinite, ends[1].infinite
+            tails += faint_tails(part.nodes, weight / pieces.nodes.total_weight, poles)
+    density = with_tails(mix([fit.density for fit in fits], weights), tails, limits, source.workers)
+    # An edge is not a bound of the data if atoms or stray rows lie beyond it.
+    first, last = fits[0].bounds[0], fits[-1].bounds[1]
+    bounds = (
+        first if first <= low else settings.bounds[0],
+        last if last >= high else settings.bounds[1],
+    )
+    return replace(
+        fits[main],
+        density=density,
+        bounds=bounds if settings.detect_bounds else settings.bounds,
+        resolution=recording.resolution,
+        rows=np.concatenate([part.nodes.values for part in parts]),
+    )
 
 
-def _fit_circle(sample: Source, points: Summary, min_bandwidths: Floats, settings: Settings) -> Fit:
-    assert settings.period is not None
-    turn = circle(sample.units, settings.period)
+def _fit_circle(source: Source, pieces: Pieces, settings: Settings) -> Fit:
+    turn, period = settings.turn, settings.turn[1] - settings.turn[0]
+    points = moved(pieces.nodes, lambda values: wrap(values, turn))
+    least = np.interp(points.values, pieces.nodes.values, pieces.min_bandwidths, period=period)
+    cut, axis = emptiest_cut(points, period), stated_axis(source, settings)
     if _can_smooth(points, settings):
-        smoothed = smooth_on_circle(points, min_bandwidths, turn, sample.workers)
-        return Fit(smoothed.density, smoothed.bandwidth)
-    cut = emptiest_cut(points, settings.period)
-    line = join(points.mapped(lambda values: wrap(values, (cut, cut + turn[1] - turn[0]))))
-    bandwidth = _plain_bandwidth(line, line, min_bandwidths, sample.workers)
-    rows = sample.with_values(points.values, points.weights)
-    return Fit(kernel_estimate(rows, bandwidth, stated_axis(sample, settings), settings), bandwidth)
+        smoothed = smooth_on_circle(points, least, turn, source.workers)
+        fit = Fit(smoothed.density, smoothed.bandwidth, rows=points.values)
+        return _adjusted(fit, source.with_values(points.values, points.weights), axis, settings)
+    line = moved(points, lambda values: wrap(values, (cut, cut + period)))
+    bandwidth = settings.adjust * _plain_bandwidth(line, line, least, source.workers)
+    rows = source.with_values(points.values, points.weights)
+    return Fit(kernel_estimate(rows, bandwidth, axis, settings), bandwidth, rows=points.values)
 
 
 def _has_shape(points: Summary) -> bool:
@@ -111,52 +152,88 @@ def _can_smooth(points: Summary, settings: Settings) -> bool:
 
 
 def _fit_group(
-    sample: Source,
-    points: Summary,
-    min_bandwidths: Floats,
+    source: Source,
+    pieces: Pieces,
+    ends: tuple[End, End],
     main: Summary,
     transform: Transform | None,
     settings: Settings,
 ) -> Fit:
-    bounds = settings.bounds
+    points, least, _ = pieces
+    bounds, best = settings.bounds, None
     if _has_shape(points):
-        ends = examine_ends(points)
-        boundaries, bounds = find_edges(points, ends, settings)
+        edges = find_edges(points, ends, settings)
         candidates = [transform]
         if settings.transform == "auto":
-            candidates = propose_transforms(points, ends, min_bandwidths)
+            candidates = propose_transforms(points, ends, least, settings.bounds)
         fits = run(
-            lambda option: smooth(
-                points, min_bandwidths, option, boundaries, bounds, sample.workers
-            ),
+            lambda option: smooth(points, least, option, edges, source.workers),
             candidates,
-            sample.workers if points.size > 4096 else 1,
+            source.workers if points.size > 4096 else 1,
         )
-        best = max(fits, key=lambda fit: fit.score)
-        transform = best.transform
-        if transform is not None and settings.transform == "auto":
-            bounds = _within(bounds, transform.domain)
-        if _can_smooth(points, settings):
-            return Fit(best.density, best.bandwidth, bounds, transform)
+        if transform is None and _can_smooth(points, settings):
+            fits += _cluster_fits(source, pieces, edges, settings, max(fit.score for fit in fits))
+        best = _averaged(fits)
+        transform, bounds = best.transform, edges.padded
+        if _can_smooth(points, settings) and settings.adjust == 1:
+            return Fit(best.density, best.bandwidth, edges.found, transform)
 
     if transform is not None:
-        min_bandwidths = min_bandwidths * transform.derivative(points.values, 1)
-        points = points.mapped(transform.forward)
-        main = points if _has_shape(points) else main.mapped(transform.forward)
-    bandwidth = _plain_bandwidth(points, main, min_bandwidths, sample.workers)
-    rows = sample.with_values(points.values, points.weights)
-    density = kernel_estimate(rows, bandwidth, Axis(sample.units, transform, bounds), settings)
-    return Fit(density, bandwidth, bounds, transform)
+        least = least * transform.derivative(points.values, 1)
+        points = _at_means(points).mapped(transform.forward)
+        main = points if _has_shape(points) else _at_means(main).mapped(transform.forward)
+    rows, axis = (
+        source.with_values(points.values, points.weights),
+        Axis(source.units, transform, bounds),
+    )
+    if best is not None and _can_smooth(points, settings):
+        return _adjusted(Fit(best.density, best.bandwidth, bounds, transform), rows, axis, settings)
+    bandwidth = settings.adjust * _plain_bandwidth(points, main, least, source.workers)
+    return Fit(kernel_estimate(rows, bandwidth, axis, settings), bandwidth, bounds, transform)
+
+
+def _at_means(points: Summary) -> Summary:
+    """The ends of a node may lie where a transform is infinite."""
+    return replace(points, lows=points.values, highs=points.values)
+
+
+def _cluster_fits(
+    source: Source, pieces: Pieces, edges: Edges, settings: Settings, rival: float
+) -> list[Smoothed]:
+    clusters = best_clusters(pieces.nodes, pieces.min_bandwidths)
+    if clusters is None or clusters.score < rival - 3 * TEMPERATURE:
+        return []
+    centres = source.with_values(clusters.means, clusters.shares)
+    density = kernel_estimate(
+        centres, clusters.sd, Axis(source.units, None, edges.padded), settings
+    )
+    return [Smoothed(density, None, clusters.sd, clusters.score)]
+
+
+def _averaged(fits: list[Smoothed]) -> Smoothed:
+    """The best fit, mixed with any that predicts nearly as well; that steadies the choice."""
+    best = max(fits, key=lambda fit: fit.score)
+    odds = [math.exp((fit.score - best.score) / TEMPERATURE) for fit in fits]
+    kept = [(fit.density, odd) for fit, odd in zip(fits, odds, strict=True) if odd > 0.05]
+    return replace(best, density=mix(*zip(*kept, strict=True)))
+
+
+def _adjusted(fit: Fit, rows: Rows, axis: Axis, settings: Settings) -> Fit:
+    """Fade from the local fit into a plain sum with the scaled bandwidth, fully at 2 or 0.5."""
+    if settings.adjust == 1:
+        return fit
+    bandwidth = fit.bandwidth * settings.adjust
+    plain = kernel_estimate(rows, bandwidth, axis, settings)
+    kept = max(1 - abs(math.log2(settings.adjust)), 0) ** 2
+    density = mix([fit.density, plain], [kept, 1 - kept]) if kept else plain
+    return replace(fit, density=density, bandwidth=bandwidth)
 
 
 def _plain_bandwidth(
     points: Summary, main: Summary, min_bandwidths: Floats, workers: int | None
 ) -> float:
     """Sheather and Jones's; for a few stray rows, a wide rule on them or on the main group."""
-    # A plain kernel need only hide the points that stand for a step, not the step itself.
-    least = max(
-        float(np.median(min_bandwidths)) / 3, 64 * float(np.spacing(abs(points.values).max()))
-    )
+    least = max(float(np.median(min_bandwidths)), 64 * float(np.spacing(abs(points.values).max())))
     if _has_shape(points):
         return run_selector(sheather_jones, points, least, workers)
     scale = robust_scale(main) if _has_shape(main) else main.sd

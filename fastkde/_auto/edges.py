@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.recording import Recording
 from .._data.summary import Summary
 from .._density.settings import Settings
-from .._engine.compile import Floats, Interval, dot
+from .._engine.compile import ABSENT, Floats, Interval, dot
 
+# tools/tune_defaults.py prints the effect of the first three constants on the error.
 #: Fewer rows cannot tell an edge from a tail.
 FEWEST_ROWS = 80
 #: Mass within x of an end goes as x ** power: 1 at a boundary, 2 where the density meets zero.
 STEP_POWER, SPIKE_POWER = 1.39, 0.85
+#: A tail would leave a value beyond one with this many rows empty with chance about exp(-5).
+FILLED_ROWS = 5
+#: The true edge lies over k spacings out with probability exp(-k).
+MOST_SPACINGS = 8
 
 
 class End(NamedTuple):
@@ -21,13 +27,22 @@ class End(NamedTuple):
     hard: bool
     infinite: bool
     spacing: float
-    #: The edge is put this many spacings out.
-    margin: float = 1.0
 
 
-def examine_ends(points: Summary) -> tuple[End, End]:
+class Edges(NamedTuple):
+    """Where the data are `found` to stop, within the `given` bounds.
+
+    A kernel sum has no tail beyond an edge, so it is cut off farther out, at the `padded` edges.
+    """
+
+    given: Interval
+    found: Interval
+    padded: Interval
+
+
+def examine_ends(points: Summary, bin_rows: Floats = ABSENT) -> tuple[End, End]:
     size = points.effective_size
-    if size < FEWEST_ROWS:
+    if size < FEWEST_ROWS or points.size < 3:
         return End(False, False, 0.0), End(False, False, 0.0)
     rows = points.weights * (size / points.total_weight)
     low, high = points.lows[0], points.highs[-1]
@@ -35,10 +50,9 @@ def examine_ends(points: Summary) -> tuple[End, End]:
         _examine(points.values - low, points.highs - low, rows, size),
         _examine(high - points.values[::-1], high - points.lows[::-1], rows[::-1], size),
     ]
-    for i, gap in ((0, points.gaps[0]), (-1, points.gaps[-1])):
-        # A well-filled rounded value with nothing beyond it: its interval ends at a boundary.
-        if points.tied[i] and points.counts[i] >= 2:
-            ends[i] = End(True, False, float(gap) / 2)
+    for i in (0, -1):
+        if bin_rows.size and bin_rows[i] >= FILLED_ROWS:  # the rows reach the end of their interval
+            ends[i] = End(True, False, 0.0)
     return ends[0], ends[1]
 
 
@@ -54,20 +68,37 @@ def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> E
     # In a spike the rows crowd ever closer, so only the nearest tell the spacing.
     near = max(int(within.searchsorted(4)), 1) if infinite else last
     spacing = reaches[near] / within[near] ** (1 / min(power, 1) if infinite else 1)
-    # The true edge lies beyond k spacings with probability exp(-k); each costs a row of mass.
-    margin = min(max(size / 1000, 3), 10)
-    return End(power < STEP_POWER * (1 - error), infinite, float(spacing), margin)
+    return End(power < STEP_POWER * (1 - error), infinite, float(spacing))
 
 
-def find_edges(
-    points: Summary, ends: tuple[End, End], settings: Settings
-) -> tuple[Interval, Interval]:
-    """Where the fit takes the data to stop, and where the density does, a little farther out."""
-    given = settings.bounds
-    boundaries, bounds = list(given), list(given)
+def find_edges(points: Summary, ends: tuple[End, End], settings: Settings) -> Edges:
+    given, span = settings.bounds, points.highs[-1] - points.lows[0]
+    found, padded = list(given), list(given)
     for i, side, extreme in ((0, -1, points.lows[0]), (1, 1, points.highs[-1])):
-        if settings.detect_bounds and ends[i].hard:
-            beyond = float(extreme + side * ends[i].margin * ends[i].spacing)
-            if math.isinf(given[i]) or side * (given[i] - beyond) > 0:
-                boundaries[i], bounds[i] = float(extreme + side * ends[i].spacing), beyond
-    return (boundaries[0], boundaries[1]), (bounds[0], bounds[1])
+        spacing = ends[i].spacing
+        if (
+            settings.detect_bounds
+            and ends[i].hard
+            and side * (given[i] - extreme) > max(MOST_SPACINGS * spacing, 1e-9 * span)
+        ):
+            found[i] = float(extreme + side * spacing)
+            padded[i] = float(
+                extreme + side * spacing * min(max(points.effective_size / 1000, 3), MOST_SPACINGS)
+            )
+    return Edges(given, (found[0], found[1]), (padded[0], padded[1]))
+
+
+def starts_near(recording: Recording, zero: float) -> bool:
+    """Whether data that are not negative come so near zero that it is their natural bound.
+
+    So it is if they reach it, lean away from it, or stop abruptly a few rows short of it.
+    """
+    values = recording.values
+    low, high = values.extent
+    middle = values.values[values.cumulative[1:-1].searchsorted(0.5)]
+    if low - zero > middle - low:
+        return False
+    if low <= zero + (recording.step or 0) or high - middle > 1.5 * (middle - low):
+        return True
+    end = examine_ends(values)[0]
+    return end.hard and low - zero <= MOST_SPACINGS * end.spacing

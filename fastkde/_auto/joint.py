@@ -11,22 +11,26 @@ from .._data.options import brief, check_covariance, check_flag
 from .._data.rows import LARGEST
 from .._data.source import Source
 from .._data.units import PLAIN
-from .._density.axis import UNBOUNDED, Axis
+from .._density.axis import UNBOUNDED, Axis, wrap
 from .._density.joint.density import JointDensity
 from .._density.joint.model import JointModel
 from .._density.joint.sums import JointSum
 from .._density.settings import Options, Settings, check_settings, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._density.transforms import Asinh, Log, Transform
-from .._engine.compile import Floats
+from .._engine.compile import ABSENT, Floats
 from .choose_transform import propose_transforms
 from .edges import examine_ends, find_edges
 
 
 def fit_joint(data: Matrix, options: Options) -> JointModel:
     check_flag(options.adaptive, "adaptive")
-    if options.adaptive or not (options.atoms is None or isinstance(options.atoms, str)):
-        raise ValueError("adaptive and atoms apply only in one dimension; leave them out")
+    if (
+        options.adaptive
+        or options.discrete is True
+        or not (options.atoms is None or isinstance(options.atoms, str))
+    ):
+        raise ValueError("discrete, adaptive and atoms apply only in one dimension; leave them out")
     space, bandwidth = data.space, options.bandwidth
     shared = options._replace(bandwidth=bandwidth if isinstance(bandwidth, str) else 1.0)
     choices = zip(
@@ -40,13 +44,13 @@ def fit_joint(data: Matrix, options: Options) -> JointModel:
         plain = all(option is None or isinstance(option, str) for option in (bounds, period))
         # Reading a column out of the rows costs a copy, which plain options do not need.
         needed = not plain or transform not in ("auto", None) or shared.bandwidth == "auto"
-        column = data.column(i) if needed else data.with_rows(data.rows[:1]).column(i)
+        column = data.column(i) if needed else data.with_rows(data.rows[:1], ABSENT).column(i)
         own = shared._replace(bounds=bounds, transform=transform, period=period)
         settings = check_settings(column, own)
         axis = _axis(column, settings, data.dimensions)
         axes.append(axis)
         if axis.transform is not None or axis.periodic:
-            changed[i] = axis.applied(column).points.values
+            changed[i] = _moved(data.rows[:, i], axis)
             data = data.stretched(i, axis.slope)
     data = _with_columns(data, changed)
 
@@ -54,6 +58,7 @@ def fit_joint(data: Matrix, options: Options) -> JointModel:
         matrix = _selected_matrix(data, bandwidth, axes)
     else:
         matrix = _given_matrix(data, bandwidth, axes)
+    matrix = matrix * settings.adjust**2
     for axis, variance in zip(axes, np.diag(matrix), strict=True):
         axis.check_bandwidth(math.sqrt(variance))
     matrix, error = _served(data, matrix, axes, settings)
@@ -61,9 +66,15 @@ def fit_joint(data: Matrix, options: Options) -> JointModel:
     return JointModel(JointDensity(base, tuple(axes), error))
 
 
+def _moved(values: Floats, axis: Axis) -> Floats:
+    return wrap(values, axis.bounds) if axis.periodic else axis.forward(values)
+
+
 def _selected_matrix(data: Matrix, method: str, axes: list[Axis]) -> Floats:
     circles = {i: axis for i, axis in enumerate(axes) if axis.periodic}
-    unrolled = {i: axis.unrolled(data.column(i)).points.values for i, axis in circles.items()}
+    unrolled = {
+        i: wrap(data.rows[:, i], axis.emptiest_turn(data.column(i))) for i, axis in circles.items()
+    }
     data = _with_columns(data, unrolled)
     if any(axis.inferred for axis in axes):
         return _select_within_edges(data, axes)
@@ -115,7 +126,7 @@ def _axis(column: Source, settings: Settings, dimensions: int) -> Axis:
         axis = replace(axis, transform=_taming_transform(column))
     # Above two dimensions, reflections multiply and no conditional would be a kernel sum.
     if settings.detect_bounds and axis.plain and dimensions == 2 and _varies_freely(column):
-        edges = find_edges(column.summary, examine_ends(column.summary), settings)[1]
+        edges = find_edges(column.summary, examine_ends(column.summary), settings).padded
         return replace(axis, bounds=edges, inferred=edges != UNBOUNDED)
     return axis
 
@@ -152,7 +163,9 @@ def _taming_transform(column: Source) -> Transform | None:
     first, low, high, last = summary.quantiles(np.array([0.01, 0.25, 0.75, 0.99]))
     if last - first < 6.5 * (high - low):  # a normal has 3.4, an exponential 4.2
         return None
-    best = propose_transforms(summary, examine_ends(summary), summary.highs - summary.lows)[-1]
+    best = propose_transforms(
+        summary, examine_ends(summary), summary.highs - summary.lows, UNBOUNDED
+    )[-1]
     if isinstance(best, Log):  # nearly the same, but defined beyond the edge too
         return Asinh(best.edge, abs((first if best.side > 0 else last) - best.edge))
     return best if isinstance(best, Asinh) else None

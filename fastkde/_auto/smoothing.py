@@ -11,11 +11,16 @@ from .._density.base import Density
 from .._density.curve import Curve
 from .._density.transforms import Transform, Transformed
 from .._engine.compile import Floats, Interval, dot
+from .edges import Edges
+from .groups import MOST_STRAYS
 from .ladder import Spline, fit_spline
 
 #: Influences are scaled by this, since they ignore that rungs were chosen on the same rows.
 #: See tools/tune_defaults.py.
 OPTIMISM = 2.5
+#: In rows: the mass let through an edge that lies one spacing beyond the data. A new row passes
+#: the true extreme with chance 1 / (n + 1), and that edge with chance 1 / (2n).
+ROWS_BEYOND = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,14 @@ def smooth(
     points: Summary,
     min_bandwidths: Floats,
     transform: Transform | None,
-    boundaries: Interval,
-    bounds: Interval,
+    edges: Edges,
     workers: int | None,
 ) -> Smoothed:
-    """Fit as if no row could lie beyond `boundaries`, and give the curve no mass beyond `bounds`.
+    """Fit as if no row could lie beyond the edges that were found, and let a tail through them.
 
     `min_bandwidths` is the least bandwidth that each point supports.
     """
+    boundaries, bounds = edges.found, edges.given
     t, log_slopes, limits = points.values, np.zeros(1), bounds
     if transform is not None:
         slopes = transform.derivative(t, 1)
@@ -52,12 +57,14 @@ def smooth(
     origin, span = float(t[0]), float(t[-1] - t[0])
     positions, size = (t - origin) / span, points.effective_size
     rows = _rows(points, min_bandwidths / span)
-    edges = (boundaries[0] - origin) / span, (boundaries[1] - origin) / span
-    spline = fit_spline(positions, rows, edges, size)
+    cuts = (boundaries[0] - origin) / span, (boundaries[1] - origin) / span
+    spline = fit_spline(positions, rows, cuts, size)
 
-    knots = spline.knots()
+    knots, below = spline.knots(), rows[:, 0].cumsum()
+    outer = below[:-1].searchsorted([MOST_STRAYS, size - MOST_STRAYS])
+    sparse = (positions[outer[0]], positions[outer[1]]) if size > 10 * MOST_STRAYS else (0.0, 1.0)
     ends = (limits[0] - origin) / span, (limits[1] - origin) / span
-    knots, logs, slopes, closed = _with_tails(spline, knots, ends, size)
+    knots, logs, slopes, closed = _with_tails(spline, knots, cuts, ends, size, sparse)
     places = origin + span * knots
     places[0], places[-1] = (limits[i] if closed[i] else places[-i] for i in (0, 1))
     distinct = np.diff(places, append=math.inf) > 0
@@ -89,7 +96,7 @@ def _equivalent(logs: Floats, influences: Floats, rows: Floats) -> float:
 
 
 def _with_tails(
-    spline: Spline, knots: Floats, ends: Interval, size: float
+    spline: Spline, knots: Floats, cuts: Interval, ends: Interval, size: float, sparse: Interval
 ) -> tuple[Floats, Floats, Floats, tuple[bool, bool]]:
     """Cut the spline where it stops falling away from the data, or at a bound before that."""
     logs, _, slopes = spline.at(knots)
@@ -101,21 +108,43 @@ def _with_tails(
         kept.append(int(beyond[done.argmax() if done.any() else rows_left.argmin()]))
     inner = slice(kept[0], kept[1] + 1)
     knots, logs, slopes = knots[inner], logs[inner], slopes[inner]
+    for side, start, cut in zip((-1, 1), sparse, cuts, strict=True):
+        if math.isinf(cut) or abs(cut - start) > 1:  # the last few rows make no peak of their own
+            tail = (side * (knots - start) > 0).nonzero()[0][::side]
+            falling = np.minimum.accumulate(logs[tail])
+            slopes[tail] *= (falling == logs[tail]) & (side * slopes[tail] < 0)
+            logs[tail] = falling
     slopes[0], slopes[-1] = max(slopes[0], 1.0), min(slopes[-1], -1.0)
     table, closed = np.array([knots, logs, slopes]), []
-    for side, bound in zip((-1, 1), ends, strict=True):
-        knot, log, slope = table[:, 0 if side < 0 else -1]
-        overshoot = side * (bound - knot) * abs(slope)  # in scales of the tail
-        closed.append(bool(overshoot < 700))  # beyond that the tail underflows anyway
-        if closed[-1]:
-            if overshoot > 0:  # follow the tail to the bound, in pieces that integrate well
-                extra = np.linspace(knot, bound, 2 + int(overshoot / 2))[1:]
-                added = np.array([extra, log + slope * (extra - knot), np.full(extra.size, slope)])
-            else:
-                added = np.vstack([[bound], spline.at(np.array([bound]))[::2]])
-            table = table[:, side * (bound - table[0]) > 1e-14]
-            table = np.hstack([table, added] if side > 0 else [added[:, ::-1], table])
+    for side, cut, bound in zip((-1, 1), cuts, ends, strict=True):
+        table, reached = _cut_at(spline, table, side, cut)
+        if reached and cut != bound:
+            table, reached = _cut_at(None, _with_drop(table, side, size), side, bound)
+        closed.append(reached)
     return table[0], table[1], table[2], (closed[0], closed[1])
+
+
+def _cut_at(spline: Spline | None, table: Floats, side: int, bound: float) -> tuple[Floats, bool]:
+    """End a table of knots, logs and slopes at a bound, unless its tail underflows before that."""
+    knot, log, slope = table[:, 0 if side < 0 else -1]
+    overshoot = side * (bound - knot) * abs(slope)  # in scales of the tail
+    if overshoot >= 700:
+        return table, False
+    if overshoot > 0 or spline is None:  # follow the tail, in pieces that integrate well
+        extra = np.linspace(knot, bound, 2 + int(max(overshoot, 0) / 2))[1:]
+        added = np.array([extra, log + slope * (extra - knot), np.full(extra.size, slope)])
+    else:
+        added = np.vstack([[bound], spline.at(np.array([bound]))[::2]])
+    table = table[:, side * (bound - table[0]) > 1e-14]
+    return np.hstack([table, added] if side > 0 else [added[:, ::-1], table]), True
+
+
+def _with_drop(table: Floats, side: int, size: float) -> Floats:
+    """Go on past an edge with a steep exponential tail."""
+    knot, log, _ = table[:, 0 if side < 0 else -1]
+    scale = min(max(ROWS_BEYOND / size / math.exp(max(log, -700)), 1e-10), 0.05)
+    added = np.array([[knot + side * scale / 8], [log - 1 / 16], [-side / scale]])
+    return np.hstack([table, added] if side > 0 else [added, table])
 
 
 def smooth_on_circle(
@@ -128,7 +157,7 @@ def smooth_on_circle(
     repeated = join(before.mapped(lambda x: x - period), points, after.mapped(lambda x: x + period))
     min_bandwidths = np.interp(repeated.values, points.values, min_bandwidths, period=period)
     boundaries = low - period / 2, low + 1.5 * period
-    fit = smooth(repeated, min_bandwidths, None, boundaries, boundaries, workers)
+    fit = smooth(repeated, min_bandwidths, None, Edges(boundaries, boundaries, boundaries), workers)
     line = cast(Curve, fit.density)
 
     phases = np.append((line.places - low) / period % 1, np.arange(32) / 32)

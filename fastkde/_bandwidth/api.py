@@ -10,11 +10,10 @@ import numpy as np
 from .._data.containers import as_column, dimensions_of
 from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_workers, check_choice
-from .._data.rows import checked_rows
-from .._data.source import Rows
+from .._data.rows import counted_rows
 from .._data.summary import Summary
 from .._engine.compile import Bools, Floats, Ints, frozen
-from .._types import ArrayLike, ByColumns, Data, Duration, NanPolicy, Selector
+from .._types import ArrayLike, ByColumns, Counts, Data, Duration, NanPolicy, Selector
 from .leave_one_out import Split, deal_folds, loo_score, split_scores
 from .matrices import select_matrix
 from .select import METHODS, check_bandwidth, select
@@ -34,6 +33,7 @@ def select_bandwidth(
     method: Selector = "loo",
     *,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> ByColumns:
@@ -46,7 +46,7 @@ def select_bandwidth(
     method : {"loo", "kfold", "sj", "isj", "lscv", "scott", "silverman"}
         Where ties would drive a selector below half the gap between distinct values,
         rounded values are spread and other repeated values count as one row.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`.
 
     Returns
@@ -70,10 +70,10 @@ def select_bandwidth(
     """
     check_choice(method, "method", METHODS)
     if dimensions_of(data) > 1:
-        matrix = as_matrix(data, weights, nan_policy, workers)
+        matrix = as_matrix(data, weights, nan_policy, workers, counts=counts)
         scales = matrix.space.scales
         return select_matrix(matrix, method) * scales * scales[:, None]
-    sample = as_source(data, weights, nan_policy, workers)
+    sample = as_source(data, weights, nan_policy, workers, counts=counts)
     return sample.units.length_outward(select(sample, method))
 
 
@@ -83,6 +83,7 @@ def score_bandwidths(
     *,
     folds: int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Floats:
@@ -96,7 +97,7 @@ def score_bandwidths(
         The bandwidths to score.
     folds : None, int, scikit-learn splitter, or iterable of (train, test) row indices
         None leaves out one row at a time. A number deals the rows by a fixed shuffle.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`. Weights are scaled to a mean of 1.
 
     Returns
@@ -110,8 +111,12 @@ def score_bandwidths(
     array([-4.45, -2.84, -3.47])
     """
     workers = as_workers(workers)
-    (sample,), kept = checked_rows([as_column(data, "data")], weights, nan_policy, workers, False)
-    if sample.size < 2:
+    columns, every = [as_column(data, "data")], 1.0 if counts is None else counts
+    (sample,), row_counts, kept = counted_rows(columns, weights, every, nan_policy, workers)
+    weight = sample.weights if sample.weights.size else 1.0
+    values, totals = sample.values, row_counts * weight
+    rows = Summary(values, values, values, row_counts, totals, totals * weight)
+    if row_counts.sum() <= 1:
         raise ValueError("data has one row, so none can be held out; pass at least two")
     given = as_column(bandwidths, "bandwidths").array
     if given.ndim > 1 or given.size == 0:
@@ -121,40 +126,49 @@ def score_bandwidths(
         for value in given.ravel()
     ]
     if folds is None:
-        values, row_weights = _ordered_rows(sample)
-        scores = [loo_score(values, row_weights, row_weights, h, workers) for h in widths]
-        scored = sample.total_weight
+        rows = _in_order(rows)
+        own = frozen(rows.weights / np.maximum(rows.counts, 1))
+        scores = [
+            loo_score(frozen(rows.values), frozen(rows.weights), own, h, workers) for h in widths
+        ]
+        scored = rows.total_weight
     else:
-        splits = _splits(sample, folds, kept)
+        splits = _splits(rows, folds, kept)
         scores = split_scores(splits, widths, workers).tolist()
         scored = sum(split[3].sum() for split in splits)
     total = np.array(scores) - scored * np.log(sample.units.scale)
-    return total * (sample.size / sample.total_weight)
+    return total * (rows.counts.sum() / rows.total_weight)
 
 
-def _ordered_rows(sample: Rows) -> tuple[Floats, Floats]:
-    values, weights = sample.ordered
-    return values, weights if weights.size else frozen(np.ones(sample.size))
+def _in_order(rows: Summary) -> Summary:
+    return rows.take(np.argsort(rows.values))
 
 
-def _splits(sample: Rows, folds: Any, kept: Bools | None) -> list[Split]:
+def _splits(rows: Summary, folds: Any, kept: Bools) -> list[Split]:
     if isinstance(folds, str) or not (hasattr(folds, "split") or np.iterable(folds)):
-        values, weights = _ordered_rows(sample)
-        rows = Summary(values, values, values, np.ones(sample.size), weights, weights**2)
-        return deal_folds(rows, as_count(folds, "folds", 2, min(sample.size, MOST_FOLDS)))
+        most = min(round(rows.counts.sum()), MOST_FOLDS)
+        return deal_folds(_in_order(rows), as_count(folds, "folds", 2, most))
     # Indices refer to the rows as given, some of which may have been left out since.
-    place = np.arange(sample.size) if kept is None else np.where(kept, kept.cumsum() - 1, -1)
+    place = np.where(kept, kept.cumsum() - 1, -1)
     splits = []
     for pair in folds.split(place[:, None]) if hasattr(folds, "split") else folds:
         try:
-            train, test = (rows[rows >= 0] for rows in (place[np.asarray(part)] for part in pair))
+            given = (place[np.asarray(part)] for part in pair)
+            train, test = (_in_order(rows.take(part[part >= 0])) for part in given)
         except (IndexError, TypeError, ValueError) as error:
             message = f"folds must hold (train, test) pairs of row indices below {place.size:,}"
             raise ValueError(message) from error
         if train.size == 0:
             raise ValueError("folds holds a split with no training rows; give each at least one")
         if test.size:
-            splits.append(_ordered_rows(sample.subset(train)) + _ordered_rows(sample.subset(test)))
+            splits.append(
+                (
+                    frozen(train.values),
+                    frozen(train.weights),
+                    frozen(test.values),
+                    frozen(test.weights),
+                )
+            )
     if not splits:
         raise ValueError("folds holds no test rows; pass a number of folds or (train, test) pairs")
     return splits

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 
 from .._data.matrix import Matrix
-from .._data.rounding import FEW_VALUES, SMOOTH_STEPS, find_rounding
+from .._data.recording import FEW_VALUES, describe
 from .._data.summary import of_sorted
 from .._engine.compile import Floats
 from .._engine.row_scan import bin_cubic, column_extremes, whitened
 from .._engine.tiles import held_out_scatter
 from .leave_one_out import FOLDS
 from .rules import FACTORS, robust_scale
+from .select import SMOOTH_STEPS
 
 METHODS = ("scott", "silverman", "sj", "loo", "kfold")
 #: Cross-validation costs n ** 2, so it runs on this many rows and is rescaled to the rest.
@@ -60,7 +61,7 @@ def _tie_widths(data: Matrix, rows: Floats) -> Floats:
     """How far to spread each column, since its ties would reward a kernel of no width."""
     distinct, widths = np.unique(rows, axis=0), np.zeros(data.dimensions)
     for axis, column in enumerate(rows.T):
-        widths[axis] = find_rounding(of_sorted(np.sort(column))).resolution or 0
+        widths[axis] = describe(of_sorted(np.sort(column))).resolution or 0
         values, counts = np.unique(distinct[:, axis], return_counts=True)
         if widths[axis] or counts.max() <= max(0.02 * len(distinct), 1):
             continue

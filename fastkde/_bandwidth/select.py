@@ -1,13 +1,15 @@
 """Runs a named selector on a sample, at the resolution it needs and safe from ties."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from .._data.rounding import SMOOTH_STEPS, as_single_rows, find_atoms, find_rounding, without_atoms
+from .._data.recording import FEW_VALUES, Recording, describe
 from .._data.rows import LARGEST
 from .._data.source import Source
 from .._data.summary import Summary
+from .._data.ungroup import ungroup
 from . import leave_one_out as likelihood
 from . import plugin
 from .rules import FACTORS, robust_scale, rule_of_thumb
@@ -23,6 +25,9 @@ SELECTORS: dict[str, Search] = {
     "kfold": likelihood.k_fold,
 }
 METHODS = (*FACTORS, *SELECTORS)
+#: The least bandwidth, in steps, at which a comb of Gaussians ripples by under 0.2%:
+#: 2 exp(-2 (0.6 pi) ** 2).
+SMOOTH_STEPS = 0.6
 
 
 def select(source: Source, method: str) -> float:
@@ -30,19 +35,21 @@ def select(source: Source, method: str) -> float:
     source.require_spread("no bandwidth can be chosen", "pass {length} as bandwidth")
     if method in FACTORS:
         return rule_of_thumb(source, method)
-    selector, summary = SELECTORS[method], source.summary
+    selector, summary = SELECTORS[method], source.recording.values
     gap, tied = float(np.median(summary.gaps)), summary.tied.any()
     # With mixed steps, a few finer values must not hide the step of the rest.
-    degenerate = max(gap, find_rounding(summary).resolution or 0) / 2 if tied else 0
+    degenerate = max(gap, source.recording.resolution or 0) / 2 if tied else 0
     points: Summary | None = summary
+    recording = source.recording
     while points is not None:
         least = max(gap / 16, _finest(points))
         bandwidth = run_selector(selector, points, least, source.workers)
         if points.widest == 0 and points.tied.any():  # ties may show only in the exact summary
-            summary, degenerate = points, max(degenerate, gap / 2)
+            degenerate = max(degenerate, gap / 2)
+            recording = recording if points is summary else describe(points)
         floored = bandwidth < 1.1 * least and summary.counts[summary.tied].max(initial=0) > 9
         if bandwidth < degenerate or floored:
-            return _select_without_ties(selector, summary, source.workers)
+            return _select_without_ties(selector, recording, source.workers)
         points = source.finer_summary(points, bandwidth)
     return bandwidth
 
@@ -63,20 +70,17 @@ def run_selector(selector: Search, points: Summary, least: float, workers: int |
     return scale * selector(standard, max(least / scale, 1e-15), workers)
 
 
-def _select_without_ties(selector: Search, summary: Summary, workers: int | None) -> float:
-    """Leave out point masses, spread rounded values, and count other repeats as one row."""
-    atoms = find_atoms(summary)
-    if 0 < atoms.size <= summary.size - 10:  # the other rows have a shape of their own
-        summary = without_atoms(summary, atoms)[0]
-    rounding = find_rounding(summary, keep=atoms)
-    if rounding.gridded:
-        points = rounding.spread()
-        points = as_single_rows(points, np.isin(points.values, atoms))
-    else:
-        points = as_single_rows(summary, summary.tied)
+def _select_without_ties(selector: Search, recording: Recording, workers: int | None) -> float:
+    """Leave out point masses, spread rounded values, and count repeats for what they are worth."""
+    gap = float(np.median(recording.values.gaps))
+    if recording.bins.size >= FEW_VALUES or not recording.atoms.size:
+        points = ungroup(recording).nodes
+    else:  # the other rows have no shape of their own, so each value counts once
+        values = recording.values
+        points = replace(values, counts=np.ones(values.size), squares=values.weights**2)
     # The estimate is built on the tied rows, so it would be a comb below this.
-    least = SMOOTH_STEPS * (rounding.resolution or float(np.median(summary.gaps)))
-    return run_selector(selector, points, max(least, _finest(points)), workers)
+    least = SMOOTH_STEPS * (recording.resolution or gap)
+    return run_selector(selector, points, least, workers)
 
 
 def check_bandwidth(source: Source, bandwidth: float, name: str = "bandwidth") -> float:

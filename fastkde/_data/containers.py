@@ -80,7 +80,7 @@ def as_column(data: Any, name: str) -> Column:
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Column(data)
     if isinstance(data, Aggregate):
-        raise TypeError(f"{name} must hold the rows themselves, not a sketch of them")
+        raise TypeError(f"{name} must hold the rows themselves, not a sketch or histogram of them")
     if isinstance(data, np.ma.MaskedArray):
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
     if len(columns := table_columns(data) or {}) == 1:

@@ -25,7 +25,6 @@ class NeedsRows(ValueError):
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} needs the rows themselves, not a sketch or Dask data; pass an array. "
-            "A sketch serves KDE, select_bandwidth, dip_test, find_modes, suggest_transform and "
-            "the fits"
+            f"{self.args[0]} needs the rows themselves, not a sketch, a histogram or Dask data; "
+            "pass an array"
         )

@@ -1,22 +1,35 @@
-"""The two doors by which data comes in, whether it is rows, a sketch or a Dask collection."""
+"""The two doors by which data come in: as rows, counts, a histogram, a sketch or Dask's."""
 
-from .._types import ArrayLike, NanPolicy
-from .containers import as_column, is_lazy
-from .matrix import Matrix, checked_matrix
+from typing import cast
+
+from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable
+from .containers import as_column, dimensions_of, is_lazy
+from .histogram import Histogram, from_plottable, histogram_source, is_plottable
+from .matrix import Matrix, checked_matrix, counted_matrix
 from .options import as_workers, check_choice
-from .rows import checked_rows
+from .rows import checked_rows, counted_rows
 from .sketch import Sketch, sketch_of
-from .sketch_matrix import sketch_matrix
+from .sketch_matrix import matrix_of_line, sketch_matrix
 from .sketch_source import sketch_source
 from .source import Source
+from .tabulated import tabulate
 
 
-def _as_sketch(data: object, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch | None:
-    if not isinstance(data, Sketch):
-        return sketch_of(data, weights, nan_policy) if is_lazy(data) else None
+def _as_aggregate(
+    data: object, weights: ArrayLike | None, counts: Counts, nan_policy: NanPolicy
+) -> Aggregate | None:
+    if is_lazy(data):
+        return sketch_of(data, weights, counts, nan_policy)
+    if is_plottable(data):
+        data = from_plottable(cast(Plottable, data))
+    if not isinstance(data, Aggregate):
+        return None
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    if weights is not None:
-        raise ValueError("weights cannot be given with a sketch; pass them to its update")
+    if weights is not None or counts is not None:
+        name = "weights" if weights is not None else "counts"
+        if isinstance(data, Sketch):
+            raise ValueError(f"{name} cannot be given with a sketch; pass them to its update")
+        raise ValueError(f"{name} cannot be given with a histogram; scale its own counts")
     return data
 
 
@@ -26,12 +39,20 @@ def as_source(
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
     copy: bool = False,
+    counts: Counts = None,
 ) -> Source:
-    """Check one-dimensional data and its weights. Without `copy`, float64 input is only viewed."""
+    """Check one column. Without `copy`, float64 input is only viewed."""
     workers = as_workers(workers)
-    if sketch := _as_sketch(data, weights, nan_policy):
-        return sketch_source(sketch, workers)
-    return checked_rows([as_column(data, "data")], weights, nan_policy, workers, copy)[0][0]
+    aggregate = _as_aggregate(data, weights, counts, nan_policy)
+    if isinstance(aggregate, Sketch):
+        return sketch_source(aggregate, workers)
+    if isinstance(aggregate, Histogram):
+        return histogram_source(aggregate, workers)
+    columns = [as_column(data, "data")]
+    if counts is None:
+        return checked_rows(columns, weights, nan_policy, workers, copy)[0][0]
+    (rows,), checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
+    return tabulate(rows, checked)
 
 
 def as_matrix(
@@ -40,9 +61,15 @@ def as_matrix(
     nan_policy: NanPolicy,
     workers: int | None,
     copy: bool = False,
+    counts: Counts = None,
 ) -> Matrix:
     """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
     workers = as_workers(workers)
-    if sketch := _as_sketch(data, weights, nan_policy):
-        return sketch_matrix(sketch, workers)
-    return checked_matrix(data, weights, nan_policy, workers, copy)
+    aggregate = _as_aggregate(data, weights, counts, nan_policy)
+    if isinstance(aggregate, Sketch) and dimensions_of(aggregate) > 1:
+        return sketch_matrix(aggregate, workers)
+    if aggregate is not None:
+        return matrix_of_line(as_source(aggregate, workers=workers))
+    if counts is None:
+        return checked_matrix(data, weights, nan_policy, workers, copy)
+    return counted_matrix(data, weights, counts, nan_policy, workers)

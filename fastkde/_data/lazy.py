@@ -1,13 +1,14 @@
 """Dask collections. Their rows stay where they are; only summaries travel."""
 
-from collections.abc import Callable
+import numbers
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from .._engine.compile import Floats
-from .._types import ArrayLike, Lazy, Values
+from .._types import ArrayLike, Counts, Lazy, Values
 from .containers import is_lazy
 from .units import PLAIN
 
@@ -51,20 +52,22 @@ def merge_tree(parts: list["Delayed"]) -> "Delayed":
     return delayed(parts[0])
 
 
-def summarise_blocks(
-    data: Lazy, weights: ArrayLike | None, task: Callable[[ArrayLike, ArrayLike | None], Part]
-) -> Part:
-    """The merger of what `task` makes of each block of rows and its weights."""
+def summarise_blocks(data: Lazy, beside: Mapping[str, Counts], task: Callable[..., Part]) -> Part:
+    """The merger of what `task` makes of each block of rows, and of the columns `beside` it."""
     from dask import delayed
 
-    blocks = blocks_of(data)
-    weight_blocks = [None] * len(blocks) if weights is None else blocks_of(_aligned(weights, data))
-    if len(weight_blocks) != len(blocks):
-        raise ValueError("weights is not partitioned as data is; take both from one data frame")
-    return merge_tree(list(map(delayed(task), blocks, weight_blocks))).compute()
+    columns = [blocks_of(data)]
+    for name, column in beside.items():
+        if column is None or isinstance(column, numbers.Real):
+            columns.append([column] * len(columns[0]))
+        else:
+            columns.append(blocks_of(_aligned(column, data, name)))
+        if len(columns[-1]) != len(columns[0]):
+            raise ValueError(f"{name} is not partitioned as data is; take both from one data frame")
+    return merge_tree(list(map(delayed(task), *columns))).compute()
 
 
-def _aligned(weights: Any, data: Any) -> object:
+def _aligned(weights: Any, data: Any, name: str) -> object:
     """The weights in blocks as long as the data's."""
     if is_lazy(weights) and not (hasattr(weights, "chunks") and hasattr(data, "chunks")):
         return weights
@@ -80,11 +83,10 @@ def _aligned(weights: Any, data: Any) -> object:
             .compute_chunk_sizes()
             .chunks[0]
         )
-    weights = array.asarray(weights if is_lazy(weights) else PLAIN.inward(weights, "weights"))
+    weights = array.asarray(weights if is_lazy(weights) else PLAIN.inward(weights, name))
     if weights.shape[:1] != (sum(sizes),):
         raise ValueError(
-            f"weights has shape {weights.shape}, but data has {sum(sizes):,} rows; "
-            "pass one weight per row"
+            f"{name} has shape {weights.shape}, but data has {sum(sizes):,} rows; pass one per row"
         )
     return weights.rechunk({0: sizes})
 

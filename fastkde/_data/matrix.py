@@ -1,7 +1,7 @@
 """The checked sample in several dimensions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ from .._engine.compile import ABSENT, Floats, Ints, dot, frozen
 from .._engine.row_scan import central_sums, column_extremes
 from .._engine.scan import sort
 from .._engine.tally import rows_within
-from .._types import ArrayLike, NanPolicy
+from .._types import ArrayLike, Counts, Name, NanPolicy
 from .containers import MOST_COLUMNS, split_columns
 from .options import check_choice, counted
-from .rows import COMFORTABLE, checked_rows
+from .rows import COMFORTABLE, checked_rows, counted_rows
 from .source import Map, Rows, Source
 from .space import Space
+from .tabulated import tabulate
 from .units import PLAIN
 
 
@@ -142,17 +143,67 @@ def checked_matrix(
     if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
         return matrix
     names, columns = split_columns(data, "data")
-    samples, _ = checked_rows(columns, weights, nan_policy, workers, False)
-    rows = frozen(np.column_stack([sample.values for sample in samples]))
-    lows, highs = np.array([sample.extent for sample in samples]).T
-    units = tuple(sample.units for sample in samples)
-    return Matrix(
-        rows,
-        frozen(samples[0].weights.copy()),
-        lows,
-        highs,
-        Space(units, names),
-        samples[0].workers,
+    return _stacked(checked_rows(columns, weights, nan_policy, workers, False)[0], names)
+
+
+def _stacked(columns: list[Rows], names: tuple[Name, ...] | None) -> Matrix:
+    rows = frozen(np.column_stack([column.values for column in columns]))
+    lows, highs = np.array([column.extent for column in columns]).T
+    space = Space(tuple(column.units for column in columns), names)
+    return Matrix(rows, frozen(columns[0].weights.copy()), lows, highs, space, columns[0].workers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountedMatrix(Matrix):
+    """Each row stands for `counts` rows, whose weights add up to its own."""
+
+    counts: Floats
+
+    @property
+    def count(self) -> int:
+        return max(round(self.counts.sum()), 1)
+
+    @cached_property
+    def effective_size(self) -> float:
+        return self.total_weight**2 / dot(self.weights, self.weights / self.counts)
+
+    def column(self, axis: int) -> Source:
+        rows = super().column(axis).points
+        return tabulate(replace(rows, weights=self.weights / self.counts), self.counts)
+
+    def with_rows(
+        self, rows: Floats, weights: Floats | None = None, axes: Sequence[int] | None = None
+    ) -> Matrix:
+        plain = super().with_rows(rows, weights, axes)
+        if weights is not None or len(rows) != self.size:
+            return plain
+        return replace(self, rows=plain.rows, lows=plain.lows, highs=plain.highs, space=plain.space)
+
+    def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
+        order, size = np.argsort(places), min(self.count, most)
+        ranks = np.sort(np.random.default_rng(1).choice(self.count, size, replace=False))
+        rows = order[self.counts[order].cumsum()[:-1].searchsorted(ranks + 0.5)]
+        return self.rows[rows], (self.weights / self.counts)[rows]
+
+
+def counted_matrix(
+    data: object,
+    weights: ArrayLike | None,
+    counts: Counts,
+    nan_policy: NanPolicy,
+    workers: int | None,
+) -> Matrix:
+    names, columns = split_columns(data, "data")
+    samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
+    plain = _stacked(samples, names)
+    return CountedMatrix(
+        rows=plain.rows,
+        weights=frozen(checked * plain.weights if plain.weights.size else checked),
+        lows=plain.lows,
+        highs=plain.highs,
+        space=plain.space,
+        workers=workers,
+        counts=checked,
     )
 
 

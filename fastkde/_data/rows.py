@@ -20,6 +20,8 @@ COMFORTABLE = 1e20
 OFFSET = 1e10
 #: The largest internal magnitude; its square must still be a float.
 LARGEST = 1e150
+#: Far above any real count, and low enough for sums of squared counts to stay exact enough.
+MOST_COUNT = 1e15
 
 
 def checked_rows(
@@ -137,3 +139,37 @@ def well_scaled(sample: Rows) -> Rows:
         )
     scale = math.ldexp(0.5, math.frexp(typical)[1])  # a power of two, so no digit changes
     return replace(sample.mapped(lambda values: values / scale), units=Units(scale=scale))
+
+
+def checked_counts(counts: object, size: int, kept: Bools | None) -> Floats:
+    """The counts of the kept rows, from one for each row or one for all."""
+    values = PLAIN.inward(counts, "counts")
+    if values.shape not in ((), (size,), (size, 1)):
+        raise ValueError(
+            f"counts has shape {values.shape}, but data has {counted(size, 'row')}; "
+            "pass one count per row, or one number for all"
+        )
+    values = np.broadcast_to(values.ravel(), size)
+    values = values if kept is None else values[kept]
+    if bad := int(np.count_nonzero(~((values >= 0) & (values <= MOST_COUNT)))):
+        found = counted(bad, "negative, NaN or vast value")
+        raise ValueError(f"counts holds {found}; pass numbers from 0 to {MOST_COUNT:g}")
+    return np.where(values < 1 / MOST_COUNT, 0.0, values)
+
+
+def counted_rows(
+    columns: list[Column],
+    weights: ArrayLike | None,
+    counts: object,
+    nan_policy: NanPolicy,
+    workers: int | None,
+) -> tuple[list[Rows], Floats, Bools]:
+    """The rows with a positive count, those counts, and which of the given rows they are."""
+    samples, kept = checked_rows(columns, weights, nan_policy, workers, False)
+    kept = np.ones(samples[0].size, np.bool_) if kept is None else kept
+    values = checked_counts(counts, kept.size, kept)
+    if not values.any():
+        raise ValueError("counts are all zero; give at least one row a positive count")
+    positive = values > 0
+    kept[kept.nonzero()[0]] = positive
+    return [sample.subset(positive) for sample in samples], values[positive], kept

@@ -15,13 +15,13 @@ import numpy as np
 from .._engine import digest, scan
 from .._engine.compile import ABSENT, Floats, frozen
 from .._pickling import Versioned
-from .._types import Aggregate, ArrayLike, Lazy, NanPolicy
+from .._types import Aggregate, ArrayLike, Counts, Lazy, NanPolicy
 from . import sketch_file
 from .containers import Column, dimensions_of, is_lazy, split_columns
 from .errors import MismatchedColumns
 from .lazy import summarise_blocks
 from .options import as_workers, check_choice
-from .rows import checked_weights, usable_rows
+from .rows import checked_counts, checked_weights, usable_rows
 from .sketch_file import Header
 from .units import EXACT_INTEGERS, PLAIN, TimeUnits
 
@@ -74,7 +74,7 @@ class Sketch(Aggregate, Versioned):
     def count(self) -> int:
         """The rows added, but for those left out or of weight 0."""
         with self._lock:
-            return int(self._digest.table[:, 4**self._digest.dimensions].sum()) + len(
+            return round(self._digest.table[:, 4**self._digest.dimensions].sum()) + len(
                 self._waiting[0]
             )
 
@@ -91,6 +91,7 @@ class Sketch(Aggregate, Versioned):
         chunk: ArrayLike,
         *,
         weights: ArrayLike | None = None,
+        counts: Counts = None,
         nan_policy: NanPolicy = "raise",
         workers: int | None = None,
     ) -> Self:
@@ -102,6 +103,8 @@ class Sketch(Aggregate, Versioned):
             The rows, in memory or in Dask.
         weights : array-like of shape (n,), optional
             They must be on one scale across chunks; a row without one has weight 1.
+        counts : array-like of shape (n,), or a number, optional
+            How many observations each row stands for.
         nan_policy, workers
             As for `KDE`.
 
@@ -113,8 +116,8 @@ class Sketch(Aggregate, Versioned):
         check_choice(nan_policy, "nan_policy", ("raise", "omit"))
         workers = as_workers(workers)
         if not is_lazy(chunk):
-            return self._add_chunk(chunk, weights, nan_policy, workers, "chunk")
-        other = sketch_of(chunk, weights, nan_policy)
+            return self._add_chunk(chunk, weights, counts, nan_policy, workers, "chunk")
+        other = sketch_of(chunk, weights, counts, nan_policy)
         with self._lock:
             both = self.merge(other)
             self._header, self._digest, self._waiting = both._header, both._digest, both._waiting
@@ -124,6 +127,7 @@ class Sketch(Aggregate, Versioned):
         self,
         chunk: object,
         weights: ArrayLike | None,
+        counts: Counts,
         nan_policy: NanPolicy,
         workers: int | None,
         name: str,
@@ -138,7 +142,9 @@ class Sketch(Aggregate, Versioned):
                 f"a sketch has one or two dimensions, but there are {len(columns):,} columns; "
                 "pass one or two of them, or for all take a sample that fits in memory"
             )
-        rows, row_weights = _checked_rows(columns, weights, nan_policy, workers, name)
+        rows, row_weights, row_counts = _checked_rows(
+            columns, weights, counts, nan_policy, workers, name
+        )
         if not len(rows):
             return self
         kinds, zones, lossy = zip(*map(_describe, columns, rows.T), strict=True)
@@ -148,6 +154,10 @@ class Sketch(Aggregate, Versioned):
             if self._header is None:
                 self._digest, self._waiting = digest.empty_digest(len(columns)), (rows[:0], ABSENT)
             self._header = _joined(self._header, header, name)
+            if row_counts.size:
+                table = digest.of_counts(rows, row_weights, row_counts)
+                self._digest = digest.merged([self._digest, table])
+                return self
             while len(rows):  # few at first, since rows with no cell yet are read again
                 size = SLAB if len(rows) <= SLAB // 8 or self.count > SLAB // 16 else SLAB // 8
                 self._add(rows[:size], row_weights[:size], workers)
@@ -237,14 +247,20 @@ def header_of(sketch: Sketch) -> Header | None:
     return sketch._header
 
 
-def _sketch_block(rows: ArrayLike, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch:
-    return Sketch()._add_chunk(rows, weights, nan_policy, 1, "one block of data")
+def _sketch_block(
+    rows: ArrayLike, weights: ArrayLike | None, counts: Counts, nan_policy: NanPolicy
+) -> Sketch:
+    return Sketch()._add_chunk(rows, weights, counts, nan_policy, 1, "one block of data")
 
 
-def sketch_of(data: Lazy, weights: ArrayLike | None, nan_policy: NanPolicy) -> Sketch:
+def sketch_of(
+    data: Lazy, weights: ArrayLike | None, counts: Counts, nan_policy: NanPolicy
+) -> Sketch:
     """Sketch each block where it lies."""
     Sketch().update(np.empty((0, dimensions_of(data))), nan_policy=nan_policy)  # refuses at once
-    return summarise_blocks(data, weights, partial(_sketch_block, nan_policy=nan_policy))
+    return summarise_blocks(
+        data, {"weights": weights, "counts": counts}, partial(_sketch_block, nan_policy=nan_policy)
+    )
 
 
 def _restore(header: Header | None, lines: Floats) -> Sketch:
@@ -284,13 +300,15 @@ def _plain_values(column: Column) -> Floats:
 def _checked_rows(
     columns: list[Column],
     weights: ArrayLike | None,
+    counts: Counts,
     nan_policy: NanPolicy,
     workers: int | None,
     name: str,
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
+    """The rows that count, with their weights and counts if they have any."""
     parts, kept = list(map(_plain_values, columns)), None
     if not parts[0].size:
-        return np.empty((0, len(parts))), ABSENT
+        return np.empty((0, len(parts))), ABSENT, ABSENT
     for values, column in zip(parts, columns, strict=True):
         marked = column.null is not None or column.masked is not None
         if marked or not math.isfinite(sum(scan.extremes(values, workers))):
@@ -298,12 +316,20 @@ def _checked_rows(
             kept = usable if kept is None else kept & usable
     rows = parts[0].reshape(-1, 1) if len(parts) == 1 else np.column_stack(parts)
     size, rows = len(rows), rows if kept is None else rows[kept]
-    if weights is None or not len(rows):
-        return rows, ABSENT
-    weights, low, high = checked_weights(weights, size, kept)
-    if high > HEAVIEST:
-        raise ValueError(f"weights holds a value over {HEAVIEST:g}; scale all chunks' weights down")
-    return (rows, weights) if low > 0 else (rows[weights > 0], weights[weights > 0])
+    row_weights = row_counts = ABSENT
+    if weights is not None and len(rows):
+        row_weights, _, high = checked_weights(weights, size, kept)
+        if high > HEAVIEST:
+            raise ValueError(
+                f"weights holds a value over {HEAVIEST:g}; scale all chunks' weights down"
+            )
+    if counts is not None:
+        row_counts = checked_counts(counts, size, kept)
+    if row_weights.all() and row_counts.all():
+        return rows, row_weights, row_counts
+    positive = np.all([part > 0 for part in (row_weights, row_counts) if part.size], axis=0)
+    row_weights, row_counts = (a[positive] if a.size else a for a in (row_weights, row_counts))
+    return rows[positive], row_weights, row_counts
 
 
 def _describe(column: Column, values: Floats) -> tuple[str, str | None, bool]:

@@ -11,7 +11,7 @@ from .errors import NeedsRows
 from .matrix import CellErrors, Matrix
 from .sketch import Sketch
 from .sketch_cells import Spans, offsets_across, spans_of
-from .sketch_source import contents, in_units, source_of
+from .sketch_source import contents, in_units
 from .source import Map, Source
 from .space import Space
 from .summarise import SORTED_ROWS
@@ -66,23 +66,25 @@ class SketchMatrix(Matrix):
         return self.rows[rows] + jitter * self.errors.widths[rows], np.ones(size)
 
 
+def matrix_of_line(line: Source) -> Matrix:
+    """One summarised column."""
+    points, (lows, highs) = line.points, np.array(line.extent)[:, None]
+    return SketchMatrix(
+        rows=points.values[:, None],
+        weights=points.weights,
+        lows=lows,
+        highs=highs,
+        space=Space((line.units,)),
+        workers=line.workers,
+        row_count=line.count,
+        evidence=line.summary.effective_size,
+        errors=CellErrors(np.zeros((points.size, 1)), ABSENT),
+        line=line,
+    )
+
+
 def sketch_matrix(sketch: Sketch, workers: int | None) -> Matrix:
     header, lines = contents(sketch)
-    if len(header.kinds) == 1:
-        line = source_of(header, lines, workers)
-        points, (lows, highs) = line.points, np.array(line.extent)[:, None]
-        return SketchMatrix(
-            rows=points.values[:, None],
-            weights=points.weights,
-            lows=lows,
-            highs=highs,
-            space=Space((line.units,)),
-            workers=workers,
-            row_count=line.count,
-            evidence=line.summary.effective_size,
-            errors=CellErrors(np.zeros((points.size, 1)), ABSENT),
-            line=line,
-        )
     columns = lines.T.copy()
     sums, (counts, squares), ends = columns[:16].reshape(4, 4, -1), columns[16:18], columns[18:]
     x, y = (
@@ -98,7 +100,8 @@ def sketch_matrix(sketch: Sketch, workers: int | None) -> Matrix:
     shares[..., exact] = np.array([[1.0, 0], [0, 0]])[..., None]
     kept, space = shares > 1e-14, Space((x_units, y_units), header.names)
     rows, weights = frozen(rows[kept]), frozen((shares * x.weights)[kept])
-    if exact.all() and not header.weighted and counts.sum() <= SORTED_ROWS:
+    whole = (counts == np.rint(counts)).all() and not header.weighted
+    if exact.all() and whole and counts.sum() <= SORTED_ROWS:
         rows = frozen(rows.repeat(counts.astype(np.int64), axis=0))
         return Matrix(rows, ABSENT, *column_extremes(rows, 1), space, workers)
     cells = kept.nonzero()[2]

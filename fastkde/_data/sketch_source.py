@@ -1,6 +1,5 @@
 """A sketch of one column as a `Source`: two weighted points for each cell."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,13 +8,15 @@ import numpy as np
 from .._engine import digest
 from .._engine.compile import ABSENT, Floats
 from .._engine.octaves import Budget
+from .overlay import moved
 from .rows import LARGEST, well_scaled
 from .sketch import Sketch, snapshot
-from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart, with_natural_gaps
+from .sketch_cells import Spans, spans_of, summary_of, with_atoms_apart
 from .sketch_file import Header
 from .source import Map, PointErrors, Rows, Source, Steps, Test, ends_and_ranks
-from .summarise import LEAST_SPIKE, SORTED_ROWS
-from .summary import Summary, join, piece_counts, split_evenly
+from .summarise import SORTED_ROWS
+from .summary import Summary, piece_counts, split_evenly
+from .tabulated import Tabulated
 from .units import PLAIN, Units, time_units_around
 
 #: Integers and times that lost digits must span this many floats, or that loss would show.
@@ -95,7 +96,7 @@ class SketchSource(Source):
     def mapped(self, function: Map, slope: Map | None = None) -> "SketchSource":
         points = self.gauss_points.mapped(function)
         slopes = slope(self.gauss_points.values) if slope else 1
-        nodes = self.summary.mapped(function) if slope else _moved(self.summary, function)
+        nodes = self.summary.mapped(function) if slope else moved(self.summary, function)
         return replace(
             self,
             low=min(nodes.extent[0], points.low),
@@ -134,48 +135,6 @@ class SketchSource(Source):
                 "many of the rows lie in a spike too narrow, and too far from 0, for a sketch to "
                 "resolve; subtract its position from every value, or pass a number as bandwidth"
             )
-
-
-def _overlaid(cells: Summary) -> Summary:
-    """Cells from different turns of a circle, each spread evenly over one set of bins."""
-    low, high, widths = cells.values.min(), cells.values.max(), cells.highs - cells.lows
-    usual = float(np.average(widths, weights=cells.weights))
-    if usual > (high - low) / 16:
-        raise ValueError(
-            "the sketch's cells are too wide for so short a period; take each value modulo the "
-            "period before adding it"
-        )
-    edges = np.linspace(low, high, int(min(4 * (high - low) / usual, 1 << 14)))
-    starts = np.minimum(cells.lows.clip(low), edges[-2])
-    stops = np.maximum(cells.highs.clip(max=high), starts + (edges[1] - edges[0]))
-    knots = np.append(starts, stops)
-    order = np.argsort(knots)
-    # A row lies at each end of a cell. Spreading those too would leave a dent between cells.
-    outer, ends, sums = 1 / np.maximum(cells.counts, 2), np.append(cells.lows, cells.highs), []
-    for total in cells.arrays()[3:]:
-        at_ends = np.histogram(ends.clip(low, high), edges, weights=np.tile(total * outer, 2))[0]
-        inner = total * (1 - 2 * outer)
-        rates = np.append(inner, -inner)[order] / np.tile(stops - starts, 2)[order]
-        below = np.append(0, (rates.cumsum()[:-1] * np.diff(knots[order])).cumsum())
-        sums.append(at_ends + np.diff(np.interp(edges, knots[order], below)))
-    bins = Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
-    return with_natural_gaps(bins.take((np.array(sums) > 0).all(axis=0) & (bins.counts > 1e-3)))
-
-
-def _moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
-    """The nodes each moved whole, then shared out or trimmed where they would overlap."""
-    values = function(summary.values)
-    starts, stops = (values + (end - summary.values) for end in (summary.lows, summary.highs))
-    nodes = join(replace(summary, values=values, lows=starts, highs=stops))
-    if nodes.widest and (nodes.gaps <= 0).mean() > 0.01:
-        heavy = nodes.tied & (nodes.counts > LEAST_SPIKE)
-        nodes = join(nodes.take(heavy), _overlaid(nodes.take(~heavy)))
-    reaches = np.diff(nodes.values) * 0.499
-    lows, highs = nodes.lows.copy(), nodes.highs.copy()
-    overlap = (nodes.gaps <= 0).nonzero()[0]
-    highs[overlap] = np.minimum(highs[overlap], nodes.values[overlap] + reaches[overlap])
-    lows[overlap + 1] = np.maximum(lows[overlap + 1], nodes.values[overlap + 1] - reaches[overlap])
-    return replace(nodes, lows=lows, highs=highs)
 
 
 def contents(sketch: Sketch) -> tuple[Header, Floats]:
@@ -227,8 +186,11 @@ def source_of(header: Header, lines: Floats, workers: int | None) -> Source:
     columns = lines.T.copy()
     spans = with_atoms_apart(spans_of(columns[:4], *columns[4:]))
     spans, units = in_units(spans, header, 0)
-    if spans.counts.sum() <= SORTED_ROWS and not header.weighted:
-        return Rows.of(spans.lows.repeat(spans.counts.astype(np.int64)), ABSENT, units, workers)
+    if not header.weighted and (spans.lows == spans.highs).all():  # every value was kept
+        counts = spans.counts.astype(np.int64)
+        if counts.sum() <= SORTED_ROWS and (counts == spans.counts).all():
+            return Rows.of(spans.lows.repeat(counts), ABSENT, units, workers)
+        return Tabulated.of(spans.nodes(), units, workers)
     places, share = spans.gauss_rule()
     weights = np.append((1 - share) * spans.weights, share * spans.weights)
     widths = (spans.highs - spans.lows) * (spans.counts > 2)  # two points are two rows exactly

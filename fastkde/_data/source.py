@@ -12,12 +12,16 @@ import numpy as np
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
 from .errors import NeedsRows
+from .noise import is_grain
+from .recording import Recording, describe
 from .summarise import exact_quantiles, summarise, summarise_evenly
 from .summary import Summary, of_sorted
 from .units import TimeUnits, Units
 
 #: In bandwidths: nodes this narrow change a selector's result by well under 1%.
 NODE_WIDTH = 1 / 8
+#: Rows that are sorted in about the time that a fit takes.
+QUICK_SORT = 1 << 19
 
 Test = Callable[[Floats], Bools]
 Map = Callable[[Floats], Floats]
@@ -117,6 +121,18 @@ class Source(ABC):
         """Refuse to guess a shape that the summary hides."""
         return
 
+    @cached_property
+    def recording(self) -> Recording:
+        return describe(self.summary)
+
+    @property
+    def constant(self) -> bool:
+        """Whether the values differ by no more than arithmetic noise."""
+        width, size = self.high - self.low, abs(self.low - self.units.zero)
+        if not 0 < width < 1e-4 * size or isinstance(self.units, TimeUnits):
+            return width == 0
+        return not self.summary.widest and is_grain(self.summary.gaps, width)
+
     @property
     def extent(self) -> Interval:
         return self.low, self.high
@@ -136,7 +152,7 @@ class Source(ABC):
 
     def require_spread(self, purpose: str, remedy: str) -> None:
         """`remedy` may hold "{length}", for a number or a duration."""
-        if self.low == self.high:
+        if self.constant:
             cause = "has one row" if self.count == 1 else "is constant"
             length = "a duration" if isinstance(self.units, TimeUnits) else "a number"
             raise ValueError(f"data {cause}, so {purpose}; {remedy.format(length=length)}")
@@ -182,6 +198,15 @@ class Rows(Source):
         if width < np.median(self.summary.gaps):
             return of_sorted(*self.ordered)
         return summarise_evenly(self.values, self.weights, self.extent, width, self.workers)
+
+    @cached_property
+    def recording(self) -> Recording:
+        """A cell hides the ties within it, so the rows are sorted where those may matter."""
+        rough = describe(self.summary)
+        tied = rough.values.counts[rough.values.tied].sum() > 0.001 * self.size
+        if rough.values.widest and ((tied and self.size <= QUICK_SORT) or rough.dispersion > 1.5):
+            return describe(of_sorted(*scan.sort(self.values, self.weights, self.workers)))
+        return rough
 
     def distinct(self) -> Summary:
         return of_sorted(*self.ordered)

@@ -12,6 +12,8 @@ from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot
 #: A weight is judged beside this many effective rows on each side, and counts as at least this
 #: share of theirs.
 STEADY_ROWS, STEADY_SHARE = 100, 0.3
+#: Nor is any stretch judged by less than this share of the weight that is usual overall.
+LIGHTEST = 0.1
 #: A limit on memory when nodes are cut up.
 MOST_PIECES = 1 << 21
 
@@ -114,6 +116,13 @@ class Summary:
             return replace(self, values=values, lows=values, highs=values)
         return replace(self, values=values, lows=function(self.lows), highs=function(self.highs))
 
+    def with_counts(self, counts: Floats) -> "Summary":
+        """The same nodes, each with only `counts` of its rows."""
+        share = counts / self.counts
+        return replace(
+            self, counts=counts, weights=self.weights * share, squares=self.squares * share
+        )
+
     def grouped(self, starts: Ints) -> "Summary":
         """Merge each run of nodes, from one of `starts` to the next."""
         sizes = np.diff(starts, append=self.size)
@@ -162,9 +171,9 @@ def with_exact_ends(summary: Summary) -> Summary:
 
 
 def with_steady_weights(summary: Summary) -> Summary:
-    """Count no row as lighter than is usual around it.
+    """Rows with tiny weights do not count as extra evidence.
 
-    Between heavy rows lie many light ones, which would pass for firm evidence of a hole.
+    Between heavy rows lie many light ones, which would otherwise pass for a sure hole.
     """
     counts, weights, squares = summary.arrays()[3:]
     rows = counts.cumsum()
@@ -173,7 +182,9 @@ def with_steady_weights(summary: Summary) -> Summary:
     reach = STEADY_ROWS * rows[-1] / summary.effective_size
     block = (rows / reach).astype(np.int64)
     near, mass = (np.convolve(np.bincount(block, a), [1, 1, 1])[1:-1] for a in (squares, weights))
-    usual = (near / np.maximum(mass, 1e-300))[block]
+    usual = np.maximum(near / np.maximum(mass, 1e-300), LIGHTEST * squares.sum() / weights.sum())[
+        block
+    ]
     return replace(summary, squares=np.maximum(squares, STEADY_SHARE * usual * weights))
 
 

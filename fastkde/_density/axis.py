@@ -116,13 +116,25 @@ class Axis:
         """Data on a circle, cut open where they are sparsest, since selectors work on a line."""
         if self.period is None or source.low == source.high:
             return source
-        cut = emptiest_cut(source.summary, self.period)
-        return source.mapped(partial(wrap, turn=(cut, cut + self.period)))
+        return source.mapped(partial(wrap, turn=self.emptiest_turn(source)))
+
+    def emptiest_turn(self, source: Source) -> Interval:
+        period = self.bounds[1] - self.bounds[0]
+        cut = emptiest_cut(source.summary, period)
+        return cut, cut + period
 
 
-def circle(units: Units, period: float) -> tuple[float, float]:
-    """The turn that starts at 0; for times, the one that holds the bulk of the data."""
-    start = -(-units.zero % period) if units.dated else units.zero
+def circle(source: Source, period: float) -> Interval:
+    """The turn that starts at 0, unless the data lie in the one that is centred on it.
+
+    For times, it is the turn that holds the bulk of the data.
+    """
+    zero = source.units.zero
+    if source.units.dated:
+        start = -(-zero % period)
+    else:
+        centred = zero - period / 2 <= source.low < zero and source.high <= zero + period / 2
+        start = zero - period / 2 if centred else zero
     return start, start + period
 
 

@@ -140,6 +140,8 @@ class GaussianSum(KernelSum):
         return logs
 
     def rough_pdf(self, x: Floats) -> Floats:
+        if self.sample.size <= 8:  # no quicker for being rough
+            return self.pdf(x)
         return np.maximum(self._rough.sums(x), 0) / (self.sample.total_weight * self.bandwidth)
 
     def _mean(self, x: Floats, order: int) -> Floats:

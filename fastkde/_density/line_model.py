@@ -13,6 +13,7 @@ from .._types import Value
 from . import grid
 from .axis import UNBOUNDED, Axis
 from .base import Density
+from .discrete import Discrete
 from .model import Model
 from .peaks import find_peaks
 from .quantiles import ppf
@@ -38,6 +39,7 @@ class Fit:
     rest: Density | None = None
     #: For a kernel sum, the most that a sketch can change it, as a share of the peak.
     error: float | None = 0.0
+    discrete: Discrete | None = None
 
     @property
     def smooth_part(self) -> Density | None:
@@ -63,7 +65,8 @@ class LineModel(Model):
         self.kernel, self.count, self.workers = settings.kernel, source.count, source.workers
         self.bandwidths = np.array([fit.bandwidth])
         self.covariance = self.bandwidths[None] ** 2
-        self.adaptive = settings.adaptive
+        self.adaptive, self.discrete = settings.adaptive, fit.discrete is not None
+        self._distribution = fit.discrete or fit.density
         # Compact sums read the rows, so they gain from many neighbours.
         self.piece = 1 << 20 if settings.kernel.compact else 1 << 16
 
@@ -88,16 +91,26 @@ class LineModel(Model):
     def cdf(self, x: Floats) -> Floats:
         finite = np.isfinite(x[:, 0])
         if finite.all():
-            return self.density.cdf(x[:, 0])
+            return self._distribution.cdf(x[:, 0])
         masses = (x[:, 0] > 0) * 1.0
-        masses[finite] = self.density.cdf(x[finite, 0])
+        masses[finite] = self._distribution.cdf(x[finite, 0])
         return masses
 
+    def pmf(self, x: Floats) -> Floats:
+        if self.fit.discrete is not None:
+            return self.fit.discrete.pmf(x[:, 0])
+        half = (self.fit.resolution or 0) / 2
+        below = self.density.cdf(np.nextafter(x[:, 0] - half, -np.inf))
+        masses = np.maximum(self.density.cdf(x[:, 0] + half) - below, 0)
+        return masses if half else masses * np.isin(x[:, 0], self.density.jumps)
+
     def ppf(self, levels: Floats) -> Floats:
+        if self.fit.discrete is not None:
+            return self.fit.discrete.ppf(levels)
         return ppf(self.density, levels, self.settings.rtol, self.workers, self.piece)
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        return self.density.draw(size, rng)[:, None]
+        return self._distribution.draw(size, rng)[:, None]
 
     def extent(self, axis: int) -> Interval:
         return self.density.extent()

@@ -28,6 +28,7 @@ class Model(ABC):
     #: How many points are best evaluated at once.
     piece: int
     adaptive = False
+    discrete = False
 
     @property
     def atoms(self) -> tuple[Atom, ...]:

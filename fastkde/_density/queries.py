@@ -60,6 +60,10 @@ def cdf_at(model: Model, x: object) -> object:
     return _lazily(cdf_at, model, x, "cdf") if is_lazy(x) else _at(model, x, model.cdf, None)
 
 
+def pmf_at(model: LineModel, x: object) -> object:
+    return _lazily(pmf_at, model, x, "pmf") if is_lazy(x) else _at(model, x, model.pmf, 0.0)
+
+
 def derivative_at(model: LineModel, x: object, order: int) -> object:
     if is_lazy(x):
         return _lazily(derivative_at, model, x, "derivative", order=order)

@@ -31,6 +31,8 @@ class Options(NamedTuple):
     period: object = None
     adaptive: bool = False
     rtol: float = 1e-8
+    adjust: float = 1.0
+    discrete: object = "auto"
 
 
 DEFAULTS = Options()
@@ -38,7 +40,7 @@ DEFAULTS = Options()
 
 @dataclass(frozen=True)
 class Settings:
-    """`atoms` is None, and `transform` "auto", where they are to be detected."""
+    """`atoms` and `discrete` are None, and `transform` "auto", where they are to be detected."""
 
     bandwidth: object
     kernel: Kernel
@@ -49,6 +51,10 @@ class Settings:
     period: float | None
     adaptive: bool
     rtol: float
+    adjust: float
+    discrete: bool | None
+    #: The turn in which results on a circle are given.
+    turn: Interval = UNBOUNDED
 
     @property
     def automatic(self) -> bool:
@@ -60,12 +66,14 @@ def _is_auto(option: object) -> bool:
 
 
 def check_settings(source: Source, options: Options) -> Settings:
-    bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol = options
+    bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
     if isinstance(bandwidth, str):
         check_choice(bandwidth, "bandwidth, if not a number,", ("auto", *METHODS))
     check_choice(kernel, "kernel", KERNELS)
     check_choice(transform, "transform", ("auto", None, "log", "asinh", "logit"))
     check_flag(adaptive, "adaptive")
+    if not _is_auto(discrete):
+        check_flag(discrete, 'discrete, if not "auto",')
     rtol = as_real(rtol, "rtol", LEAST_RTOL, 1)
     length = None
     if period is not None:
@@ -89,6 +97,9 @@ def check_settings(source: Source, options: Options) -> Settings:
         period=length,
         adaptive=bool(adaptive),
         rtol=rtol,
+        adjust=as_real(adjust, "adjust", 1e-3, 1e3),
+        discrete=None if _is_auto(discrete) and _is_auto(bandwidth) else discrete in (True,),
+        turn=UNBOUNDED if length is None else circle(source, length),
     )
 
 
@@ -134,7 +145,7 @@ def _check_atoms(units: Units, atoms: object) -> Floats:
 def stated_axis(source: Source, settings: Settings) -> Axis:
     """The axis that the options spell out, with nothing detected."""
     if settings.period is not None:
-        return Axis(source.units, bounds=circle(source.units, settings.period), periodic=True)
+        return Axis(source.units, bounds=settings.turn, periodic=True)
     if settings.transform in ("auto", None):
         return Axis(source.units, bounds=settings.bounds)
     transform = _named_transform(settings.transform, source, settings.bounds)

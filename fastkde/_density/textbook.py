@@ -24,6 +24,7 @@ def textbook_fit(source: Source, settings: Settings) -> Fit:
     else:
         bandwidth = axis.kernel_units.length(settings.bandwidth, "bandwidth")
         check_bandwidth(source, bandwidth)
+    bandwidth *= settings.adjust
     points, error = _served(source, bandwidth, axis, settings)
     density = kernel_estimate(points, bandwidth, axis, settings)
     return Fit(density, bandwidth, settings.bounds, axis.transform, error=error)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
 from .._engine.compile import Bools, Floats
 from .base import Density
@@ -67,6 +68,30 @@ class Log(Transform):
 
 
 @dataclass(frozen=True)
+class Root(Transform):
+    """The square root of the distance above an edge, which flattens a peak like chi-square's."""
+
+    edge: float
+    name = "sqrt"
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return self.edge, math.inf
+
+    def forward(self, x: Real) -> Floats:
+        return np.sqrt(np.subtract(x, self.edge))
+
+    def inverse(self, t: Floats) -> Floats:
+        return self.edge + np.maximum(t, 0) ** 2
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        return math.prod(0.5 - k for k in range(order)) * (x - self.edge) ** (0.5 - order)
+
+    def image(self, low: float, high: float) -> tuple[float, float]:
+        return math.sqrt(max(low - self.edge, 0)), math.sqrt(high - self.edge)
+
+
+@dataclass(frozen=True)
 class Logit(Transform):
     low: float
     high: float
@@ -85,6 +110,38 @@ class Logit(Transform):
 
     def derivative(self, x: Floats, order: int) -> Floats:
         return _log_derivative(x - self.low, order) - _log_derivative(x - self.high, order)
+
+
+@dataclass(frozen=True)
+class Probit(Transform):
+    """The normal quantile of the place between two bounds."""
+
+    low: float
+    high: float
+    name = "probit"
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def forward(self, x: Real) -> Floats:
+        above, below = np.subtract(x, self.low), np.subtract(self.high, x)
+        depth = special.ndtri(np.minimum(above, below) / (self.high - self.low))
+        return np.where(above < below, depth, -depth)
+
+    def inverse(self, t: Floats) -> Floats:
+        inset = (self.high - self.low) * special.ndtr(-np.abs(t))
+        return np.where(t < 0, self.low + inset, self.high - inset)
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        # Each derivative is a polynomial in t times a power of the first, since t'' = t t'^2.
+        t, factor = self.forward(x), np.polynomial.Polynomial([1])
+        for power in range(1, order):
+            factor = factor.deriv() + power * factor * np.polynomial.Polynomial([0, 1])
+        return (
+            factor(t)
+            * (math.sqrt(2 * math.pi) * np.exp(t * t / 2) / (self.high - self.low)) ** order
+        )
 
 
 @dataclass(frozen=True)

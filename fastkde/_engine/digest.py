@@ -194,3 +194,16 @@ def from_lines(lines: Floats, dimensions: int) -> Digest:
     return merged(
         [Digest(empty_digest(dimensions).cells._replace(shifts=floors, origins=lows), table)]
     )
+
+
+def of_counts(rows: Floats, weights: Floats, counts: Floats) -> Digest:
+    """The digest of rows that each stand for several: one cell for each, merged."""
+    dimensions, weights = rows.shape[1], weights if weights.size else np.ones(len(rows))
+    lines, terms = _zeros(len(rows), dimensions), 4**dimensions
+    lines[:, 0], lines[:, terms], lines[:, terms + 1] = (
+        weights * counts,
+        counts,
+        weights**2 * counts,
+    )
+    lines[:, terms + 2 :] = rows.repeat(2, axis=1)
+    return from_lines(lines, dimensions)

@@ -10,12 +10,15 @@ import numpy as np
 from .._data.containers import dimensions_of
 from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_generator, check_choice
+from .._data.recording import describe
+from .._data.summary import of_sorted
 from .._engine.compile import ABSENT, Floats
 from .._types import Data, NanPolicy, Seed, Ties, Value
-from .dip import dip_of, require_testable, spread_ties
+from .dip import dip_of, require_testable
 from .excess_mass import excess_mass_test
 from .kernel_tests import hall_york_test, mode_existence_test, silverman_test
 from .runt import runt_test_in_space, runt_test_on_line
+from .spread import spread_rows, spread_steps
 
 TestName = Literal["dip", "excess_mass", "silverman", "hall_york", "mode_existence", "runt"]
 METHODS = get_args(TestName)
@@ -147,9 +150,9 @@ def modality_test(
         return ModalityResult(method, modes, result.statistic, result.pvalue)
     sample = source.as_rows(f"method={method!r}")
     require_testable(sample)
-    values, units = sample.ordered[0], sample.units
+    units = sample.units
     sample = sample.with_values(
-        spread_ties(values, workers, every_row=True)[0] if ties == "spread" else values, ABSENT
+        spread_rows(sample) if ties == "spread" else sample.ordered[0], ABSENT
     )
     if method == "runt":
         return ModalityResult(
@@ -171,7 +174,9 @@ def _unrounded(values: Floats, ties: Ties, rng: np.random.Generator) -> Floats:
     """One column with its ties spread in random order, so that columns stay independent."""
     if ties == "keep":
         return values
-    spread = np.empty(values.size)
+    recording = describe(of_sorted(np.sort(values)))
+    steps, ranks = spread_steps(recording)
     order = np.lexsort((rng.random(values.size), values))
-    spread[order] = spread_ties(values[order], 1, every_row=True)[0]
+    spread = np.empty(values.size)
+    spread[order] = np.interp(np.arange(values.size), ranks, steps)
     return spread

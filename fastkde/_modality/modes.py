@@ -13,7 +13,7 @@ from .._data.intake import as_source
 from .._data.options import as_fraction, as_real
 from .._engine.compile import Ints
 from .._pickling import Versioned
-from .._types import ArrayLike, Data, Duration, NanPolicy, Scalar, Value, Whole
+from .._types import ArrayLike, Counts, Data, Duration, NanPolicy, Scalar, Value, Whole
 from .partition import MIN_DEPTH, Part, Partition, shape_model
 
 if TYPE_CHECKING:
@@ -173,6 +173,7 @@ def find_modes(
     alpha: float = 0.05,
     min_depth: float = MIN_DEPTH,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     period: Duration | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
@@ -191,7 +192,7 @@ def find_modes(
     min_depth : float
         A valley must lack this share of the lighter neighbouring mode's mass. This drops the
         narrow holes and shallow dents that large samples make significant; 0 keeps them all.
-    weights, period, nan_policy, workers
+    weights, counts, period, nan_policy, workers
         As for `KDE`. On a circle, an interval that crosses 0 has its ends in falling order.
 
     Returns
@@ -214,5 +215,5 @@ def find_modes(
     array([0, 1])
     """
     alpha, min_depth = as_fraction(alpha, "alpha"), as_real(min_depth, "min_depth", 0, math.inf)
-    source = as_source(data, weights, nan_policy, workers, copy=True)
+    source = as_source(data, weights, nan_policy, workers, copy=True, counts=counts)
     return Modes(Partition(shape_model(source, period), alpha, min_depth))

@@ -38,12 +38,12 @@ class Partition:
 
     def __init__(self, model: LineModel, alpha: float = 0.05, min_depth: float = MIN_DEPTH) -> None:
         self.model, self.alpha = model, alpha
-        summary, atoms = model.source.summary, model.density.jumps
+        summary, atoms = model.source.recording.values, model.density.jumps
         self.cuts: Floats = np.empty(0)
         self._turn: Interval | None = None
         parts = []
         if (smooth := model.fit.smooth_part) is not None:
-            parts = self._split(summary.take(~np.isin(summary.values, atoms)), smooth, min_depth)
+            parts = self._split(model.source.recording.bins, smooth, min_depth)
         for atom in atoms.tolist():
             parts.append(Part(atom, (atom, atom), summary.take(summary.values == atom), None, True))
         order = np.argsort([self.shown(part.location) for part in parts], kind="stable")
@@ -54,7 +54,7 @@ class Partition:
         x, ends = smooth.knots, rest.extent
         if smooth.periodic:  # unroll the circle from its emptiest place
             period = smooth.support[1] - smooth.support[0]
-            cut = emptiest_cut(rest, period) % period + smooth.support[0]
+            cut = float(wrap(np.array(emptiest_cut(rest, period)), smooth.support))
             ends = self._turn = cut, cut + period
             rest = join(rest.mapped(lambda values: wrap(values, ends)))
             x = np.unique(wrap(x, ends))
@@ -96,7 +96,8 @@ def shape_model(source: Source, period: Duration | None = None) -> LineModel:
     """The default model, which here also serves a constant column."""
     settings = check_settings(source, Options(period=period))
     source = stated_axis(source, settings).applied(source)
-    if source.low == source.high:  # one point mass; the width of its spike is immaterial
+    if source.constant:  # one point mass; the width of its spike is immaterial
+        source = source.mapped(lambda values: np.full(values.size, source.summary.mean))
         width = source.units.length_outward(max(abs(source.low), 1.0))
         settings = check_settings(source, Options(period=period, bandwidth=period or width))
         settings = replace(settings, atoms=np.array([source.low]))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.rounding import as_single_rows, discount_repeats, find_rounding
 from .._data.summary import Summary, with_steady_weights
 from .._engine.compile import Floats
 
@@ -50,21 +49,11 @@ def score_for(alpha: float) -> float:
     return math.sqrt(DECAY**2 - 2 * math.log(alpha / 0.05)) - DECAY + SCORE_AT_5_PERCENT
 
 
-def as_blocks(summary: Summary) -> Blocks:
+def as_blocks(bins: Summary) -> Blocks:
     """Blocks meet midway between values, so that rounding to one step makes no slope."""
-    summary = with_steady_weights(summary)
-    rounding = find_rounding(summary)
-    if not rounding.gridded:
-        points = as_single_rows(summary, summary.tied)
-    elif rounding.mixed:
-        points = rounding.evened()
-    else:
-        points = discount_repeats(summary)
-    margin = (rounding.resolution or 0) / 2 * (not rounding.mixed)
-    edges = np.r_[
-        points.lows[0] - margin, points.highs[:-1] + points.gaps / 2, points.highs[-1] + margin
-    ]
-    return Blocks(edges, points.values, points.weights, points.squares)
+    bins = with_steady_weights(bins)
+    edges = np.r_[bins.lows[0], bins.highs[:-1] + bins.gaps / 2, bins.highs[-1]]
+    return Blocks(edges, bins.values, bins.weights, bins.squares)
 
 
 def _running(values: Floats, middle: int) -> Floats:

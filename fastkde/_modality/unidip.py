@@ -12,8 +12,9 @@ from .._data.options import as_fraction, check_choice
 from .._engine.compile import Floats, frozen
 from .._engine.dip import dip
 from .._types import Data, NanPolicy, Ties, Value
-from .dip import FEWEST_ROWS, require_testable, spread_ties
+from .dip import FEWEST_ROWS, require_testable
 from .null_table import uniform_pvalue
+from .spread import spread_rows
 
 Ranks = tuple[int, int]  # a half-open range of the sorted values
 
@@ -57,8 +58,7 @@ def unidip(
     check_choice(ties, "ties", ("spread", "keep"))
     sample = as_source(data, None, nan_policy, workers).as_rows("unidip")
     require_testable(sample)
-    ordered = sample.ordered[0]
-    values = spread_ties(ordered, workers, every_row=True)[0] if ties == "spread" else ordered
+    values = spread_rows(sample) if ties == "spread" else sample.ordered[0]
     ends = (
         np.clip(values[[start, stop - 1]], *sample.extent)
         for start, stop in _clusters(values, alpha)

@@ -15,7 +15,7 @@ from .._data.intake import as_source
 from .._data.source import Source
 from .._engine.compile import Floats
 from .._modality.partition import Partition, shape_model
-from .._types import ArrayLike, Data, NanPolicy
+from .._types import ArrayLike, Counts, Data, NanPolicy
 
 #: Normality is the squared correlation of a normal Q-Q plot, over this many quantiles at most.
 QUANTILES = 1000
@@ -107,6 +107,7 @@ def suggest_transform(
     data: Data,
     *,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Suggestion:
@@ -116,7 +117,7 @@ def suggest_transform(
     ----------
     data : array-like of shape (n,)
         One column.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`.
 
     Returns
@@ -130,12 +131,12 @@ def suggest_transform(
     >>> advice.name, advice.normality_after > 0.99
     ('log', True)
     """
-    sample = as_source(data, weights, nan_policy, workers)
+    sample = as_source(data, weights, nan_policy, workers, counts=counts)
     return advice_for(sample, Partition(shape_model(sample)))
 
 
 def advice_for(sample: Source, modes: Partition) -> Suggestion:
-    if sample.low == sample.high:
+    if sample.constant:
         return Suggestion("none", {}, "the column is constant", 0.0, 0.0)
     with np.errstate(all="ignore"):
         column = _Column(sample)

@@ -14,12 +14,11 @@ from scipy import stats
 
 from .._data.intake import as_source
 from .._data.options import as_count
-from .._data.rounding import find_rounding
 from .._data.source import Source
 from .._data.summary import Summary, join, with_exact_ends
 from .._engine.compile import Ints
 from .._pickling import Versioned
-from .._types import ArrayLike, Data, NanPolicy
+from .._types import ArrayLike, Counts, Data, NanPolicy
 from .families import FITTERS, fit_any
 from .likelihood import Arguments, Family, Frozen, is_discrete, log_likelihoods
 from .points import MOST_INTERVALS, Points, all_points, few_points, group_starts
@@ -163,6 +162,7 @@ def fit_families(
     families: Iterable[str | Family] | None = None,
     extra: Iterable[str | Family] = (),
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Fits:
@@ -179,7 +179,7 @@ def fit_families(
         By default fifteen continuous families, and for counts also poisson and nbinom.
     extra : names or distributions from scipy.stats
         Fitted as well as `families`.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`. Likelihoods count the effective number of rows.
 
     Returns
@@ -199,7 +199,9 @@ def fit_families(
     """
     chosen = None if families is None else _resolve(families, "families")
     return fits_of(
-        as_source(data, weights, nan_policy, workers, copy=True), chosen, _resolve(extra, "extra")
+        as_source(data, weights, nan_policy, workers, copy=True, counts=counts),
+        chosen,
+        _resolve(extra, "extra"),
     )
 
 
@@ -231,7 +233,7 @@ def fits_of(
     sample.require_spread("no family can be fitted", "pass values that vary")
     summary = with_exact_ends(sample.summary)
     summary = summary.mapped(lambda values: values - units.zero) if units.zero else summary
-    step = find_rounding(sample.summary).resolution or 0.0
+    step = sample.recording.resolution or 0.0
     whole = (
         all((np.rint(ends) == ends).all() for ends in (summary.lows, summary.highs))
         and units.scale == 1

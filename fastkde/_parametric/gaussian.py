@@ -19,7 +19,7 @@ from .._engine.compile import Floats
 from .._engine.row_scan import whitened
 from .._engine.threads import in_pieces
 from .._pickling import Versioned
-from .._types import ArrayLike, ByColumns, Data, NanPolicy, Scalar, Seed, Values
+from .._types import ArrayLike, ByColumns, Counts, Data, NanPolicy, Scalar, Seed, Values
 from .likelihood import Frozen
 
 
@@ -207,6 +207,7 @@ def fit_gaussian(
     ddof: Literal[0, 1] = 0,
     prior: GaussianPrior | None = None,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Gaussian:
@@ -220,7 +221,7 @@ def fit_gaussian(
         0 gives the maximum-likelihood covariance, and 1 the unbiased one.
     prior : GaussianPrior, optional
         With one, the density is the posterior predictive, which is proper even from one row.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`. Against a prior, weighted rows count as their effective number.
 
     Returns
@@ -236,7 +237,7 @@ def fit_gaussian(
     2.0
     """
     as_count(ddof, "ddof", 0, 1)
-    matrix = as_matrix(data, weights, nan_policy, workers)
+    matrix = as_matrix(data, weights, nan_policy, workers, counts=counts)
     (mean, scatter), size = matrix.moments, matrix.effective_size
     if prior is None:
         matrix.require_full_rank("pass a prior")

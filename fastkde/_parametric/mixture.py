@@ -11,8 +11,9 @@ from .._bandwidth.matrices import subsample
 from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator
-from .._data.rounding import find_atoms, find_rounding
-from .._data.summary import Summary
+from .._data.recording import describe
+from .._data.summary import Summary, join
+from .._data.ungroup import ungroup
 from .._density.results import MOST_DRAWS, shaped
 from .._engine.compile import ABSENT, Floats
 from .._engine.mixtures import step_on_rows
@@ -20,7 +21,7 @@ from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
 from .._modality.partition import Partition, shape_model
 from .._pickling import Versioned
-from .._types import ArrayLike, ByColumns, Data, NanPolicy, Scalar, Seed, Values
+from .._types import ArrayLike, ByColumns, Counts, Data, NanPolicy, Scalar, Seed, Values
 from .mixture_search import Search, parameter_count
 from .points import few_points
 
@@ -217,6 +218,7 @@ def fit_mixture(
     *,
     components: int | None = None,
     weights: ArrayLike | None = None,
+    counts: Counts = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> GaussianMixture:
@@ -228,7 +230,7 @@ def fit_mixture(
         The rows.
     components : int, optional
         By default the number, up to 20, with the lowest BIC.
-    weights, nan_policy, workers
+    weights, counts, nan_policy, workers
         As for `KDE`.
 
     Returns
@@ -249,7 +251,7 @@ def fit_mixture(
     (array([0.75, 0.25]), array([0, 1]))
     """
     count = None if components is None else as_count(components, "components", 1, MOST_COMPONENTS)
-    matrix = as_matrix(data, weights, nan_policy, workers, copy=True)
+    matrix = as_matrix(data, weights, nan_policy, workers, copy=True, counts=counts)
     search, rows, row_weights = _on_a_line(matrix) if matrix.dimensions == 1 else _in_space(matrix)
     found = _choose(search, count)
     loglik = -math.inf
@@ -297,10 +299,12 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     sample = matrix.column(0)
     sample.require_spread("no mixture can be fitted", "pass values that vary")
     summary = sample.summary
-    rounding = find_rounding(summary, keep=find_atoms(summary))
+    rounding = sample.recording
     # Spreading a coarse step hides its comb; a fine one is better left exact.
     coarse = rounding.resolution is not None and summary.size < 50
-    points = few_points(rounding.spread() if coarse else summary, width=0.06)
+    points = few_points(
+        join(ungroup(rounding).nodes, rounding.atoms) if coarse else summary, width=0.06
+    )
     floors = np.array([_least_variance(summary, rounding.resolution)])
     if sample.count > OUTLINE_ROWS:  # the main modes show in a few thousand quantiles
         levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
@@ -323,7 +327,7 @@ def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     ]
     floors = np.array(
         [
-            _least_variance(s, (find_rounding(s).resolution or 0) / 1.5) if s.size > 1 else 1e-12
+            _least_variance(s, (describe(s).resolution or 0) / 1.5) if s.size > 1 else 1e-12
             for s in summaries
         ]
     )

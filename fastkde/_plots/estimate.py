@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from .._data.options import as_fraction, check_flag
-from .._data.rounding import find_rounding
 from .._data.source import Source
 from .._data.units import PLAIN
 from .._density.base import Density
@@ -51,7 +50,7 @@ def bars(
         weights = ~np.isin(values, atoms) * (1.0 if weights is None else weights)
     start, stop = limits
     width = (stop - start) / np.clip(4 * sample.count ** (1 / 3), 5, 120).round()
-    if step := find_rounding(sample.summary).resolution:
+    if step := sample.recording.resolution:
         width = step * max(round(width / step), 1)
         common = sample.summary.lows[np.argmax(sample.summary.counts)] - step / 2
         start = common - step * np.ceil((common - start) / step)

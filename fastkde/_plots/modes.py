@@ -76,7 +76,10 @@ def draw_slope_map(model: LineModel, alpha: float, ax: "Axes | None") -> "Axes":
     limits = view(fit.density) if fit.smooth_part is not None else sample.extent
     x, span = np.linspace(*limits, MAP_COLUMNS), limits[1] - limits[0]
     finest = min(max(2 * span / MAP_COLUMNS, 0.75 * (fit.resolution or 0)), span / 8)
-    bandwidths, blocks = np.geomspace(finest, span / 3, MAP_ROWS), as_blocks(sample.summary)
+    bandwidths, blocks = (
+        np.geomspace(finest, span / 3, MAP_ROWS),
+        as_blocks(sample.recording.bins if sample.recording.bins.size else sample.summary),
+    )
     if fit.density.periodic:
         period = fit.density.support[1] - fit.density.support[0]
         means = np.concatenate([blocks.means + turn * period for turn in (-1, 0, 1)])

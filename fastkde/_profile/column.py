@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._data.containers import Column
+from .._data.outliers import usual_range
 from .._data.source import Source
 from .._data.units import TimeUnits
 from .._density.line_model import LineModel
@@ -18,7 +19,6 @@ from .._modality.partition import Partition, shape_model
 from .._parametric.advice import Suggestion, advice_for
 from .._parametric.fits import FamilyFit, Fits, fits_of
 from .._types import Name, Value
-from .outliers import usual_range
 
 #: Below this, nearly any family is adequate, so naming one would mislead.
 FEWEST_ROWS_TO_FIT = 20
@@ -120,7 +120,7 @@ def count_infinite(column: Column) -> int:
 
 def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> ColumnProfile:
     model = shape_model(sample)
-    kde, fit, varies = kde_of(model), model.fit, sample.low < sample.high
+    kde, fit, varies = kde_of(model), model.fit, not sample.constant
     outliers, usual = _without_outliers(sample, fit.resolution or 0.0)
     partition = Partition(shape_model(usual) if outliers.total else model)
     modes = Modes(partition)
@@ -164,7 +164,7 @@ def _without_outliers(sample: Source, step: float) -> tuple[Outliers, Source]:
 
 
 def _kind(sample: Source, step: float | None, only_atoms: bool) -> Kind:
-    if sample.low == sample.high:
+    if sample.constant:
         return "constant"
     if isinstance(sample.units, TimeUnits):
         return "time"

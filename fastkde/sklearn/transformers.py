@@ -87,6 +87,7 @@ class DensityQuantileTransformer(_ByColumn):
                 column,
                 bandwidth=self.bandwidth if column.size and np.ptp(column) else 1.0,
                 atoms=None,
+                discrete=False,
                 bounds=None,
             )
             for column in self._present(X)

@@ -84,7 +84,9 @@ def test_time_zones_are_kept(wrap):
     times = pd.Timestamp("2024-03-31", tz="Europe/Paris") + pd.to_timedelta(VALUES, unit="s")
     kde = KDE(wrap(times))
     assert str(kde.ppf(0.5).tz) == str(kde.grid()[0].tz) == "Europe/Paris"
-    assert kde.cdf(times[0].tz_convert("Asia/Tokyo")) == pytest.approx(KDE(VALUES).cdf(VALUES[0]))
+    assert kde.cdf(times[0].tz_convert("Asia/Tokyo")) == pytest.approx(
+        KDE(VALUES - 1e3).cdf(VALUES[0] - 1e3)
+    )
 
 
 def test_a_daily_period_finds_the_hour(rng):

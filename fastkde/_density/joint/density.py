@@ -9,11 +9,12 @@ import numpy as np
 from ..._engine.compile import Bools, Floats
 from ..axis import Axis
 from ..folded import NEGLIGIBLE, REACH
-from ..leak import LEAK
 from .sums import JointSum
 
 #: Images multiply across axes, so many folded axes with wide kernels would take for ever.
 MOST_IMAGES = 20_000
+#: The mass let through an inferred edge: far below `rtol`, so only `logpdf` need know of it.
+LEAK = 1e-12
 
 
 class JointDensity:

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._engine.compile import Floats, Interval
 from ..axis import UNBOUNDED
-from ..leak import Leaky
 from ..line_model import Fit, LineModel
 from ..model import Model, TableModel
 from ..settings import Options, check_settings
+from ..tails import faint_tails, with_tails
 from ..textbook import kernel_estimate
 from . import grid, slices
 from .cdf import joint_cdf
@@ -77,10 +77,12 @@ def _model_of(density: JointDensity) -> Model:
         return JointModel(density)
     base, (axis,) = density.base, density.axes
     points, bandwidth = base.data.column(0).points, float(base.sds[0])
-    settings = replace(check_settings(points, Options(rtol=base.rtol)), period=axis.period)
+    settings = replace(
+        check_settings(points, Options(rtol=base.rtol)), period=axis.period, turn=axis.bounds
+    )
     line = kernel_estimate(points, bandwidth, axis, settings)
     if axis.inferred:
-        line = Leaky(line, UNBOUNDED, (points.low, points.high + bandwidth))
+        line = with_tails(line, faint_tails(points.summary), UNBOUNDED, points.workers)
     bounds = UNBOUNDED if axis.periodic else axis.bounds
     fit = Fit(line, bandwidth, bounds, axis.transform, error=density.error)
     return LineModel(points.mapped(axis.inverse), settings, fit)

@@ -1,0 +1,78 @@
+"""Data that come as a table of values and their counts."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from .._engine.compile import Floats
+from .overlay import moved
+from .source import NODE_WIDTH, Map, Rows, Source, Steps, Test, ends_and_ranks
+from .summarise import SORTED_ROWS
+from .summary import Summary, join, thinned
+from .units import Units
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulated(Source):
+    """A source whose `nodes` are all that is known of it."""
+
+    nodes: Summary
+
+    @classmethod
+    def of(cls, nodes: Summary, units: Units, workers: int | None) -> Self:
+        low, high = nodes.extent
+        return cls(low=low, high=high, units=units, workers=workers, nodes=nodes)
+
+    def _like(self, nodes: Summary) -> "Tabulated":
+        return Tabulated.of(nodes, self.units, self.workers)
+
+    @property
+    def count(self) -> int:
+        return max(round(self.nodes.counts.sum()), 1)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return thinned(self.nodes, SORTED_ROWS)
+
+    def finer_summary(self, summary: Summary, bandwidth: float) -> Summary | None:
+        fine = summary.widest <= NODE_WIDTH * bandwidth or summary.size == self.nodes.size
+        return None if fine else self.nodes
+
+    def distinct(self) -> Summary:
+        return self.nodes
+
+    @cached_property
+    def points(self) -> Rows:
+        points = self.with_values(self.nodes.values, self.nodes.weights / self.nodes.weights.max())
+        return replace(points, low=self.low, high=self.high)
+
+    @cached_property
+    def sd(self) -> float:
+        return self.nodes.sd
+
+    def steps(self) -> Steps:
+        return ends_and_ranks(self.nodes.lows, self.nodes.highs, self.nodes.counts)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return self.nodes.quantiles(levels)
+
+    def mapped(self, function: Map, slope: Map | None = None) -> "Tabulated":
+        return self._like(self.nodes.mapped(function) if slope else moved(self.nodes, function))
+
+    def where(self, test: Test) -> "Tabulated":
+        return self._like(self.nodes.take(test(self.nodes.values)))
+
+    def tally(self, test: Test) -> tuple[Floats, Floats]:
+        nodes = self.nodes.take(test(self.nodes.values))
+        return nodes.values, nodes.counts
+
+    def count_where(self, test: Test) -> int:
+        return math.ceil(self.nodes.counts[test(self.nodes.lows) | test(self.nodes.highs)].sum())
+
+
+def tabulate(rows: Rows, counts: Floats) -> Tabulated:
+    """Each row stands for `counts` rows of its weight."""
+    values, weights = rows.values, rows.weights if rows.weights.size else 1.0
+    nodes = Summary(values, values, values, counts, weights * counts, weights**2 * counts)
+    return Tabulated.of(join(nodes), rows.units, rows.workers)
