@@ -14,6 +14,8 @@ from .summary import Summary, join
 STEP_TOLERANCE = 0.07
 #: Beyond this many steps, the error in the step itself adds up.
 MOST_STEPS = 12.5
+#: A value this share of a step from halfway between two heaps lies midway.
+MIDWAY = 1e-3
 # tools/tune_recording.py prints the effect of the next three constants on real columns.
 #: Heaps must top this share of their bins, by weight, and there must be this many of them.
 HEAPED_SHARE, FEWEST_HEAPS = 0.7, 4
@@ -86,12 +88,15 @@ def _heaps_at(nodes: Summary, spikes: Ints, step: float, finer: float | None) ->
     turns -= shift
     phases = abs(turns - np.rint(turns))
     on_lattice = nodes.tied & (phases <= tolerance)
-    starts = run_starts(np.rint(turns))
+    cells = np.rint(turns - MIDWAY)
+    starts = run_starts(cells)
     tops = np.maximum.reduceat(counts * on_lattice, starts)
     others = np.where(
         on_lattice & (counts == tops.repeat(np.diff(starts, append=nodes.size))), 0, counts
     )
-    surplus = tops - np.maximum.reduceat(others, starts)
+    # A value midway between two heaps is a rival of both.
+    shared = others[starts - 1] * (abs(turns[starts - 1] - cells[starts] + 0.5) < MIDWAY)
+    surplus = tops - np.maximum(np.maximum.reduceat(others, starts), shared)
     if np.count_nonzero(surplus > 0) < FEWEST_HEAPS:
         return None
     # A point mass or two must not carry the vote.
@@ -113,7 +118,7 @@ def _heaps_at(nodes: Summary, spikes: Ints, step: float, finer: float | None) ->
 def rounded_to(nodes: Summary, heaps: Heaps) -> Summary:
     """Every row rounded like the heaps; one that lies midway goes half to each side."""
     turns, halves = (nodes.values - heaps.anchor) / heaps.step, []
-    for nudge in (-1e-3, 1e-3):
+    for nudge in (-MIDWAY, MIDWAY):
         values = heaps.anchor + heaps.step * np.rint(turns + nudge)
         halves.append(Summary(values, values, values, *(a / 2 for a in nodes.arrays()[3:])))
     return join(*halves)

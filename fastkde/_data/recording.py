@@ -25,8 +25,8 @@ SURE = 3.0
 #: Values on each side over which the scatter is averaged; see tools/tune_recording.py.
 SCATTER_WINDOW = 12
 #: A point mass has this many times the rows that its neighbours explain; and its share times
-#: that ratio is at least this, so that a rare one must stand out more.
-ATOM_RATIO, ATOM_WEIGHT = 3.0, 0.03
+#: that ratio is at least this, so that a rare one must stand out more, up to the last ratio.
+ATOM_RATIO, ATOM_WEIGHT, PLAIN_RATIO = 3.0, 0.03, 50.0
 #: A spike with this share is a point mass however many others there are, since smoothing it would
 #: move the cdf by half as much.
 HEAVY_SHARE = 0.05
@@ -54,6 +54,7 @@ class Recording:
     step: float | None = None
     resolution: float | None = None
     noise: float = 0.0
+    heap_step: float | None = None
     #: The share of the rows that the narrowest feature may span.
     least_share: float = 0.0
     #: The bins cut finely, if their source has done that.
@@ -110,7 +111,16 @@ def describe(summary: Summary, find_atoms: bool = True) -> Recording:
     elif atoms.size:
         grid = Grid(rest, step)
     resolution = heaps.step if heaps and (heaps.share > 0.5 or not step) else step
-    return Recording(values, atoms, grid.bins(), grid.rounded, step, resolution, noise)
+    return Recording(
+        values,
+        atoms,
+        grid.bins(),
+        grid.rounded,
+        step,
+        resolution,
+        noise,
+        heaps.step if heaps else None,
+    )
 
 
 class Grid:
@@ -198,7 +208,8 @@ def _split_atoms(grid: Grid, step: float | None) -> tuple[Summary, Summary]:
         near = np.r_[
             max(min(first, node - 8), 0) : node, node + 1 : min(max(last, node + 8) + 1, nodes.size)
         ]
-        scatter = np.sort(grid.excess[near])[-3] if near.size >= 3 else 0
+        beyond_chance = grid.excess[near] - SURE * np.sqrt(grid.usual[near])
+        scatter = np.sort(beyond_chance)[-3] if near.size >= 3 else 0
         if count >= max(HEAVY_SHARE * total, 2 * math.sqrt(total)):
             scatter = 0
         if _stands_out(count, max(grid.usual[node], beside.max(), scatter, 1), total):
@@ -209,7 +220,7 @@ def _split_atoms(grid: Grid, step: float | None) -> tuple[Summary, Summary]:
 
 def _stands_out(counts: Floats | float, usual: Floats | float, total: float) -> Bools:
     sure = counts >= ATOM_RATIO * usual + 4 * np.sqrt(usual)
-    return sure & (counts / total * counts / usual >= ATOM_WEIGHT)
+    return sure & (counts / usual >= np.minimum(ATOM_WEIGHT * total / counts, PLAIN_RATIO))
 
 
 def _beside(nodes: Summary, node: int, step: float | None) -> Floats:

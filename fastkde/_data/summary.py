@@ -45,6 +45,10 @@ class Summary:
         return float(self.weights.sum())
 
     @cached_property
+    def shares(self) -> Floats:
+        return self.weights / self.total_weight
+
+    @cached_property
     def effective_size(self) -> float:
         """Kish's effective sample size."""
         return self.total_weight**2 / float(self.squares.sum())

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from .._data.source import Map
 from .._engine.compile import Floats
 from .base import Density
 from .extrema import maxima
@@ -32,20 +33,22 @@ def find_peaks(density: Density, rows: Floats | None = None) -> tuple[Floats, Fl
         real[real] = np.diff(before) > 0
     indices, bases = indices[real], (y[indices] - prominences)[real]
     before, after = np.maximum(indices - 1, 0), np.minimum(indices + 1, x.size - 1)
-    places, heights = climb(density, x[before], x[indices], x[after])
+    places, heights = climb(density.pdf, x[before], x[indices], x[after])
     if density.periodic:
         places = np.where(places >= density.support[1], places - period, places)
     order = np.argsort(places)
     return places[order], heights[order], (heights - bases)[order]
 
 
-def climb(density: Density, low: Floats, best: Floats, high: Floats) -> tuple[Floats, Floats]:
+def climb(
+    pdf: Map, low: Floats, best: Floats, high: Floats, rounds: int = 11
+) -> tuple[Floats, Floats]:
     """Narrow each bracket round its highest point. This needs no slope, so kinks do no harm."""
     rows, steps, heights = np.arange(best.size), np.arange(-4, 5) / 4, best
-    for _ in range(11):
+    for _ in range(rounds):
         reach = np.where(steps < 0, (best - low)[:, None], (high - best)[:, None])
         x = np.clip(best[:, None] + steps * reach, low[:, None], high[:, None])
-        y = density.pdf(x.ravel()).reshape(x.shape)
+        y = pdf(x.ravel()).reshape(x.shape)
         top = np.where(y[:, 4] >= y.max(axis=1) * (1 - 1e-15), 4, y.argmax(axis=1))
         low, high = x[rows, np.maximum(top - 1, 0)], x[rows, np.minimum(top + 1, 8)]
         best, heights = x[rows, top], y[rows, top]

@@ -47,7 +47,7 @@ def faint_tails(
     points: Summary, share: float = 1.0, poles: Sequence[bool] = (False, False)
 ) -> list[Tail]:
     """For both ends of a group that holds this share of the rows."""
-    middle = float(points.values[points.cumulative[1:-1].searchsorted(0.5)])
+    middle = float(points.values[points.cumulative[1:-1].searchsorted([0.499, 0.501])].mean())
     rank, span = min(3, points.size - 1), points.highs[-1] - points.lows[0]
     row, tails = share / max(points.effective_size, 10), []
     for side, end, inner in (
