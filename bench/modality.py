@@ -15,19 +15,36 @@ from .densities import MARRON_WAND, OTHERS, Blend
 from .jobs import power
 from .pages import publish, table
 
-N = stats.norm
+N, U = stats.norm, stats.uniform
 ONE_MODE = {
     "uniform": OTHERS["uniform"],
     "normal": MARRON_WAND["Gaussian"],
+    "triangle": OTHERS["triangular"],
+    "Laplace": OTHERS["Laplace"],
     "exponential": OTHERS["exponential"],
+    "chi-square": OTHERS["chi2(1)"],
     "lognormal": Blend(1, stats.lognorm(1)),
+    "Pareto": OTHERS["Pareto(1.5)"],
+    "t(3)": OTHERS["t(3)"],
     "Cauchy": OTHERS["Cauchy"],
-    "step": Blend(2, stats.uniform(), 1, stats.uniform(0, 0.15)),
+    "step": Blend(2, U(), 1, U(0, 0.15)),
+    "steep step": Blend(9, U(), 1, U(0, 0.01)),
+    "low step": Blend(3, U(), 1, U(0, 0.5)),
+    "staircase": Blend(1, U(0, 1), 1, U(0, 2), 1, U(0, 3)),
+    "pyramid": Blend(1, U(-1, 2), 1, U(-2, 4), 1, U(-4, 8)),
+    "spike on a plateau": Blend(4, U(), 1, N(0.5, 0.01)),
+    "flat top": Blend(1, N(0), 1, N(2)),
+    "shoulder": Blend(3, N(0), 1, N(2.2)),
+    "shelf": Blend(7, N(0), 3, U(0, 8)),
+    "narrow core": MARRON_WAND["Kurtotic unimodal"],
 }
 SEVERAL = {
     "3 sd apart": Blend(1, N(0), 1, N(3)),
     "4 sd apart": Blend(1, N(0), 1, N(4)),
+    "25% at 4 sd": Blend(3, N(0), 1, N(4)),
     "10% at 5 sd": Blend(9, N(0), 1, N(5)),
+    "5% at 6 sd": Blend(19, N(0), 1, N(6)),
+    "a narrow fifth at 2 sd": Blend(4, N(0), 1, N(2, 0.2)),
     "three, 5 sd apart": Blend(1, N(0), 1, N(5), 1, N(10)),
 }
 
@@ -43,14 +60,7 @@ def _share_right(truth, modes, size, repeats, step=0):
 
 
 def counts(pool):
-    cases = [
-        (50, 400, 0),
-        (250, 400, 0),
-        (2000, 400, 0),
-        (2000, 400, 0.1),
-        (200_000, 60, 0),
-        (200_000, 60, 0.1),
-    ]
+    cases = [(50, 200, 0), (250, 200, 0), (2000, 200, 0), (2000, 200, 0.1), (10**6, 20, 0)]
     rows = {
         name: [
             pool.submit(_share_right, truth, len(truth.parts) if name in SEVERAL else 1, *case)
@@ -62,7 +72,7 @@ def counts(pool):
     text = table(
         header, [[name, *(f"{cell.result():.0%}" for cell in row)] for name, row in rows.items()]
     )
-    for size, repeats in ((10_000, 40), (1_000_000, 8)):
+    for size, repeats in ((10_000, 40), (1_000_000, 4)):
         shares = [
             pool.submit(_share_right, truth, truth.modes, size, repeats)
             for truth in MARRON_WAND.values()
@@ -72,7 +82,7 @@ def counts(pool):
     return text
 
 
-def _rejections(truth, method, size, repeats=200):
+def _rejections(truth, method, size, repeats=100):
     rngs = [np.random.default_rng([size, i]) for i in range(repeats)]
     results = (
         fastkde.modality_test(truth.draw(size, rng), method, resamples=99, rng=rng, workers=1)

@@ -20,3 +20,9 @@ def load(key):
         FAITHFUL if file == "faithful.csv" else DATA / file, delimiter=",", names=True
     )
     return np.column_stack([table[name] for name in names.split(",")]).squeeze()
+
+
+def latencies(rng, size, hit, sd):
+    """Cache hits near `hit` ms, and 40% of misses near 80."""
+    hits, misses = rng.lognormal(np.log(hit), sd, size), rng.lognormal(np.log(80), 0.7, size)
+    return np.where(rng.random(size) < 0.6, hits, misses)

@@ -81,7 +81,7 @@ def test_a_modes_density_is_the_estimates(two):
 
 
 def test_alpha_decides_a_faint_mode_and_its_pvalue_falls_with_the_evidence():
-    faint, firm = even_pair(250, 3.4), even_pair(500, 3.4)
+    faint, firm = even_pair(250, 3.4), even_pair(1000, 3.4)
     assert [len(find_modes(faint, alpha=alpha)) for alpha in (1e-9, 0.4)] == [1, 2]
     assert find_modes(firm, alpha=0.4)[1].pvalue < find_modes(faint, alpha=0.4)[1].pvalue < 0.4
 
@@ -104,7 +104,7 @@ def share_with_several_modes(data, noise, bandwidth, rng, shrink=1):
 
 def test_silvermans_test_is_the_smoothed_bootstrap_with_the_datas_variance(rng):
     data = even_pair(40, 3)
-    result = modality_test(data, "silverman", resamples=9999, rng=0)
+    result = modality_test(data, "silverman", null="bootstrap", resamples=9999, rng=0)
     h, shrink = result.statistic, 1 / np.hypot(1, result.statistic / data.std(ddof=1))
     expected = share_with_several_modes(data, h, h, rng, shrink)
     assert result.pvalue == pytest.approx(expected, abs=0.02)

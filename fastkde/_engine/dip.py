@@ -109,7 +109,7 @@ def _widest_vertex(
 
 
 @jit
-def _dip(
+def dip_gap(
     x: Floats, ranks: Floats, lower: Ints, upper: Ints, coarse: Ints
 ) -> tuple[float, int, int]:
     low, high, gap = 0, x.size - 1, 1.0
@@ -140,6 +140,8 @@ def dip(values: Floats, ranks: Floats = ABSENT) -> tuple[float, float, float]:
     """The dip of sorted values, and the two ends of the modal interval."""
     # Hulls are short, and memory that is never written costs nothing.
     lower, upper = np.empty(values.size + 1, np.int64), np.empty(values.size + 1, np.int64)
-    gap, low, high = _dip(values, ranks, lower, upper, np.empty(values.size // BLOCK + 3, np.int64))
+    gap, low, high = dip_gap(
+        values, ranks, lower, upper, np.empty(values.size // BLOCK + 3, np.int64)
+    )
     size = float(ranks[-1]) + 1 if ranks.size else values.size
     return gap / (2 * size), float(values[low]), float(values[high])

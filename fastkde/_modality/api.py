@@ -22,6 +22,7 @@ from .spread import spread_rows, spread_steps
 
 TestName = Literal["dip", "excess_mass", "silverman", "hall_york", "mode_existence", "runt"]
 METHODS = get_args(TestName)
+OTHER_NULLS = {"runt": ("normal",), "silverman": ("bootstrap",)}
 ONE_MODE_ONLY = ("dip", "hall_york", "runt")
 MOST_MODES, MOST_RESAMPLES = 100, 1_000_000
 
@@ -76,7 +77,7 @@ def modality_test(
     modes: int = 1,
     ties: Ties = "spread",
     resamples: int = 999,
-    null: Literal["uniform", "normal"] = "uniform",
+    null: Literal["uniform", "normal", "bootstrap"] | None = None,
     rng: Seed = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
@@ -95,8 +96,10 @@ def modality_test(
         As for `dip_test`.
     resamples : int
         The least p-value is ``1 / (resamples + 1)``. "dip" needs none.
-    null : {"uniform", "normal"}
-        The null distribution of "runt". A normal one has more power, but rejects flat data.
+    null : {"uniform", "normal", "bootstrap"}, optional
+        For "runt", the null distribution: by default uniform; a normal one has more power, but
+        rejects flat data. For "silverman", "bootstrap" gives the published calibration, which
+        rejects most data with heavy tails; by default resamples come from our own estimate.
     rng : seed or numpy Generator
         For the same resamples every time.
     nan_policy, workers
@@ -129,7 +132,7 @@ def modality_test(
     """
     check_choice(method, "method", METHODS)
     check_choice(ties, "ties", ("spread", "keep"))
-    check_choice(null, "null", ("uniform", "normal") if method == "runt" else ("uniform",))
+    check_choice(null, "null", (None, "uniform", *OTHER_NULLS.get(method, ())))
     modes = as_count(modes, "modes", 1, MOST_MODES)
     resamples, rng = as_count(resamples, "resamples", 1, MOST_RESAMPLES), as_generator(rng)
     if modes > 1 and method in ONE_MODE_ONLY:
@@ -141,7 +144,7 @@ def modality_test(
         require_testable(max(columns, key=lambda column: column.low < column.high))
         rows = np.column_stack([_unrounded(column, ties, rng) for column in rows.T])
         return ModalityResult(
-            method, modes, *runt_test_in_space(rows, null, resamples, rng, workers)
+            method, modes, *runt_test_in_space(rows, null or "uniform", resamples, rng, workers)
         )
 
     source = as_source(data, None, nan_policy, workers)
@@ -156,7 +159,7 @@ def modality_test(
     )
     if method == "runt":
         return ModalityResult(
-            method, modes, *runt_test_on_line(sample.values, null, resamples, rng)
+            method, modes, *runt_test_on_line(sample.values, null or "uniform", resamples, rng)
         )
     if method == "excess_mass":
         return ModalityResult(method, modes, *excess_mass_test(sample, modes, resamples, rng))
@@ -165,8 +168,10 @@ def modality_test(
         _, mass, pvalue = found[modes] if len(found) > modes else (0, 0.0, 1.0)
         each = tuple(ModeEvidence(units.outward(place), *rest) for place, *rest in sorted(found))
         return ModalityResult(method, modes, mass, pvalue, each)
-    test = silverman_test if method == "silverman" else hall_york_test
-    bandwidth, pvalue = test(sample, modes, resamples, rng)
+    if method == "silverman":
+        bandwidth, pvalue = silverman_test(sample, modes, resamples, rng, null)
+    else:
+        bandwidth, pvalue = hall_york_test(sample, modes, resamples, rng)
     return ModalityResult(method, modes, units.length_outward(bandwidth), pvalue)
 
 

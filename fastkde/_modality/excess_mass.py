@@ -31,7 +31,7 @@ def excess_mass_test(
 ) -> tuple[float, float]:
     """Resample from the automatic estimate, levelled to `modes` modes; the values are sorted."""
     values, observed = sample.values, statistic(sample.values, modes)
-    density = default_model(sample, Options(atoms=None)).density
+    density = default_model(sample, Options(atoms=None, discrete=False)).density
     inner = ppf(density, np.arange(1, BINS) / BINS, 1e-3)
     edges = np.unique(np.r_[sample.low, np.clip(inner, *sample.extent), sample.high])
     widths = np.diff(edges)

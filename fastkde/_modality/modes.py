@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
@@ -10,11 +9,13 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from .._data.intake import as_source
-from .._data.options import as_fraction, as_real
+from .._data.options import as_fraction, as_real, check_choice
 from .._engine.compile import Ints
 from .._pickling import Versioned
-from .._types import ArrayLike, Counts, Data, Duration, NanPolicy, Scalar, Value, Whole
+from .._types import ArrayLike, Auto, Counts, Data, Duration, NanPolicy, Scalar, Value, Whole
 from .partition import MIN_DEPTH, Part, Partition, shape_model
+from .ruler import Scale
+from .verdict import modes_verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +29,8 @@ class Mode:
     ----------
     location : value
         Where the density peaks.
+    location_interval : (low, high)
+        Where the true peak may lie; it does in about 95% of samples.
     density : float
         The density there.
     interval : (low, high)
@@ -39,13 +42,14 @@ class Mode:
     mean, median, sd, quartiles
         Of those rows.
     pvalue : float or None
-        That of its less certain valley, allowing for the whole search. None for a lone mode
-        and for a point mass.
+        That of its less certain valley, allowing for the whole search; never under 0.001.
+        None for a lone mode and for a point mass.
     atom : bool
         Whether it is a point mass.
     """
 
     location: Value
+    location_interval: tuple[Value, Value]
     density: float
     interval: tuple[Value, Value]
     share: float
@@ -59,7 +63,21 @@ class Mode:
 
 
 class Modes(Sequence[Mode], Versioned):
-    """The result of `find_modes`: a sequence of `Mode`, from left to right."""
+    """The result of `find_modes`: a sequence of `Mode`, from left to right.
+
+    It holds only what passes `alpha`, so one mode means no sure sign of more.
+
+    Attributes
+    ----------
+    verdict : str
+        The result in a sentence or two.
+    candidates : tuple of Mode
+        Further peaks that missed `alpha`, the surest first, up to a p-value of 0.5.
+    scale : {"linear", "log"}
+        The axis on which valleys were judged.
+    flat : bool
+        Whether the data are spread evenly, so that the one mode's location means nothing.
+    """
 
     def __init__(self, partition: Partition) -> None:
         self._partition = partition
@@ -75,13 +93,28 @@ class Modes(Sequence[Mode], Versioned):
     def __getitem__(self, index: Whole | slice) -> Mode | tuple[Mode, ...]:
         return self._modes[index]
 
+    @property
+    def verdict(self) -> str:
+        """The result in a sentence or two."""
+        return modes_verdict(self._partition)
+
+    @property
+    def candidates(self) -> tuple[Mode, ...]:
+        """Further peaks that missed `alpha`, the surest first."""
+        return tuple(_record(self._partition, part) for part in self._partition.candidates)
+
+    @property
+    def scale(self) -> Scale:
+        """The axis on which valleys were judged."""
+        return self._partition.ruler.scale
+
+    @property
+    def flat(self) -> bool:
+        """Whether the data are spread evenly."""
+        return self._partition.flat
+
     def __repr__(self) -> str:
-        shown = (
-            f"{mode.location:.4g}" if isinstance(mode.location, float) else str(mode.location)
-            for mode in self
-        )
-        parts = (f"{place} ({mode.share:.1%})" for place, mode in zip(shown, self, strict=True))
-        return f"Modes({', '.join(parts)})"
+        return f"Modes({self.verdict.removesuffix('.')})"
 
     @overload
     def label(self, x: Scalar) -> int: ...
@@ -149,14 +182,15 @@ def _record(partition: Partition, part: Part) -> Mode:
     model, rows = partition.model, part.rows
 
     def outward(value: float) -> Value:
-        return model.units.outward(partition.shown(value))
+        return model.units.outward(partition.ruler.shown(value))
 
     first, median, third = rows.quantiles(np.array([0.25, 0.5, 0.75]))
     return Mode(
         location=outward(part.location),
+        location_interval=(outward(part.uncertainty[0]), outward(part.uncertainty[1])),
         density=float(model.density.pdf(np.array([part.location]))[0]) / model.units.scale,
         interval=(outward(part.ends[0]), outward(part.ends[1])),
-        share=rows.total_weight / model.source.summary.total_weight,
+        share=rows.total_weight / model.source.recording.values.total_weight,
         count=round(rows.counts.sum()),
         mean=outward(rows.mean),
         median=outward(median),
@@ -172,6 +206,7 @@ def find_modes(
     *,
     alpha: float = 0.05,
     min_depth: float = MIN_DEPTH,
+    scale: Auto | Scale = "auto",
     weights: ArrayLike | None = None,
     counts: Counts = None,
     period: Duration | None = None,
@@ -180,7 +215,7 @@ def find_modes(
 ) -> Modes:
     """Find the modes that the data support, from left to right.
 
-    Two modes are told apart only where the density surely falls and then surely rises.
+    Two modes are told apart only where a stretch is surely sparser than one on each side.
     Rounding makes no modes, and each point mass is one.
 
     Parameters
@@ -188,10 +223,13 @@ def find_modes(
     data : array-like of shape (n,)
         One column.
     alpha : float
-        The greatest chance, roughly, of reporting a mode that is not there.
+        The greatest chance of reporting a mode that is not there.
     min_depth : float
-        A valley must lack this share of the lighter neighbouring mode's mass. This drops the
-        narrow holes and shallow dents that large samples make significant; 0 keeps them all.
+        A valley must lie this share below the lower peak beside it. This drops the narrow gaps
+        and shallow dents that large samples make significant; 0 keeps them all.
+    scale : {"auto", "linear", "log"}
+        The axis on which valleys are judged. "auto" takes logs for strongly skewed data that
+        are not negative. Results are in the units of the data.
     weights, counts, period, nan_policy, workers
         As for `KDE`. On a circle, an interval that crosses 0 has its ends in falling order.
 
@@ -204,6 +242,8 @@ def find_modes(
     ----------
     .. [1] Dümbgen and Walther (2008), Multiscale inference about a density, Annals of
        Statistics 36.
+    .. [2] Minnotte (1997), Nonparametric testing of the existence of modes, Annals of
+       Statistics 25.
 
     Examples
     --------
@@ -214,6 +254,7 @@ def find_modes(
     >>> modes.label([1.0, 7.0])
     array([0, 1])
     """
-    alpha, min_depth = as_fraction(alpha, "alpha"), as_real(min_depth, "min_depth", 0, math.inf)
+    alpha, min_depth = as_fraction(alpha, "alpha"), as_real(min_depth, "min_depth", 0, 1)
+    check_choice(scale, "scale", ("auto", "linear", "log"))
     source = as_source(data, weights, nan_policy, workers, copy=True, counts=counts)
-    return Modes(Partition(shape_model(source, period), alpha, min_depth))
+    return Modes(Partition(shape_model(source, period), alpha, min_depth, scale))

@@ -1,105 +1,160 @@
-"""The valleys between modes: found by the test of slopes, placed and judged on the estimate."""
+"""The valleys between modes, from the surest to the least sure, and which are deep enough."""
 
 import itertools
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.summary import Summary
-from .._engine.compile import Floats
-from .slopes import Slopes, alternation, as_blocks, find_slopes, score_for
+from .._density.axis import UNBOUNDED
+from .._density.base import Density
+from .._engine.compile import Floats, Interval
+from .resampling import STAGES, resampled_valley
+from .ruler import Ruler
+from .scan import Scan, Valley, running_sums
 
-#: With fewer rows than this in a mode, any valley sure enough to be found is also deep.
+#: The shares of `alpha` for the scan and for resampling. They err together, so these may pass 1.
+SCAN_SHARE, RESAMPLING_SHARE = 0.3, 0.95
+#: At this p-value the scan leaves no doubt that resampling could settle.
+NO_DOUBT = 0.01
+#: With fewer rows than this in a mode, the estimate may smooth over a valley that is sure.
 FEW_ROWS = 500
-#: A mode's cap may hold this many times less than its valley must lack: spikes are narrow.
-CAP_LENIENCE = 5
+#: A valley's floor is averaged over this share of the narrower peak's width, so a slit is shallow.
+FLOOR_WIDTH = 0.5
+#: Knots in the search for broad modes, each of which then holds several percent of the rows.
+BROAD_KNOTS = 32
 
 
-class Profile(NamedTuple):
-    """A density sampled finely enough for trapezoid sums."""
+class Sampled(NamedTuple):
+    """A density on the ruler's axis, sampled finely enough for trapezoid sums."""
 
     x: Floats
     y: Floats
 
-    def between(self, low: float, high: float) -> "Profile":
+    def between(self, low: float, high: float) -> "Sampled":
         first = min(int(self.x.searchsorted(low)), self.x.size - 1)
         rows = slice(first, max(int(self.x.searchsorted(high, "right")), first + 1))
-        return Profile(self.x[rows], self.y[rows])
+        return Sampled(self.x[rows], self.y[rows])
 
-    def top(self) -> tuple[float, float]:
-        return float(self.x[self.y.argmax()]), float(self.y.max())
-
-
-def find_valleys(
-    summary: Summary, curve: Profile, alpha: float, min_depth: float, circular: bool
-) -> tuple[list[float], list[float]]:
-    """The places of the valleys, and the score of each."""
-    slopes = find_slopes(as_blocks(summary), score_for(alpha))
-    # A line rises from its first row and falls after its last for free; a circle must show both.
-    chain = alternation(slopes, 1)[1:-1] if circular else alternation(slopes, -1)
-    places: list[float] = []
-    for fall, rise in zip(chain[::2], chain[1::2], strict=False):
-        stretch = curve.between(max([slopes.starts[fall], *places[-1:]]), slopes.stops[rise])
-        lowest = int(stretch.y.argmin())
-        # The estimate may have smoothed over a valley that the test can only just show.
-        seen = 0 < lowest < stretch.x.size - 1
-        place = stretch.x[lowest] if seen else (slopes.stops[fall] + slopes.starts[rise]) / 2
-        places.append(_between_nodes(summary, float(place)))
-    nodes = summary.values.searchsorted(places)
-    places = [
-        places[i] for i in np.unique(nodes, return_index=True)[1] if 0 < nodes[i] < summary.size
-    ]
-
-    def sides(i: int) -> tuple[float, float, float]:
-        return (
-            places[i - 1] if i else -np.inf,
-            places[i],
-            places[i + 1] if i + 1 < len(places) else np.inf,
+    def width_above(self, level: float) -> float:
+        """The length of the stretch round the top that stays above a level."""
+        top, below = int(self.y.argmax()), (self.y < level).nonzero()[0]
+        first, last = (
+            below[below < top].max(initial=0),
+            below[below > top].min(initial=self.x.size - 1),
         )
-
-    depths = [_depth(summary, curve, *sides(i)) for i in range(len(places))]
-    while depths and min(depths) < min_depth:
-        weakest = int(np.argmin(depths))
-        del places[weakest], depths[weakest]
-        for i in range(max(weakest - 1, 0), min(weakest + 1, len(places))):
-            depths[i] = _depth(summary, curve, *sides(i))
-    return places, [max(_score(slopes, *sides(i)), score_for(alpha)) for i in range(len(places))]
+        return float(self.x[last] - self.x[first])
 
 
-def _between_nodes(summary: Summary, place: float) -> float:
-    """Move a cut out of any node, so that each mode's count is exact."""
-    node = int(summary.highs.searchsorted(place))
-    inside = node < summary.size - 1 and summary.lows[node] <= place
-    return float(summary.highs[node] + summary.gaps[node] / 2) if inside else place
+class Cut(NamedTuple):
+    """`pvalue` allows for the whole search up to this valley."""
+
+    place: float
+    pvalue: float
+    depth: float
 
 
-def _depth(summary: Summary, curve: Profile, low: float, place: float, high: float) -> float:
-    """The mass that would fill the valley to its lower rim, over the lighter mode's mass.
+class Search:
+    """Splits the column at its surest valley, and then looks within each side."""
 
-    So a narrow hole or a shallow dent is small, whatever the height of peaks elsewhere.
-    """
-    below = summary.cumulative[summary.values.searchsorted([low, place, high])]
-    side = int(np.diff(below).argmin())
-    lighter = below[side + 1] - below[side]
-    if lighter * summary.effective_size < FEW_ROWS:
-        return np.inf
-    halves = [curve.between(*ends) for ends in itertools.pairwise((low, place, high))]
-    (left, left_height), (right, right_height) = (half.top() for half in halves)
-    valley = curve.between(left, right)
-    lacking = np.maximum(min(left_height, right_height) - valley.y, 0)
-    fill = np.trapezoid(lacking, valley.x)
-    # A slit much narrower than the mode is a flaw in the recording, however deep.
-    levels = below[side] + lighter * np.array([0.25, 0.75])
-    body = np.ptp(np.interp(levels, summary.cumulative[1:], summary.values))
-    if 0 < fill < lacking.max() * body:
-        fill *= np.sqrt(fill / lacking.max() / body)
-    cap = min(np.trapezoid(np.maximum(y - valley.y.min(), 0), x) for x, y in halves)
-    return float(min(fill, CAP_LENIENCE * cap) / lighter)
+    def __init__(self, bins: Summary, ruler: Ruler, density: Density, min_depth: float) -> None:
+        self.min_depth, self._masses = min_depth, partial(ruler.masses, density)
+        bins = ruler.opened_out(bins)
+        x = ruler.unrolled(density.knots)
+        x = ruler.forward(
+            np.union1d(x[(x > bins.lows[0]) & (x < bins.highs[-1])], bins.values[[0, -1]])
+        )
+        self.curve = Sampled(x, ruler.heights(density, x))
+        self.bins = bins.mapped(ruler.forward)
+        self._sums = running_sums(self.bins)
+        self._scan = Scan(self._sums, min_depth / 2)
+        self._scanned: dict[Interval, Valley | None] = {}
+        self._resampled: dict[Interval, Valley | None] = {}
 
+    def cuts(self, alpha: float) -> list[Cut]:
+        """Every valley with a p-value up to `alpha`, deep or not, from left to right."""
+        cuts: list[Cut] = []
+        while (found := self._next(cuts, alpha)) is not None and found.pvalue <= alpha:
+            pvalue = max([found.pvalue, *(cut.pvalue for cut in cuts)])
+            cuts = sorted([*cuts, Cut(self._place(found), pvalue, found.depth)])
+        return cuts
 
-def _score(slopes: Slopes, low: float, place: float, high: float) -> float:
-    """The lesser of the surest fall into a valley and the surest rise out of it."""
-    middles = slopes.starts / 2 + slopes.stops / 2
-    falls = (slopes.signs < 0) & (slopes.starts >= low) & (slopes.starts < place) & (middles < high)
-    rises = (slopes.signs > 0) & (slopes.stops <= high) & (slopes.stops > place) & (middles > low)
-    return float(min(slopes.scores[side].max(initial=-np.inf) for side in (falls, rises)))
+    def broad_cuts(self, alpha: float) -> list[Cut]:
+        scan, cuts, stretches = Scan(self._sums, self.min_depth, BROAD_KNOTS), [], [UNBOUNDED]
+        while stretches:
+            low, high = stretches.pop()
+            if (valley := scan.valley(low, high)) and valley.pvalue <= alpha:
+                cuts.append(Cut(self._place(valley), valley.pvalue, valley.depth))
+                stretches += [(low, cuts[-1].place), (cuts[-1].place, high)]
+        return sorted(cuts)
+
+    def _next(self, cuts: list[Cut], alpha: float) -> Valley | None:
+        stretches = list(itertools.pairwise([-math.inf, *(cut.place for cut in cuts), math.inf]))
+        found = []
+        for ends in stretches:
+            if ends not in self._scanned:
+                self._scanned[ends] = self._scan.valley(*ends)
+            if valley := self._scanned[ends]:
+                found.append(valley._replace(pvalue=valley.pvalue / SCAN_SHARE))
+        chances = len(stretches) / RESAMPLING_SHARE
+        if min(found, default=[1])[0] > NO_DOUBT and chances / (STAGES[1][0] + 1) <= alpha:
+            for ends in stretches:
+                if valley := self._resample(ends):
+                    found.append(valley._replace(pvalue=valley.pvalue * chances))
+        return min(found, default=None)
+
+    def _resample(self, ends: Interval) -> Valley | None:
+        if ends not in self._resampled:
+            bins = self.bins
+            middle = min(
+                bins.values.searchsorted(np.clip(ends, *bins.extent)).sum() // 2, bins.size - 1
+            )
+            valley = None
+            if self._scanned[ends] is not None:  # or nothing here is deep enough
+                valley = resampled_valley(
+                    self._sums, ends, self._masses, bins.highs[middle] - bins.lows[middle]
+                )
+            self._resampled[ends] = valley
+        return self._resampled[ends]
+
+    def _place(self, valley: Valley) -> float:
+        """The lowest point of the estimate, if it shows this valley."""
+        stretch, (low, high) = self.curve.between(*valley.peaks), valley.floor
+        lowest = int(stretch.y.argmin())
+        seen = 0 < lowest < stretch.x.size - 1 and abs(stretch.x[lowest] - (low + high) / 2) < 2 * (
+            high - low
+        )
+        return float(stretch.x[lowest] if seen else (low + high) / 2)
+
+    def deep(self, cuts: list[Cut]) -> list[Cut]:
+        """Drop the shallowest valley until all are deep enough. That can deepen its neighbours."""
+        cuts = list(cuts)
+        depths = [self._depth(cuts, i) for i in range(len(cuts))]
+        while depths and min(depths) < self.min_depth:
+            weakest = int(np.argmin(depths))
+            del cuts[weakest], depths[weakest]
+            for i in range(max(weakest - 1, 0), min(weakest + 1, len(cuts))):
+                depths[i] = self._depth(cuts, i)
+        return cuts
+
+    def _depth(self, cuts: list[Cut], i: int) -> float:
+        """How far the floor lies below the lower peak, as a share of that peak's height."""
+        ends = [
+            cuts[j].place if 0 <= j < len(cuts) else (j - i) * math.inf for j in (i - 1, i, i + 1)
+        ]
+        lighter = np.diff(np.interp(ends, self._sums[0], self._sums[1])).min()
+        if lighter < FEW_ROWS:
+            return cuts[i].depth
+        left, right = (self.curve.between(*pair) for pair in itertools.pairwise(ends))
+        rim = min(left.y.max(), right.y.max())
+        x, y = self.curve.between(left.x[left.y.argmax()], right.x[right.y.argmax()])
+        if x.size < 3 or rim <= y.min():
+            return 0.0
+        widths = (side.width_above((side.y.max() + y.min()) / 2) for side in (left, right))
+        window = FLOOR_WIDTH * min(widths)
+        lacking = np.append(0, (np.diff(x) * np.maximum(rim - (y[1:] + y[:-1]) / 2, 0)).cumsum())
+        return float(
+            (np.interp(x + window, x, lacking) - lacking).max() / max(window * rim, 1e-300)
+        )

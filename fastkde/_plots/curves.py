@@ -1,10 +1,10 @@
 """The parts of a one-dimensional plot."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._data.printing import roughly
 from .._engine.compile import Floats
 from .._types import Value, Values
 
@@ -42,20 +42,19 @@ def draw_curve(ax: "Axes", x: Values, y: Floats, style: Style) -> "ColorType":
     return line.get_color()
 
 
+def draw_bars(ax: "Axes", places: Values, masses: Floats, style: Style) -> None:
+    places = drawable(places)
+    shared = {key: style[key] for key in ("color", "alpha", "label", "zorder") if key in style}
+    ax.bar(places, masses, 0.8 * (places[1] - places[0]), **shared)
+    if places.dtype.kind == "f" and (places == np.rint(places)).all():
+        ax.locator_params(axis="x", integer=True)
+    if not ax.get_ylabel():
+        ax.set_ylabel("probability")
+
+
 def draw_histogram(ax: "Axes", edges: Values, heights: Floats) -> None:
     closed = np.append(heights, heights[-1])
     ax.fill_between(drawable(edges), closed, step="post", color="0.85", linewidth=0, zorder=0.5)
-
-
-def format_place(place: Value, span: float) -> str:
-    """A location, with as many digits as matter across `span`; for times that is in seconds."""
-    if not isinstance(place, float):
-        length = 10 if span > 2e6 else 16 if span > 2e4 else 19 if span > 100 else 26
-        return str(place)[:length].replace("T", " ")
-    decimals = 2 - math.floor(math.log10(span))
-    if -6 <= decimals <= 8:
-        return f"{round(place, decimals) + 0.0:,.{max(decimals, 0)}f}"
-    return f"{place:.3g}"
 
 
 def label_peaks(
@@ -64,7 +63,7 @@ def label_peaks(
     places = drawable(places)
     ax.plot(places, heights, "o", color=colour, markersize=4, clip_on=False)
     for place, height in zip(places, heights, strict=True):
-        _label(ax, format_place(place, span), (place, height), "data")
+        _label(ax, roughly(place, span / 300), (place, height), "data")
 
 
 def draw_stems(ax: "Axes", places: Values, shares: Floats, colour: "ColorType | None") -> None:

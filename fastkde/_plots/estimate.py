@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 #: More labels than this, or labels on ripples below this share of the top, only clutter.
 MOST_LABELS, LEAST_PROMINENCE = 8, 0.02
+#: Discrete data get a bar for each value, up to this many.
+MOST_BARS = 30
 
 
 def view(density: Density) -> tuple[float, float]:
@@ -59,11 +61,26 @@ def bars(
     return edges, masses / (points.total_weight * width)
 
 
+def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
+    """The values of discrete data and their probabilities, if bars can show them all."""
+    discrete = model.fit.discrete
+    if discrete is None or model.fit.smooth_part is None:
+        return None
+    values, step = discrete.values.values, discrete.step
+    if values[-1] - values[0] > MOST_BARS * step:
+        return None
+    places = values[0] + step * np.arange(round((values[-1] - values[0]) / step) + 1)
+    return places, discrete.pmf(places)
+
+
 def draw_estimate(
     model: LineModel, ax: "Axes | None", histogram: bool, peaks: bool, style: Style
 ) -> "Axes":
     sample, fit = model.source, model.fit
     ax, units, smooth = curves.axes_or_new(ax), sample.units, fit.smooth_part
+    if (masses := few_masses(model)) is not None:
+        curves.draw_bars(ax, units.outward(masses[0]), masses[1], style)
+        return ax
     colour = None
     if smooth is not None:
         limits, factor = view(smooth), (1 - sum(fit.shares)) / units.scale

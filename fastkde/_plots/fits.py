@@ -13,7 +13,7 @@ from .._data.source import Source
 from .._engine.compile import Floats
 from .._parametric.fits import FamilyFit
 from . import curves
-from .estimate import bars, draw_estimate
+from .estimate import bars, draw_estimate, few_masses
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,11 +23,15 @@ def draw_fits(
     sample: Source, fits: Sequence[FamilyFit], ax: "Axes | None", histogram: bool
 ) -> "Axes":
     style = {"color": "0.2", "label": "estimate"}
-    return draw_over(fits, draw_estimate(default_model(sample), ax, histogram, False, style))
+    model = default_model(sample)
+    bars = few_masses(model)
+    step = 1.0 if bars is None else float(bars[0][1] - bars[0][0])
+    style["color"] = "0.2" if bars is None else "0.75"
+    return draw_over(fits, draw_estimate(model, ax, histogram, False, style), step)
 
 
-def draw_over(fits: Sequence[FamilyFit], ax: "Axes") -> "Axes":
-    """Add fits to a plot of the sample, across the range that it shows."""
+def draw_over(fits: Sequence[FamilyFit], ax: "Axes", step: float = 1.0) -> "Axes":
+    """Add fits across the range that a plot shows; over bars, as the mass of one `step`."""
     x, top = np.linspace(ax.dataLim.x0, ax.dataLim.x1, 600), ax.get_ylim()[1]
     for i, fit in enumerate(fits):
         y = (
@@ -37,7 +41,7 @@ def draw_over(fits: Sequence[FamilyFit], ax: "Axes") -> "Axes":
         )
         label = fit.name if fit.adequate else f"{fit.name} (inadequate)"
         curves.draw_curve(
-            ax, x, y, {"label": label, "color": f"C{(i + 1) % 10}", "linestyle": "--"}
+            ax, x, y * step, {"label": label, "color": f"C{(i + 1) % 10}", "linestyle": "--"}
         )
     ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * top))
     ax.legend(fontsize="small")

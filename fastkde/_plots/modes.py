@@ -1,19 +1,23 @@
 """Works out what the plots of modes show."""
 
 import math
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.special import ndtri
 
 from .._data.source import Source
+from .._data.summary import Summary, join, with_steady_weights
+from .._data.units import PLAIN
+from .._density.base import Density
 from .._density.line_model import LineModel
 from .._engine.compile import Floats, frozen
 from .._engine.expansion import MEDIUM, Expansion
 from .._modality.partition import Partition
-from .._modality.slopes import Blocks, as_blocks
+from .._modality.scan import running_sums
 from . import curves, regions
-from .estimate import curve, draw_estimate, view
+from .estimate import curve, draw_estimate, few_masses, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,10 +30,16 @@ FEWEST_ROWS = 5
 def draw_modes(partition: Partition, ax: "Axes | None", histogram: bool) -> "Axes":
     model, modes = partition.model, partition.parts
     sample, fit, units = model.source, model.fit, model.units
+    if (masses := few_masses(model)) is not None:
+        ax, colours = curves.axes_or_new(ax), [f"C{i % 10}" for i in partition.labels(masses[0])]
+        curves.draw_bars(ax, units.outward(masses[0]), masses[1], {"color": colours})
+        return ax
+    if partition.cuts.size and partition.ruler.log is not None and units is PLAIN:
+        return _draw_on_log_axis(partition, curves.axes_or_new(ax), histogram)
     ax = draw_estimate(model, ax, histogram, False, {"color": "0.2"})
     if (smooth := fit.smooth_part) is None:
         return ax
-    places = [partition.shown(mode.location) for mode in modes]
+    places = [partition.ruler.shown(mode.location) for mode in modes]
     shown = [i for i, mode in enumerate(modes) if not mode.atom]
     low, high = view(smooth)
     # A small mode far out must show, however it squeezes the rest.
@@ -49,11 +59,43 @@ def draw_modes(partition: Partition, ax: "Axes | None", histogram: bool) -> "Axe
     return ax
 
 
+def _draw_on_log_axis(partition: Partition, ax: "Axes", histogram: bool) -> "Axes":
+    """The density of the logs, on which the valleys were judged."""
+    fit, ruler, bins = partition.model.fit, partition.ruler, partition.model.source.recording.bins
+    smooth, share = cast(Density, fit.smooth_part), 1 - sum(fit.shares)
+    low, high = ruler.forward(np.array(bins.extent))
+    logs = np.linspace(low, high, 1024)
+    x, y = ruler.inverse(logs), share * ruler.heights(smooth, logs)
+    start = float(ruler.inverse(np.array(-np.inf)))
+    if start:
+        ax.set_xscale("symlog", linthresh=bins.values[1], linscale=0.3)
+    else:
+        ax.set_xscale("log")
+    if histogram:
+        edges = np.linspace(logs[0], logs[-1], 61)
+        masses = np.diff(np.interp(ruler.inverse(edges), *running_sums(bins)[:2]))
+        heights = share * masses / masses.sum() / np.diff(edges)
+        curves.draw_histogram(ax, ruler.inverse(edges), heights)
+    ax.set_ylabel("density of the logs")
+    curves.draw_curve(ax, x, y, {"color": "0.2"})
+    labels = partition.labels(x)
+    for i, mode in enumerate(partition.parts):
+        if not mode.atom:
+            regions.shade(ax, x, y, labels == i, f"C{i % 10}")
+            place = np.array([mode.location])
+            curves.label_peaks(ax, place, np.interp(place, x, y), 3 * abs(place[0]), f"C{i % 10}")
+    if fit.density.jumps.size:
+        if not start and fit.density.jumps[0] <= 0:
+            ax.set_xscale("symlog", linthresh=x[0], linscale=0.3)
+        curves.draw_stems(ax, fit.density.jumps, np.array(fit.shares), "0.2")
+    return ax
+
+
 def slope_signs(
-    sample: Source, x: Floats, bandwidth: float, alpha: float, blocks: Blocks
+    sample: Source, x: Floats, bandwidth: float, alpha: float, blocks: Summary
 ) -> Floats:
     """One row of SiZer (Chaudhuri and Marron, 1999): +1, -1, 0, or NaN where rows are too few."""
-    _, means, weights, squares = map(frozen, blocks)
+    means, weights, squares = map(frozen, (blocks.values, blocks.weights, blocks.squares))
     extent, workers = (means[0], means[-1]), sample.workers
     first = Expansion(means, weights, extent, bandwidth, MEDIUM, workers)
     # The squared kernel and its squared slope are narrower Gaussians and their derivatives.
@@ -78,14 +120,13 @@ def draw_slope_map(model: LineModel, alpha: float, ax: "Axes | None") -> "Axes":
     finest = min(max(2 * span / MAP_COLUMNS, 0.75 * (fit.resolution or 0)), span / 8)
     bandwidths, blocks = (
         np.geomspace(finest, span / 3, MAP_ROWS),
-        as_blocks(sample.recording.bins if sample.recording.bins.size else sample.summary),
+        with_steady_weights(
+            sample.recording.bins if sample.recording.bins.size else sample.summary
+        ),
     )
     if fit.density.periodic:
         period = fit.density.support[1] - fit.density.support[0]
-        means = np.concatenate([blocks.means + turn * period for turn in (-1, 0, 1)])
-        blocks = blocks._replace(
-            means=means, weights=np.tile(blocks.weights, 3), squares=np.tile(blocks.squares, 3)
-        )
+        blocks = join(*(blocks.mapped(partial(np.add, turn * period)) for turn in (-1, 0, 1)))
     signs = np.array([slope_signs(sample, x, bandwidth, alpha, blocks) for bandwidth in bandwidths])
     ax = curves.axes_or_new(ax)
     regions.draw_sign_map(ax, sample.units.outward(x), bandwidths * sample.units.scale, signs)

@@ -9,6 +9,7 @@ from html import escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .._data.printing import length_text, share_text
 from .._plots.fits import draw_over, draw_quantiles
 from . import text
 from .column import ColumnProfile, Profiled
@@ -82,7 +83,7 @@ def _image(draw: Callable[[Axes], object], width: float, description: str) -> st
 def _facts(column: ColumnProfile) -> str:
     facts = [f"{column.suggestion.name.replace('_', ' ').capitalize()}: {column.suggestion.reason}"]
     if column.resolution is not None:
-        facts.append(f"Rounded to {text.length(column.resolution)}")
+        facts.append(f"Rounded to {length_text(column.resolution)}")
     if column.fits:
         fit = column.family or column.fits[0]
         values = ", ".join(f"{name} = {value:.4g}" for name, value in fit.parameters.items())
@@ -104,13 +105,13 @@ def _section(number: int, label: str, column: ColumnProfile) -> str:
         images.append(_image(plot, 3.4, f"A probability plot of {label}"))
     rows = [
         [
-            *(text.place(column, value) for value in (mode.location, *mode.interval)),
-            text.share(mode.share),
+            *(text.place(column, value, i) for value in (mode.location, *mode.interval)),
+            share_text(mode.share),
             f"{mode.count:,}",
-            *(text.place(column, value) for value in (mode.mean, mode.median)),
-            text.length(mode.sd),
+            *(text.place(column, value, i) for value in (mode.mean, mode.median)),
+            length_text(mode.sd),
         ]
-        for mode in column.modes
+        for i, mode in enumerate(column.modes)
     ]
     return (
         f'<h2 id="c{number}">{escape(label)}</h2><p>{escape(text.verdict(column))}</p>'

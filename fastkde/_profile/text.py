@@ -7,13 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._data.options import counted
-from .._plots.curves import format_place
+from .._data.printing import exactly, length_text
+from .._modality.verdict import modes_verdict, place_text
+from .._parametric.fits import fits_verdict
 from .._plots.estimate import view
 from .._types import Value
 from .column import ColumnProfile, Profiled
 
 BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
-MOST_NAMED_MODES = 4
 HEADINGS = ("column", "kind", "count", "missing", "shape", "bandwidth", "dip", "p")
 
 
@@ -29,39 +30,12 @@ def _limits(column: ColumnProfile) -> tuple[float, float]:
     return float(places.min()), float(places.max())
 
 
-def place(column: ColumnProfile, value: Value) -> str:
-    """A value of the column, with as many digits as its modes' widths call for."""
-    if isinstance(value, np.timedelta64):
-        return length(value)
-    sample = column.partition.model.source
-    low, high = sample.summary.quantiles(np.array([0.1, 0.9]))
-    widths = [sample.units.length(mode.sd, "sd") * 6 for mode in column.modes if mode.sd]
-    span = (
-        min([high - low or sample.high - sample.low or abs(low) or 1.0, *widths])
-        * sample.units.scale
+def place(column: ColumnProfile, value: Value, mode: int) -> str:
+    """A value of the column, with the digits that the rows of one of its modes call for."""
+    partition = column.partition
+    return place_text(
+        partition, partition.model.units.point(value, "value"), partition.parts[mode].rows
     )
-    span = max(span, 30 * (column.partition.model.fit.resolution or 0) * sample.units.scale)
-    text = format_place(value, span)
-    return (
-        text.rstrip("0").rstrip(".")
-        if isinstance(value, float) and "." in text and "e" not in text
-        else text
-    )
-
-
-def length(value: Value) -> str:
-    if not isinstance(value, np.timedelta64):
-        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:.3g}"
-    seconds = value / np.timedelta64(1, "s")
-    size, unit = next(
-        (pair for pair in ((86400, "d"), (3600, "h"), (60, "min")) if abs(seconds) >= pair[0]),
-        (1, "s"),
-    )
-    return f"{seconds / size:.4g} {unit}"
-
-
-def share(value: float) -> str:
-    return f"{value:.0%}" if 0.01 <= value < 0.99 else f"{100 * value:.{1 if value < 0.5 else 4}g}%"
 
 
 def sparkline(column: ColumnProfile) -> str:
@@ -75,29 +49,18 @@ def sparkline(column: ColumnProfile) -> str:
 
 
 def _shape(column: ColumnProfile) -> str:
-    modes = column.modes
-    if len(modes) == 1 and modes[0].atom:
-        return f"Always {place(column, modes[0].location)}"
-    if len(modes) == 1:
-        family = (
-            f"{column.family.name} fits" if column.family else "of the standard families, none fits"
-        )
-        return f"One mode, at {place(column, modes[0].location)}" + (
-            f"; {family}" if column.fits else ""
-        )
-    largest = sorted(modes, key=lambda mode: -mode.share)[:MOST_NAMED_MODES]
-    named = ", ".join(
-        f"{'exactly ' * mode.atom}{place(column, mode.location)} ({share(mode.share)})"
-        for mode in modes
-        if mode in largest
-    )
-    return f"{len(modes)} modes, {'the largest ' * (len(modes) > len(largest))}at {named}"
+    dip_pvalue = None if column.dip is None else column.dip.pvalue
+    said = modes_verdict(column.partition, dip_pvalue).removesuffix(".")
+    if column.fits is None or column.modes.flat:
+        return said
+    fits = fits_verdict(column.fits)
+    return f"{said}. {fits.capitalize() if column.family is None else 'The family ' + fits}"
 
 
 def verdict(column: ColumnProfile) -> str:
     sentences = [_shape(column)]
     if column.outliers.total:
-        examples = ", ".join(place(column, value) for value in column.outliers.examples)
+        examples = ", ".join(exactly(value) for value in column.outliers.examples)
         sentences.append(f"{counted(column.outliers.total, 'outlier')}, such as {examples}")
     if column.infinite:
         sentences.append(counted(column.infinite, "infinite value"))
@@ -106,6 +69,8 @@ def verdict(column: ColumnProfile) -> str:
         sentences.append(f"{counted(column.unreadable, 'unreadable cell')}, such as {examples}")
     if column.suggestion.name != "none":
         sentences.append(f"Suggested: {column.suggestion.name.replace('_', ' ')}")
+    if column.suggestion.parameters.get("missing"):
+        sentences.append(column.suggestion.reason)
     return ". ".join(sentences) + "."
 
 
@@ -138,7 +103,7 @@ def cells(label: str, column: ColumnProfile) -> list[str]:
     """The entries under `HEADINGS`."""
     kde, dip = column.kde, column.dip
     units = f" ({kde.transform})" if kde.transform else ""
-    bandwidth = "" if column.model.fit.smooth_part is None else length(kde.bandwidth) + units
+    bandwidth = "" if column.model.fit.smooth_part is None else length_text(kde.bandwidth) + units
     test = (
         ("", "")
         if dip is None
