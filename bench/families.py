@@ -13,12 +13,15 @@ TRUTHS = {
     "expon": [], "lognorm": [(0.4, 2)], "weibull_min": [(1.3, 3)], "laplace": [], "logistic": [],
     "gumbel_r": [], "beta": [(0.5, 4), (1.5, 5)], "pareto": [(1, 4)], "skewnorm": [(3, 8)],
     "poisson": [(1, 30)], "nbinom": [(1, 8), (0.1, 0.5)],
+    "binom": [(8, 8), (0.3, 0.8)], "geom": [(0.1, 0.6)],
 }  # fmt: skip
 
 
 def draw(name, moved, rng):
     data = getattr(stats, name).rvs(
-        *(rng.uniform(*r) for r in TRUTHS[name]), size=6000, random_state=rng
+        *(rng.uniform(*r) if r[0] < r[1] else r[0] for r in TRUTHS[name]),
+        size=6000,
+        random_state=rng,
     )
     if moved and data.dtype.kind == "f":
         data = (data + rng.choice([-1, 1]) * 10 ** rng.uniform(0, 4)) * 10 ** rng.uniform(-4, 4)

@@ -12,7 +12,10 @@ from scipy import special
 
 from .._bandwidth.rules import NORMAL_IQR
 from .._data.intake import as_source
+from .._data.printing import exactly
 from .._data.source import Source
+from .._data.summary import Summary
+from .._data.units import TimeUnits
 from .._engine.compile import Floats
 from .._modality.partition import Partition, shape_model
 from .._types import ArrayLike, Counts, Data, NanPolicy
@@ -27,6 +30,7 @@ SIMPLICITY = 0.006
 LEAST_SHARE = 0.05
 #: More modes than this are texture, such as favourite sizes, and not separate populations.
 MOST_PARTS = 6
+NOT_NORMAL = "it is not normal, but no simple transform helps much"
 POWERS = np.arange(-60, 61) / 20
 
 AdviceName = Literal[
@@ -78,9 +82,8 @@ class _Column:
     """Evenly spaced quantiles of a column, between its extremes, in the user's units."""
 
     def __init__(self, sample: Source) -> None:
-        summary, count = sample.summary, int(np.clip(sample.summary.effective_size, 3, QUANTILES))
-        self.levels = (np.arange(count) + 0.5) / count
-        self.inner = summary.values[summary.cumulative[1:-1].searchsorted(self.levels)]
+        summary, self.inner = sample.summary, _even_quantiles(sample.summary)
+        self.levels = (np.arange(self.inner.size) + 0.5) / self.inner.size
         self.x = (
             np.r_[sample.low, self.inner, sample.high] - sample.units.zero
         ) * sample.units.scale
@@ -153,34 +156,79 @@ Advice = tuple[AdviceName, dict[str, Any], str, float | Floats]
 
 
 def _split(sample: Source, modes: Partition, column: _Column) -> Advice | None:
-    if sample.summary.size == 2:
+    if sample.recording.values.size == 2:
         return "none", {}, "it has only two values", _normality(column.inner)
     shares = np.array([part.rows.total_weight for part in modes.parts])
-    if np.count_nonzero(shares >= LEAST_SHARE * shares.sum()) < 2 or shares.size > MOST_PARTS:
+    atoms = [part for part in modes.parts if part.atom]
+    groups = (
+        np.count_nonzero(shares >= LEAST_SHARE * shares.sum()) >= 2 and shares.size <= MOST_PARTS
+    )
+    if not groups and not 0 < len(atoms) < shares.size:
         return None
-    labels = modes.labels(column.inner)
-    parts = [column.inner[labels == i] for i, mode in enumerate(modes.parts) if not mode.atom]
-    parts = [part for part in parts if part.size > 2]
+    smooth = [part.rows for part in modes.parts if not part.atom and part.rows.size > 2]
+    scores = [_normality(_even_quantiles(rows)) for rows in smooth]
     after = (
-        np.average([_normality(p) for p in parts], weights=[p.size for p in parts]) if parts else 0
+        float(np.average(scores, weights=[rows.total_weight for rows in smooth])) if smooth else 0.0
     )
-    cuts = [sample.units.outward(float(cut)) for cut in modes.cuts]
+    outward = sample.units.outward
+    codes = [outward(atom.location) for atom in atoms if _is_code(sample, atom.location)]
     parameters = {
-        "cuts": cuts,
-        "atoms": [sample.units.outward(mode.location) for mode in modes.parts if mode.atom],
+        "cuts": [outward(float(cut)) for cut in modes.cuts] if groups else [],
+        "atoms": [outward(atom.location) for atom in atoms],
+        "missing": codes,
     }
-    return (
-        "split_by_mode",
-        parameters,
-        f"it has {shares.size} modes, which no transform merges",
-        float(after),
-    )
+    if codes:
+        reason = f"{' and '.join(map(exactly, codes))} is likely a code for missing"
+    elif atoms and len(atoms) < shares.size:
+        values = ", ".join(exactly(value) for value in parameters["atoms"][:3])
+        reason = f"many rows are exactly {values}, which no transform spreads out"
+    else:
+        return (
+            "split_by_mode",
+            parameters,
+            f"it has {shares.size} modes, which no transform merges",
+            after,
+        )
+    if len(smooth) == 1 and _is_normal(after, _even_quantiles(smooth[0]).size):
+        reason += "; the rest is normal"
+    return "split_by_mode", parameters, reason, after
+
+
+def _is_code(sample: Source, value: float) -> bool:
+    """A whole number far from the other rows, and either negative, mostly nines or very round."""
+    rest, number = sample.recording.bins, (value - sample.units.zero) * sample.units.scale
+    if (
+        not rest.size
+        or isinstance(sample.units, TimeUnits)
+        or number != round(number)
+        or not number
+    ):
+        return False
+    first, low, high, last = rest.quantiles(np.array([0.001, 0.25, 0.75, 0.999]))
+    distance, digits = max(first - value, value - last), f"{abs(number):.0f}"
+    if number < 0 <= first - sample.units.zero or (len(digits) > 1 and set(digits[:-1]) == {"9"}):
+        return bool(distance > 0)
+    return bool(distance > 3 * (high - low))
+
+
+def _even_quantiles(rows: Summary) -> Floats:
+    count = int(np.clip(rows.effective_size, 3, QUANTILES))
+    return rows.values[rows.cumulative[1:-1].searchsorted((np.arange(count) + 0.5) / count)]
+
+
+def _shortfall(count: int) -> float:
+    """How far a normal sample may fall short of a normality of 1; see tools/calibrate_fits.py."""
+    return 2 / count**0.85
+
+
+def _is_normal(normality: float, count: int) -> bool:
+    return normality > NORMAL - _shortfall(count)
 
 
 def _reshape(sample: Source, column: _Column, before: float) -> Advice | None:
     x, trim = column.x, column.levels.size // 40
     dated = sample.units.dated
-    chance = 2 / column.levels.size**0.85  # how far a normal sample falls short of 1
+    chance = _shortfall(column.levels.size)
     # A normal bulk with a few wild values needs a robust scale, not a new shape.
     if dated or before > NORMAL - chance or _normality(column.inner, trim) > 0.997 - chance / 2:
         return None
@@ -241,7 +289,10 @@ def _rescale(sample: Source, column: _Column, before: float) -> Advice:
         return "robust_scale", parameters, "outliers would distort its mean and sd", before
     mean, sd = sample.summary.mean, sample.summary.sd
     slack = 0.05 + 2.5 / math.sqrt(sample.summary.effective_size)
+    fine = _is_normal(before, column.levels.size)
     if abs(mean - units.zero) < slack * sd and abs(math.log(sd * units.scale)) < slack:
-        return "none", {}, "it is already centred, scaled and free of outliers", before
+        reason = "it is already centred, scaled and free of outliers"
+        return "none", {}, reason if fine else f"{NOT_NORMAL}; {reason}", before
     parameters = {"centre": units.outward(mean), "scale": units.length_outward(sd)}
-    return "standardise", parameters, "its shape is fine, but it is not centred and scaled", before
+    shape = "its shape is fine, but" if fine else f"{NOT_NORMAL};"
+    return "standardise", parameters, f"{shape} it is not centred and scaled", before

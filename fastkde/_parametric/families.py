@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import special
 
+from .._data.summary import Summary
 from .._density.transforms import Real
 from .._engine.compile import Floats, Interval
 from .likelihood import Arguments, Family, climb, is_discrete, log_likelihoods
-from .points import Points
 
 Candidates = Iterator[tuple[Arguments, int]]
-Fitter = Callable[[Family, Points], Candidates]
+Fitter = Callable[[Family, Summary], Candidates]
 
 #: In spreads of the data. An edge farther off than this only imitates the normal distribution.
 FARTHEST_EDGE = 100
@@ -24,31 +24,37 @@ FREE = (None, None)
 Shape = tuple[Callable[[Floats, Floats, Floats], Arguments], Sequence[float], Interval]
 
 
-def _mean_and_sd(points: Points) -> tuple[float, float]:
+def mean_and_sd(points: Summary) -> tuple[float, float]:
     mean = float(points.shares @ points.values)
     return mean, float(np.sqrt(points.shares @ (points.values - mean) ** 2))
 
 
-def _middle_and_spread(points: Points) -> tuple[float, float]:
-    low, middle, high = points.quantiles(0.25, 0.5, 0.75)
-    return float(middle), max(float(high - low) / 2, points.step / 4) or _mean_and_sd(points)[1]
+def _quantiles(points: Summary, levels: Floats) -> Floats:
+    return np.interp(levels, points.shares.cumsum() - points.shares / 2, points.values)
 
 
-def _starts_at_zero(points: Points) -> bool:
-    mean, sd = _mean_and_sd(points)
+def _middle_and_spread(points: Summary) -> tuple[float, float]:
+    low, middle, high = _quantiles(points, np.array([0.25, 0.5, 0.75]))
+    return float(middle), max(float(high - low) / 2, points.widest / 4) or mean_and_sd(points)[1]
+
+
+def _starts_at_zero(points: Summary) -> bool:
+    mean, sd = mean_and_sd(points)
     return bool(
-        points.values[0] + points.step / 2 > 0 and points.values[0] >= 0 and mean < ZERO_REACH * sd
+        points.values[0] + points.widest / 2 > 0
+        and points.values[0] >= 0
+        and mean < ZERO_REACH * sd
     )
 
 
 def _on_the_line(
-    guess: Callable[[Points], Interval], exact: bool = False, shape: Shape | None = None
+    guess: Callable[[Summary], Interval], exact: bool = False, shape: Shape | None = None
 ) -> Fitter:
     """For a family without edges."""
 
-    def fit(family: Family, points: Points) -> Candidates:
+    def fit(family: Family, points: Summary) -> Candidates:
         loc, scale = guess(points)
-        if exact and not points.step:
+        if exact and not points.widest:
             yield (loc, scale), 2
         elif shape is None:
             yield (
@@ -74,12 +80,12 @@ def _on_the_line(
     return fit
 
 
-def _laplace_guess(points: Points) -> tuple[float, float]:
+def _laplace_guess(points: Summary) -> tuple[float, float]:
     middle = points.values[points.shares.cumsum().searchsorted(0.5)]
     return middle, points.shares @ abs(points.values - middle)
 
 
-def _gumbel_guess(points: Points) -> tuple[float, float]:
+def _gumbel_guess(points: Summary) -> tuple[float, float]:
     middle, spread = _middle_and_spread(points)
     # A row many scales to the left would make the likelihood overflow.
     return middle - spread / 2, max(1.3 * spread, (middle - points.values[0]) / 5)
@@ -140,8 +146,8 @@ def _expon(y: Floats, shares: Floats) -> Arguments:
 def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
     """For a family that starts at its location: try 0, then profile over the edge."""
 
-    def fit(family: Family, points: Points) -> Candidates:
-        x, step = points.values, points.step
+    def fit(family: Family, points: Summary) -> Candidates:
+        x, step = points.values, points.widest
 
         def best_at(edges: Floats) -> tuple[Arguments, int]:
             *shapes, scale = solve(np.maximum(x - edges[:, None], step / 4), points.shares)
@@ -183,17 +189,17 @@ def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
     return fit
 
 
-def _chi2(family: Family, points: Points) -> Candidates:
+def _chi2(family: Family, points: Summary) -> Candidates:
     from scipy import stats
 
     for (shape, edge, scale), count in FITTERS["gamma"](stats.gamma, points):
         yield (2 * shape, edge, scale / 2), count
-    if _starts_at_zero(points) and 0.1 < (mean := _mean_and_sd(points)[0]) < LARGEST_SHAPE:
+    if _starts_at_zero(points) and 0.1 < (mean := mean_and_sd(points)[0]) < LARGEST_SHAPE:
         yield climb(family, lambda v: (mean * np.exp(v[0]), 0, 1), [0], [(-5, 5)], points), 1
 
 
-def _uniform(family: Family, points: Points) -> Candidates:
-    low, high, step = points.values[0], points.values[-1], points.step
+def _uniform(family: Family, points: Summary) -> Candidates:
+    low, high, step = points.values[0], points.values[-1], points.widest
 
     def from_zero(v: Floats) -> Arguments:
         return 0, high + step * v[0]
@@ -215,9 +221,9 @@ def _uniform(family: Family, points: Points) -> Candidates:
     yield fitted(from_anywhere, 2)
 
 
-def _beta(family: Family, points: Points) -> Candidates:
-    x, (mean, sd) = points.values, _mean_and_sd(points)
-    width, slack = x[-1] - x[0], points.step / 2
+def _beta(family: Family, points: Summary) -> Candidates:
+    x, (mean, sd) = points.values, mean_and_sd(points)
+    width, slack = x[-1] - x[0], points.widest / 2
 
     def arguments(v: Floats, low: Real, high: Real) -> Arguments:
         # By mean and sd, which hardly change as the edges move.
@@ -250,26 +256,7 @@ def _beta(family: Family, points: Points) -> Candidates:
     yield climb(family, with_edges, start, [FREE, (-9, 9), *bounds], points), 4
 
 
-def _poisson(family: Family, points: Points) -> Candidates:
-    yield (_mean_and_sd(points)[0],), 1
-
-
-def _nbinom(family: Family, points: Points) -> Candidates:
-    mean, sd = _mean_and_sd(points)
-    start = np.log(min(mean**2 / max(sd**2 - mean, 1e-9), LARGEST_SHAPE))
-    yield (
-        climb(
-            family,
-            lambda v: (np.exp(v[0]), 1 / (1 + mean * np.exp(-v[0]))),
-            [start],
-            [(-20, np.log(LARGEST_SHAPE))],
-            points,
-        ),
-        2,
-    )
-
-
-def fit_any(family: Family, points: Points) -> Candidates:
+def fit_any(family: Family, points: Summary) -> Candidates:
     """Any other SciPy family: its own fit to evenly spaced quantiles, then a climb."""
     if is_discrete(family):
         guesses = (
@@ -277,14 +264,14 @@ def fit_any(family: Family, points: Points) -> Candidates:
             0.5,
             0.9,
             2,
-            _mean_and_sd(points)[0],
+            mean_and_sd(points)[0],
             *(k * points.values[-1] for k in (1, 2)),
         )
         tried = np.array(list(itertools.product(guesses, repeat=family.numargs))).T
         start = tried[:, int(log_likelihoods(family, tried, points).argmax())]
     else:
         middle, spread = _middle_and_spread(points)
-        values = np.r_[points.values[[0, -1]], points.quantiles(*(np.arange(300) + 0.5) / 300)]
+        values = np.r_[points.values[[0, -1]], _quantiles(points, (np.arange(300) + 0.5) / 300)]
         *shapes, loc, scale = family.fit((values - middle) / spread)
         start = np.array([*shapes, middle + spread * loc, spread * scale])
     units = np.maximum(abs(start), 0.1)
@@ -297,7 +284,7 @@ def fit_any(family: Family, points: Points) -> Candidates:
 
 
 FITTERS: dict[str, Fitter] = {
-    "norm": _on_the_line(_mean_and_sd, exact=True),
+    "norm": _on_the_line(mean_and_sd, exact=True),
     "uniform": _uniform,
     "t": _on_the_line(
         _middle_and_spread, shape=(lambda v, *rest: (np.exp(v), *rest), (0, 1.5, 3), (-2, 7))
@@ -313,7 +300,5 @@ FITTERS: dict[str, Fitter] = {
     "gumbel_r": _on_the_line(_gumbel_guess),
     "beta": _beta,
     "pareto": _from_an_edge(_pareto),
-    "skewnorm": _on_the_line(_mean_and_sd, shape=(_skewed, (-6, -3, -0.5, 0.5, 3, 6), (-12, 12))),
-    "poisson": _poisson,
-    "nbinom": _nbinom,
+    "skewnorm": _on_the_line(mean_and_sd, shape=(_skewed, (-6, -3, -0.5, 0.5, 3, 6), (-12, 12))),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, overload
 
@@ -13,15 +13,18 @@ import numpy as np
 from scipy import stats
 
 from .._data.intake import as_source
+from .._data.lattice import Heaps, rounded_to
 from .._data.options import as_count
+from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values
 from .._data.source import Source
-from .._data.summary import Summary, join, with_exact_ends
+from .._data.summary import Summary, with_exact_ends
 from .._engine.compile import Ints
 from .._pickling import Versioned
 from .._types import ArrayLike, Counts, Data, NanPolicy
+from .count_families import COUNT_FITTERS, OWN_FAMILIES
 from .families import FITTERS, fit_any
 from .likelihood import Arguments, Family, Frozen, is_discrete, log_likelihoods
-from .points import MOST_INTERVALS, Points, all_points, few_points, group_starts
+from .points import MOST_INTERVALS, all_points, as_points, few_points, group_starts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,8 +32,14 @@ if TYPE_CHECKING:
 #: A gap in the cdf this small is no practical misfit, however sure a large sample makes it.
 HARMLESS_DISTANCE = 0.015
 #: Times 1 / sqrt(n): the gap that a true family passes in about 2% of samples. Fitting a
-#: location and a scale shrinks it, unless they are edges.
+#: location and a scale shrinks it, unless they are edges. See tools/calibrate_fits.py.
 CHANCE_DISTANCE, CHANCE_DISTANCE_RIGID = 1.1, 1.5
+#: An edge is known to within 1 / n, not 1 / sqrt(n), so it costs twice what BIC's other
+#: parameters do. These families' locations are edges; the uniform's scale is one too.
+EDGES = {"uniform": 2, "expon": 1, "pareto": 1}
+#: A smaller gap in BIC is no strong evidence (Kass and Raftery, 1995).
+STRONG_EVIDENCE = 6.0
+KNOWN_FITTERS = FITTERS | COUNT_FITTERS
 
 
 @dataclass(frozen=True)
@@ -73,12 +82,14 @@ class Fits(Sequence[FamilyFit], Versioned):
     ----------
     best : FamilyFit or None
         The first adequate fit.
+    plausible : tuple of FamilyFit
+        The adequate fits that the data cannot tell from the best, and the best itself.
     failures : mapping
         Why each other family has no fit.
     """
 
     def __init__(self, sample: Source, fits: list[FamilyFit], failures: dict[str, str]) -> None:
-        self._sample, self._fits = sample, tuple(sorted(fits, key=lambda fit: round(fit.bic, 6)))
+        self._sample, self._fits = sample, tuple(fits)
         self._failures = failures
 
     def __len__(self) -> int:
@@ -103,14 +114,19 @@ class Fits(Sequence[FamilyFit], Versioned):
         """The first adequate fit, or None if no family is adequate."""
         return next((fit for fit in self._fits if fit.adequate), None)
 
+    @property
+    def plausible(self) -> tuple[FamilyFit, ...]:
+        """The adequate fits whose BIC is within 6 of the lowest. The first is `best`."""
+        adequate = [fit for fit in self._fits if fit.adequate]
+        least = min((fit.bic for fit in adequate), default=0)
+        return tuple(fit for fit in adequate if fit.bic < least + STRONG_EVIDENCE)
+
     def __repr__(self) -> str:
-        lines = [
-            f"Fits: {self.best.name} is adequate" if self.best else "Fits: no family is adequate"
-        ]
+        lines = [f"Fits: {fits_verdict(self)}"]
         for fit in self._fits:
             values = ", ".join(f"{name}={value:.4g}" for name, value in fit.parameters.items())
             gap = fit.bic - self._fits[0].bic
-            lines.append(f"  {fit.name:12} BIC +{gap:<10.1f} distance {fit.distance:.3f}  {values}")
+            lines.append(f"  {fit.name:12} BIC {gap:<+11.1f} distance {fit.distance:.3f}  {values}")
         return "\n".join(
             lines + [f"  {name:12} failed: {why}" for name, why in self._failures.items()]
         )
@@ -176,7 +192,8 @@ def fit_families(
     data : array-like of shape (n,)
         Numbers, or durations, which are fitted in seconds.
     families : names or distributions from scipy.stats, optional
-        By default fifteen continuous families, and for counts also poisson and nbinom.
+        By default fifteen continuous families, and for counts also poisson, nbinom, binom, geom,
+        and the zero-inflated zipoisson and zinbinom.
     extra : names or distributions from scipy.stats
         Fitted as well as `families`.
     weights, counts, nan_policy, workers
@@ -205,12 +222,16 @@ def fit_families(
     )
 
 
+def _named(name: str) -> Family | None:
+    return OWN_FAMILIES.get(name) or getattr(stats, name, None)
+
+
 def _resolve(families: Iterable[str | Family], option: str) -> list[Family]:
     found = []
     for given in (
         families if np.iterable(families) and not isinstance(families, str) else [families]
     ):
-        family = getattr(stats, given, None) if isinstance(given, str) else given
+        family = _named(given) if isinstance(given, str) else given
         if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
             raise ValueError(
                 f"{option} holds {given!r}, which is no family of scipy.stats; pass a name such as "
@@ -222,90 +243,128 @@ def _resolve(families: Iterable[str | Family], option: str) -> list[Family]:
     return found
 
 
+def fits_verdict(fits: Fits, most: int = 3) -> str:
+    # A chi-square is a gamma by another name.
+    names = [fit.name for fit in fits.plausible]
+    names = [name for name in names if name != "chi2" or "gamma" not in names[: names.index(name)]]
+    names = [name for name in names if name != "gamma" or "chi2" not in names]
+    if len(names) < 2:
+        return f"{names[0]} fits" if names else "no standard family fits"
+    others = ", ".join(names[1 : 1 + most]) + f" and {len(names) - 1 - most} more" * (
+        len(names) > 1 + most
+    )
+    return f"{names[0]} fits, but cannot be told from {others}"
+
+
 def fits_of(
     sample: Source, families: list[Family] | None = None, extra: Sequence[Family] = ()
 ) -> Fits:
-    units = sample.units
+    units, recording = sample.units, sample.recording
     if units.dated:
         raise TypeError(
             "data holds times, which have no natural zero; subtract a start to get durations"
         )
     sample.require_spread("no family can be fitted", "pass values that vary")
-    summary = with_exact_ends(sample.summary)
+    summary = with_exact_ends(recording.values)
+    summary = replace(summary, squares=summary.squares * recording.dispersion)
     summary = summary.mapped(lambda values: values - units.zero) if units.zero else summary
-    step = sample.recording.resolution or 0.0
-    whole = (
-        all((np.rint(ends) == ends).all() for ends in (summary.lows, summary.highs))
-        and units.scale == 1
-    )
-    counts = whole and summary.lows[0] >= 0 and step < 1.5 and summary.tied.any() | (step > 0)
+    step = recording.heap_step or recording.step or 0.0
+    ends = np.append(summary.lows, summary.highs)
+    whole = (np.rint(ends) == ends).all() and units.scale == 1
+    counts = whole and summary.lows[0] >= 0 and step < 1.5 and (step > 0 or summary.tied.any())
     step = 1.0 if counts and (step or summary.gaps.min() == 1) else step
+    if step and (recording.heap_step or not (summary.widest or summary.size > MOST_INTERVALS)):
+        summary = _on_the_step(summary, step)
     if summary.size > MOST_INTERVALS or summary.widest:
         step = 0.0
-    elif step:
-        summary = _on_the_step(summary, step)
     if families is None:
-        families = [f for name in FITTERS if not is_discrete(f := getattr(stats, name)) or counts]
+        families = [_named(name) for name in (KNOWN_FITTERS if counts else FITTERS)]
 
     few, fits, failures = few_points(summary, step), [], {}
     many = few_points(summary, width=0.03) if summary.widest else all_points(summary, step)
-    marks = _checkpoints(summary)
+    marks, discrete = _checkpoints(summary), _has_few_levels(summary, bool(counts))
     for family in dict.fromkeys([*families, *extra]):
         try:
             if is_discrete(family) and not whole:
                 raise ValueError("it needs whole numbers")
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                fits.append(_fit(family, few, many, summary, marks, units.scale))
+                fit = _fit(family, few, many, summary, marks, units.scale)
         except Exception as error:  # a user's own family may raise anything
             failures[family.name] = str(error) or type(error).__name__
-    return Fits(sample, fits, failures)
+        else:
+            unsuited = discrete and not is_discrete(family)
+            fits.append(
+                (unsuited, round(fit.bic, 6), replace(fit, adequate=fit.adequate and not unsuited))
+            )
+    ranked = [fit for *_, fit in sorted(fits, key=lambda entry: entry[:2])]
+    return Fits(sample, _normal_unless_refuted(ranked), failures)
+
+
+def _normal_unless_refuted(ranked: list[FamilyFit]) -> list[FamilyFit]:
+    """Among a dozen families one beats the normal by luck, so that takes strong evidence."""
+    normal = next((fit for fit in ranked if fit.name == "norm" and fit.adequate), None)
+    if normal is None or is_discrete(ranked[0].distribution.dist):
+        return ranked
+    refuted = normal.bic >= ranked[0].bic + STRONG_EVIDENCE
+    return ranked if refuted else [normal, *(fit for fit in ranked if fit is not normal)]
+
+
+def _has_few_levels(summary: Summary, counts: bool) -> bool:
+    """No curve describes a few values, or counts that mostly take a few."""
+    crowded = counts and summary.lows[summary.cumulative[1:-1].searchsorted(0.95)] < FEW_VALUES
+    return has_few_values(summary) or bool(crowded and summary.counts.mean() >= WELL_REPEATED)
 
 
 def _on_the_step(summary: Summary, step: float) -> Summary:
     """The finer values of a mixed column rounded like the rest, so that no intervals overlap."""
-    anchor = summary.values[summary.counts.argmax()]
+    anchor = float(summary.values[summary.counts.argmax()])
     turns = (summary.values - anchor) / step
-    if abs(turns - np.rint(turns)).max() < 0.1:
+    if not summary.widest and abs(turns - np.rint(turns)).max() < 0.1 < np.diff(turns).min():
         return summary
-    return join(summary.mapped(lambda _: anchor + step * np.rint(turns)))
+    return rounded_to(summary, Heaps(anchor, step, 1.0))
 
 
 def _fit(
-    family: Family, few: Points, many: Points, summary: Summary, marks: Ints, unit: float
+    family: Family, few: Summary, many: Summary, summary: Summary, marks: Ints, unit: float
 ) -> FamilyFit:
     size = summary.effective_size
-    fitter = (
-        FITTERS.get(family.name, fit_any)
-        if family is vars(stats).get(family.name, False)
-        else fit_any
-    )
+    known = family is _named(family.name)
+    fitter = KNOWN_FITTERS.get(family.name, fit_any) if known else fit_any
     candidates = list(fitter(family, few))
     costs = [
-        free * math.log(size) - 2 * log_likelihoods(family, found, few)[0]
+        _penalty(family, free, size) - 2 * log_likelihoods(family, found, few)[0]
         for found, free in candidates
     ]
     arguments, free = candidates[int(np.argmin(costs))]
     loglik = float(log_likelihoods(family, arguments, many)[0])
-    extremes = Points(np.array(summary.extent), np.ones(2), few.step)
+    extremes = as_points(np.array(summary.extent), np.ones(2), few.widest)
     if not math.isfinite(loglik + log_likelihoods(family, arguments, extremes)[0]):
         raise ValueError("it gives some rows no density at all")
     distance = _distance(
-        family, arguments, summary, marks, 1.0 if is_discrete(family) else few.step
+        family, arguments, summary, marks, 1.0 if is_discrete(family) else few.widest
     )
-    rigid = free < 2 or family.name in ("uniform", "expon", "pareto")
+    rigid = free < 2 or family.name in EDGES
     chance = (CHANCE_DISTANCE_RIGID if rigid else CHANCE_DISTANCE) / math.sqrt(size)
 
     names, values = (family.shapes or "").replace(",", " ").split(), [float(a) for a in arguments]
     if not is_discrete(family):
         names, values[-2:] = [*names, "loc", "scale"], (unit * value for value in values[-2:])
         loglik -= size * math.log(unit)
+    elif len(values) > len(names):
+        names.append("loc")
     shapes, parameters = values[: family.numargs], dict(zip(names, values, strict=True))
     distribution = family(*shapes, **{name: parameters[name] for name in names[family.numargs :]})
-    criteria = 2 * free - 2 * loglik, free * math.log(size) - 2 * loglik
+    criteria = 2 * free - 2 * loglik, _penalty(family, free, size) - 2 * loglik
     adequate = distance <= math.hypot(HARMLESS_DISTANCE, chance)
     return FamilyFit(
         family.name, distribution, parameters, free, loglik, *criteria, distance, adequate
     )
+
+
+def _penalty(family: Family, free: int, size: float) -> float:
+    edges = free - 2 if family.name == "beta" else EDGES.get(family.name, 0)
+    held_at_zero = family.name == "expon" and free == 1
+    return (free + (0 if held_at_zero else min(edges, free))) * math.log(size)
 
 
 def _checkpoints(summary: Summary) -> Ints:

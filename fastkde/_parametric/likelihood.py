@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import optimize, special, stats
 
+from .._data.summary import Summary
 from .._density.curve import legendre_rule
 from .._engine.compile import Floats
-from .points import Points
 
 #: SciPy's arguments, in its order: shapes, then for continuous families location and scale.
 Arguments = Sequence[Any] | Floats
@@ -23,9 +23,9 @@ def is_discrete(family: Family) -> bool:
     return isinstance(family, stats.rv_discrete)
 
 
-def log_terms(family: Family, arguments: Arguments, points: Points) -> Floats:
+def log_terms(family: Family, arguments: Arguments, points: Summary) -> Floats:
     """The log of the mean density over each point's interval; a count's interval is 1 wide."""
-    x, step = points.values, points.step
+    x, step = points.values, points.widest
     if is_discrete(family):
         return family.logpmf(np.rint(x), *arguments)
     if not step:
@@ -53,7 +53,7 @@ def log_terms(family: Family, arguments: Arguments, points: Points) -> Floats:
     )
 
 
-def log_likelihoods(family: Family, arguments: Arguments, points: Points) -> Floats:
+def log_likelihoods(family: Family, arguments: Arguments, points: Summary) -> Floats:
     """One value for each set of arguments, given as arrays; SciPy's overhead is then paid once."""
     columns = [np.reshape(argument, (-1, 1)) for argument in arguments]
     totals = np.einsum("kn,n->k", log_terms(family, columns, points), points.weights)
@@ -65,7 +65,7 @@ def climb(
     arguments: Callable[[Floats], Arguments],
     start: Sequence[float] | Floats,
     bounds: Sequence[tuple[float | None, float | None]],
-    points: Points,
+    points: Summary,
 ) -> Arguments:
     """Maximise over free numbers of about unit scale, which `arguments` turns into SciPy's."""
     size, total = len(start), points.weights.sum()

@@ -12,13 +12,17 @@ from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator
 from .._data.recording import describe
+from .._data.source import Rows
 from .._data.summary import Summary, join
 from .._data.ungroup import ungroup
+from .._data.units import PLAIN
 from .._density.results import MOST_DRAWS, shaped
-from .._engine.compile import ABSENT, Floats
+from .._engine.compile import ABSENT, Floats, Ints, frozen
+from .._engine.dip import dip
 from .._engine.mixtures import step_on_rows
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
+from .._modality.null_table import uniform_pvalue
 from .._modality.partition import Partition, shape_model
 from .._pickling import Versioned
 from .._types import ArrayLike, ByColumns, Counts, Data, NanPolicy, Scalar, Seed, Values
@@ -279,7 +283,7 @@ def _choose(search: Search, count: int | None) -> Floats:
             )
         )
         best = min(fits, key=lambda fit: fit[0])[1]
-        if count is None and size >= max(len(best) + PATIENCE, search.cuts.size + 1):
+        if count is None and size >= max(len(best) + PATIENCE, search.groups.max() + 1):
             break
     if count is not None and not (fits and len(fits[-1][1]) == count):
         raise ValueError(f"data has too few distinct values for components={count}; pass fewer")
@@ -310,8 +314,9 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
         levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
         rows = summary.values[summary.cumulative[1:-1].searchsorted(levels)]
         sample = sample.with_values(rows, ABSENT)
-    cuts = Partition(shape_model(sample)).cuts
-    search = Search(points.values[:, None], points.weights, floors, cuts)
+    cuts = Partition(shape_model(sample), scale="linear").cuts
+    weights = points.shares * _safe_size(summary.weights, summary.squares) / rounding.dispersion
+    search = Search(points.values[:, None], weights, floors, cuts.searchsorted(points.values))
     return (
         search,
         summary.values[:, None],
@@ -325,14 +330,41 @@ def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     summaries = [
         matrix.with_rows(rows, weights).column(axis).summary for axis in range(matrix.dimensions)
     ]
-    floors = np.array(
-        [
-            _least_variance(s, (describe(s).resolution or 0) / 1.5) if s.size > 1 else 1e-12
-            for s in summaries
-        ]
-    )
+    steps = np.array([describe(summary).resolution or 0 for summary in summaries])
+    pairs = zip(summaries, steps / 1.5, strict=True)
+    floors = np.array([_least_variance(s, step) if s.size > 1 else 1e-12 for s, step in pairs])
     # Against rounding error, when the rows of a component lie in a plane.
     floors = np.maximum(floors, 1e-13 * np.diag(matrix.covariance) * (floors > 0))
-    search = Search(rows, weights * weights.sum() / (weights**2).sum(), floors, np.empty(0))
+    scaled = weights / weights.sum() * _safe_size(weights, weights**2)
+    unrounded = rows + steps * (np.random.default_rng(0).random(rows.shape) - 0.5)
+    search = Search(rows, scaled, floors, _clusters_across(matrix.with_rows(unrounded, weights)))
     everything = matrix.weights if matrix.weights.size else np.ones(matrix.size)
     return search, matrix.rows, everything * (matrix.effective_size / matrix.total_weight)
+
+
+def _safe_size(weights: Floats, squares: Floats) -> float:
+    """An effective size at which no heavy row passes for several, and so for a component.
+
+    Kish's size is the total over the typical weight. Here that is weighted by the squares.
+    """
+    return float(weights.sum() * squares.sum() / (squares * (squares / weights)).sum())
+
+
+def _clusters_across(data: Matrix) -> Ints:
+    """The modes along the direction with the largest dip, which part long parallel clusters.
+
+    The directions are the principal axes, and those of the kurtosis matrix (Cardoso, 1989).
+    """
+    mean, covariance = data.moments
+    sds = np.sqrt(np.diag(covariance))
+    variances, axes = np.linalg.eigh(covariance / sds / sds[:, None])
+    white = (data.rows - mean) / sds @ (axes / np.sqrt(variances))
+    own_axes = (data.rows - mean) @ np.linalg.eigh(covariance)[1]
+    kurtosis = (white.T * (white**2).sum(axis=1)) @ white
+    views = np.hstack([white, own_axes, white @ np.linalg.eigh(kurtosis)[1]]).T
+    dips = [dip(frozen(np.sort(view)))[0] for view in views]
+    if uniform_pvalue(max(dips), data.size) > 0.01:
+        return np.zeros(data.size, np.int64)
+    view = views[np.argmax(dips)]
+    model = shape_model(Rows.of(view, data.weights, PLAIN, data.workers))
+    return Partition(model, scale="linear").cuts.searchsorted(view)

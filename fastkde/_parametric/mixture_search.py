@@ -19,10 +19,10 @@ def parameter_count(count: int, dimensions: int) -> int:
 
 
 class Search:
-    """`rows` are sorted if one-dimensional, and `cuts` are then the valleys between their modes."""
+    """`rows` are sorted if one-dimensional, and `groups` gives the mode that each lies in."""
 
-    def __init__(self, rows: Floats, weights: Floats, floors: Floats, cuts: Floats) -> None:
-        self.rows, self.weights, self.floors, self.cuts = rows, weights, floors, cuts
+    def __init__(self, rows: Floats, weights: Floats, floors: Floats, groups: Ints) -> None:
+        self.rows, self.weights, self.floors, self.groups = rows, weights, floors, groups
         self.dimensions, self.size, self._columns = rows.shape[1], weights.sum(), rows.T.copy()
 
     def _from_labels(self, labels: Ints) -> Floats:
@@ -54,9 +54,9 @@ class Search:
         return labels
 
     def _starts(self, count: int, smaller: Floats | None) -> Iterator[Floats]:
+        if self.groups.max() == count - 1:
+            yield self._from_labels(self.groups)
         if self.dimensions == 1:
-            if self.cuts.size == count - 1:
-                yield self._from_labels(self.cuts.searchsorted(self.rows[:, 0]))
             ranks = (self.weights.cumsum() - self.weights / 2) / self.size
             yield self._from_labels((ranks * count).astype(np.int64))
         rng = np.random.default_rng(count)

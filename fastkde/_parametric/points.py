@@ -1,7 +1,5 @@
 """A few hundred weighted points on which a smooth likelihood is almost that of all rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from .._data.summary import Summary
@@ -13,22 +11,6 @@ GROUP_WIDTH = 0.15
 MOST_INTERVALS = 500
 
 
-@dataclass(frozen=True)
-class Points:
-    """Sorted values whose weights sum to the effective size; each covers `step`, if not 0."""
-
-    values: Floats
-    weights: Floats
-    step: float
-
-    @property
-    def shares(self) -> Floats:
-        return self.weights / self.weights.sum()
-
-    def quantiles(self, *levels: float) -> Floats:
-        return np.interp(levels, self.shares.cumsum() - self.shares / 2, self.values)
-
-
 def group_starts(summary: Summary, width: float = GROUP_WIDTH) -> Ints:
     """Where each group of nodes starts. No group spans one of the widest gaps."""
     ranks = np.clip(summary.cumulative[1:] / 2 + summary.cumulative[:-1] / 2, 1e-15, 1 - 1e-15)
@@ -37,13 +19,16 @@ def group_starts(summary: Summary, width: float = GROUP_WIDTH) -> Ints:
     return np.append(0, breaks.nonzero()[0] + 1)
 
 
-def all_points(summary: Summary, step: float = 0.0) -> Points:
-    return Points(
-        summary.values, summary.weights * (summary.effective_size / summary.total_weight), step
-    )
+def all_points(summary: Summary, step: float = 0.0) -> Summary:
+    """The nodes as intervals `step` wide, with weights that sum to the effective size."""
+    return as_points(summary.values, summary.shares * summary.effective_size, step)
 
 
-def few_points(summary: Summary, step: float = 0.0, width: float = GROUP_WIDTH) -> Points:
+def as_points(values: Floats, weights: Floats, step: float = 0.0) -> Summary:
+    return Summary(values, values - step / 2, values + step / 2, weights, weights, weights)
+
+
+def few_points(summary: Summary, step: float = 0.0, width: float = GROUP_WIDTH) -> Summary:
     """Each group becomes the two points that keep its mean, variance and skewness."""
     whole = all_points(summary, step)
     if summary.size <= (MOST_INTERVALS if step else 30 / width):
@@ -63,4 +48,4 @@ def few_points(summary: Summary, step: float = 0.0, width: float = GROUP_WIDTH) 
     values = centres[:, None] + sds[:, None] * np.column_stack([half_skew - root, half_skew + root])
     shares = np.column_stack([root + half_skew, root - half_skew]) / (2 * root[:, None])
     values = np.clip(values, firsts[:, None], whole.values[starts + sizes - 1, None])
-    return Points(values.ravel(), (weights[:, None] * shares).ravel(), 0.0)
+    return as_points(values.ravel(), (weights[:, None] * shares).ravel())

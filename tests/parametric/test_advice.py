@@ -36,3 +36,14 @@ def test_tiny_columns_get_finite_advice(data):
     advice = suggest_transform(data)
     assert 0 <= advice.normality_before <= 1 + 1e-9
     assert advice.name in ("none", "standardise", "robust_scale")
+
+
+def test_a_point_mass_of_any_size_is_split_off(rng):
+    advice = suggest_transform(rng.lognormal(3, 1, 3000) * (rng.random(3000) < 0.03))
+    assert (advice.name, advice.parameters["atoms"]) == ("split_by_mode", [0])
+
+
+@pytest.mark.parametrize("code", [-999, -200])
+def test_a_code_for_missing_is_named(code, rng):
+    advice = suggest_transform(np.where(rng.random(3000) < 0.04, code, rng.normal(18, 9, 3000)))
+    assert advice.reason == f"{code} is likely a code for missing; the rest is normal"

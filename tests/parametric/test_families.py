@@ -15,8 +15,8 @@ def test_the_true_family_ranks_first(name, moved, rng):
     fits = fit_families(data)
     assert same_family(fits[0].name, name)
     assert fits[0].adequate
-    assert [fit.bic for fit in fits] == pytest.approx(sorted(fit.bic for fit in fits))
-    if name not in ("poisson", "nbinom"):
+    if name not in ("poisson", "nbinom", "binom", "geom"):
+        assert [fit.bic for fit in fits] == pytest.approx(sorted(fit.bic for fit in fits))
         for fit in fits:  # also shows that no row has zero density
             assert fit.loglik == pytest.approx(fit.distribution.logpdf(data).sum(), rel=1e-9)
         assert fits[0].distance == pytest.approx(
@@ -47,7 +47,7 @@ def test_a_summary_loses_nothing_on_many_rows(rng):
 def test_no_family_is_adequate_for_two_clusters(size, rng):
     fits = fit_families(rng.normal(size=size) + 6 * (np.arange(size) % 2))
     assert fits.best is None
-    assert "no family is adequate" in repr(fits)
+    assert "no standard family fits" in repr(fits)
 
 
 def test_a_slight_misfit_is_adequate_at_any_size(rng):
@@ -106,7 +106,7 @@ def test_other_families_can_be_added_and_may_fail_alone(rng):
 def test_plots_show_the_best_fits(rng):
     fits = fit_families(rng.poisson(4, 500))
     legend = fits.plot(Figure().add_subplot(), top=2).get_legend()
-    assert [text.get_text() for text in legend.texts][:2] == ["estimate", "poisson"]
+    assert [text.get_text() for text in legend.texts] == ["poisson", "binom", "estimate"]
     x, y = fits.plot_qq(Figure().add_subplot()).lines[0].get_data()
     assert abs(x - y).max() <= 2
 
@@ -126,3 +126,24 @@ def test_no_family_beats_the_frequencies_themselves(rng):
 def test_families_with_an_edge_are_found_in_large_samples(truth, rng):
     best = fit_families(truth.rvs(1_000_000, random_state=rng))[0]
     assert (best.name.replace("chi2", "gamma"), best.adequate) == (truth.dist.name, True)
+
+
+def test_small_normal_samples_are_called_normal_with_a_doubt(rng):
+    results = [fit_families(rng.normal(size=20)) for _ in range(20)]
+    assert sum(fits[0].name == "norm" for fits in results) >= 16
+    assert all("cannot be told from" in repr(fits) for fits in results)
+
+
+def test_counts_with_many_zeros_get_a_count_family(rng):
+    present = rng.random(2000) < 0.33
+    poisson = fit_families(rng.poisson(3, 2000) * present).best
+    assert (poisson.name, poisson.parameters["zeros"]) == (
+        "zipoisson",
+        pytest.approx(0.67, abs=0.03),
+    )
+    assert poisson.distribution.pmf(np.arange(60)).sum() == pytest.approx(1)
+    assert fit_families(rng.negative_binomial(2, 0.2, 2000) * present).best.name == "zinbinom"
+
+
+def test_no_curve_is_adequate_for_a_few_values(rng):
+    assert fit_families(rng.integers(1, 6, 2000)).best is None

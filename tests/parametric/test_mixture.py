@@ -110,3 +110,16 @@ def test_updating_twice_is_updating_once(dof, rng):
 def test_bad_priors_are_refused(prior, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fit_gaussian([1.0], prior=prior)
+
+
+def test_long_parallel_clusters_are_found(rng):
+    rows = rng.normal(0, [10, 0.2], (5000, 2)) + np.outer(np.arange(5000) % 5, [0, 1.5])
+    assert len(fit_mixture(rows @ [[0.8, 0.6], [-0.6, 0.8]]).weights) == 5
+
+
+@pytest.mark.parametrize("shape", [2000, (2000, 2)])
+def test_uneven_weights_are_no_components(shape, rng):
+    for _ in range(4):
+        assert (
+            len(fit_mixture(rng.normal(size=shape), weights=rng.lognormal(0, 2, 2000)).weights) == 1
+        )
