@@ -28,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--column", action="append", metavar="NAME", help="only this column; may be repeated")
     add("--by", metavar="NAME", help="also compare the groups that this column defines")
+    add("--counts", metavar="COLUMN", help="the column that says how often each row occurred")
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--html", metavar="OUT.html", help="save a self-contained report")
     add("--plot", metavar="OUT.png", help="save a plot of each column")
@@ -49,13 +50,15 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
     from ._profile.groups import Keys
-    from ._profile.table import chosen_columns, profile_columns, profile_tally, wanted_columns
+    from ._profile.selection import Selection
+    from ._profile.table import profile_columns, profile_tally
     from ._profile.tallies import TableTally
 
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
         raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
-    paths, columns, by = files.find_files(options.files), options.column, options.by
+    paths, by = files.find_files(options.files), options.by
+    selection = Selection(options.column, by, options.counts)
     for output in filter(None, (options.html, options.plot)):
         if Path(output).resolve() in (Path(path).resolve() for path in paths):
             raise ValueError(f"{output} is being read; choose another name for the output")
@@ -70,22 +73,23 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
 
     def finish(tally: TableTally) -> "fastkde.Profile":
         if tally.names:  # only now is it known that no block has a column that was asked for
-            chosen_columns(list(tally.names), columns, by)
+            selection.chosen(list(tally.names))
         return profile_tally(tally, by, None)
 
     if options.scheduler:
         with progress(total=len(pieces), unit="part") as bar:
-            job = pieces, spelling, columns, by, bar.update
+            job = pieces, spelling, selection, bar.update
             return finish(streaming.tally_on_cluster(options.scheduler, *job))
     read = files.all_blocks if options.stream else files.read_table
-    table = read(pieces, spelling, wanted_columns(columns, by))
+    table = read(pieces, spelling, selection.wanted)
     if not isinstance(table, files.Table):
         known = all(piece.rows is not None for piece in pieces)
         total = sum(piece.rows or 0 for piece in pieces) if known else None
         with progress(total=total, unit="row", unit_scale=True) as bar:
-            return finish(streaming.tally_blocks(table, columns, by, bar.update))
-    chosen = progress(chosen_columns(list(table.columns), columns, by), unit="column")
-    profile = profile_columns(chosen, table.parse, by and Keys(table.cells(by), by, True), None)
+            return finish(streaming.tally_blocks(table, selection, bar.update))
+    chosen = progress(selection.chosen(list(table.columns)), unit="column")
+    keys = by and Keys(table.cells(by), by, True)
+    profile = profile_columns(chosen, table.parse, keys, selection.row_counts(table.parse), None)
     profile.skipped.update(table.notes.items())
     return profile
 

@@ -12,6 +12,7 @@ from .._data.source import Source
 from .._data.units import TimeUnits
 from .._density.line_model import LineModel
 from .._density.results import Atom
+from .._engine.compile import Floats
 from .._kde import KDE, kde_of
 from .._modality.dip import FEWEST_ROWS, DipResult, dip_of
 from .._modality.modes import Modes
@@ -111,11 +112,15 @@ class Profiled(Mapping[Name, ColumnProfile]):
     by: Name
 
 
-def count_infinite(column: Column) -> int:
+def observations(rows: int, counts: Floats | None) -> int:
+    return rows if counts is None else round(counts.sum())
+
+
+def count_infinite(column: Column, counts: Floats | None) -> int:
     if column.array.dtype.kind != "f":
         return 0
-    shown = True if column.masked is None else ~column.masked
-    return int(np.count_nonzero(np.isinf(column.array) & shown))
+    infinite = np.isinf(column.array) & (True if column.masked is None else ~column.masked)
+    return int(np.count_nonzero(infinite)) if counts is None else round(counts[infinite].sum())
 
 
 def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> ColumnProfile:

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._data.containers import MOST_COLUMNS, Column, as_column, is_lazy, table_columns
+from .._data.containers import Column, as_column, is_lazy, table_columns
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
+from .._engine.compile import Floats
 from .._pickling import Versioned
 from .._reading.parsed import Parsed
 from .._types import ArrayLike, Name, Values
 from . import records, text
-from .column import ColumnProfile, Profiled, count_infinite, profile_column
+from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
 from .groups import Keys, check_group_count, in_order, rows_by_value
+from .selection import Selection
 from .tallies import COLUMN_ERRORS, TableTally, reason_for
 
 if TYPE_CHECKING:
     import pandas
-
-Key = TypeVar("Key", bound=Name)
 
 
 class Profile(Profiled, Versioned):
@@ -56,13 +56,15 @@ class Profile(Profiled, Versioned):
     def __len__(self) -> int:
         return len(self._columns)
 
-    def _add(self, name: Name, read: Callable[[], Parsed], workers: int | None) -> Column | None:
+    def _add(
+        self, name: Name, read: Callable[[], Parsed], counts: Floats | None, workers: int | None
+    ) -> Column | None:
         try:
             parsed = read()
             column = as_column(parsed.values, "it")
-            sample = as_source(column, None, "omit", workers, copy=True)
-            left = column.array.size - sample.count
-            infinite = count_infinite(column) if left else 0
+            sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
+            left = observations(column.array.size, counts) - sample.count
+            infinite = count_infinite(column, counts) if left else 0
             found = profile_column(name, sample, left - infinite, infinite)
         except COLUMN_ERRORS as error:
             self.skipped[name] = reason_for(error)
@@ -130,6 +132,7 @@ def profile(
     columns: Name | Iterable[Name] = None,
     by: Name = None,
     *,
+    counts: Name = None,
     workers: int | None = None,
 ) -> Profile:
     """Describe the shape of each column. One that cannot be described is skipped, with the reason.
@@ -142,6 +145,8 @@ def profile(
         By default all.
     by : name, optional
         Also profile each group of rows that share a value of this column; at most 100 groups.
+    counts : name, optional
+        The column that says how many observations each row stands for.
     workers : int, optional
         As for `KDE`.
 
@@ -158,14 +163,17 @@ def profile(
     ('lognorm', 'log', ['tag'])
     """
     workers = as_workers(workers)
+    selection = Selection(columns, by, counts)
     if is_lazy(table):
-        return _profile_lazy(table, columns, by, workers)
+        return _profile_lazy(table, selection, workers)
     named = _named_columns(table)
-    chosen, keys = (
-        chosen_columns(list(named), columns, by),
-        None if by is None else Keys(named[by], by),
-    )
-    return profile_columns(chosen, lambda name: Parsed(named[name]), keys, workers)
+
+    def parse(name: Name) -> Parsed:
+        return Parsed(named[name])
+
+    chosen = selection.chosen(list(named))
+    keys = None if by is None else Keys(named[by], by)
+    return profile_columns(chosen, parse, keys, selection.row_counts(parse), workers)
 
 
 def _named_columns(table: Any) -> dict[Name, object]:
@@ -184,44 +192,18 @@ def _named_columns(table: Any) -> dict[Name, object]:
     return dict(enumerate(np.asanyarray(table).T))
 
 
-def wanted_columns(columns: Sequence[Key] | None, by: Key | None) -> list[Key] | None:
-    """The only columns that need be read, or None for all."""
-    if not columns:
-        return None
-    return list(dict.fromkeys(columns if by is None else [*columns, by]))
-
-
-def chosen_columns(names: Sequence[Name], columns: Any, by: Name) -> list[Name]:
-    if columns is None:
-        chosen = [name for name in names if name != by]
-    else:
-        chosen = (
-            [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
-        )
-    if not 0 < len(chosen) <= MOST_COLUMNS:
-        raise ValueError(
-            f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
-        )
-    known = set(names)
-    for name in chosen if by is None else [*chosen, by]:
-        if not isinstance(name, Hashable) or name not in known:
-            raise ValueError(
-                f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
-            )
-    return list(dict.fromkeys(chosen))
-
-
 def profile_columns(
     chosen: Iterable[Name],
     parse: Callable[[Any], Parsed],
     keys: Keys | None,
+    counts: Floats | None,
     workers: int | None,
 ) -> Profile:
     """Columns are read one at a time, so that a file need never be in memory twice."""
     groups, result = {} if keys is None else rows_by_value(keys), Profile(keys and keys.name)
     result.groups = {value: Profile() for value in groups}
     for name in chosen:
-        column = result._add(name, partial(parse, name), workers)
+        column = result._add(name, partial(parse, name), counts, workers)
         if column is None or not groups:
             continue
         if len(column.array) != sum(rows.size for rows in groups.values()):
@@ -229,7 +211,8 @@ def profile_columns(
                 f"columns {name!r} and {result.by!r} differ in length; by needs equal ones"
             )
         for value, rows in groups.items():
-            result.groups[value]._add(name, partial(Parsed, column.take(rows)), workers)
+            read = partial(Parsed, column.take(rows))
+            result.groups[value]._add(name, read, None if counts is None else counts[rows], workers)
     return result
 
 
@@ -257,23 +240,26 @@ def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
     return result
 
 
-def _tally_block(block: Values, chosen: list[Name], by: Name) -> TableTally:
-    tally, named = TableTally(), _named_columns(block)
+def _tally_block(block: Values, selection: Selection) -> TableTally:
+    tally, named, by = TableTally(), _named_columns(block), selection.by
+
+    def parse(name: Name) -> Parsed:
+        return Parsed(named[name])
+
     keys = None if by is None else Keys(named[by], by)
-    tally.add(chosen, lambda name: Parsed(named[name]), len(block), keys, 1)
+    tally.add(selection.columns, parse, len(block), keys, selection.row_counts(parse), 1)
     return tally
 
 
-def _profile_lazy(
-    table: Any, columns: Name | Iterable[Name], by: Name, workers: int | None
-) -> Profile:
+def _profile_lazy(table: Any, selection: Selection, workers: int | None) -> Profile:
     from dask import delayed
 
     empty = (
         np.empty((0, *table.shape[1:]), table.dtype) if hasattr(table, "chunks") else table._meta
     )
-    chosen = chosen_columns(list(_named_columns(empty)), columns, by)
+    selection = selection._replace(columns=selection.chosen(list(_named_columns(empty))))
     if table_columns(empty) is not None:  # so that only these are read
-        table = table[wanted_columns(chosen, by)]
-    task = delayed(partial(_tally_block, chosen=chosen, by=by))
-    return profile_tally(merge_tree(list(map(task, blocks_of(table)))).compute(), by, workers)
+        table = table[selection.wanted]
+    task = delayed(partial(_tally_block, selection=selection))
+    tally = merge_tree(list(map(task, blocks_of(table)))).compute()
+    return profile_tally(tally, selection.by, workers)

@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 from .._data.containers import Column, as_column
 from .._data.errors import MismatchedColumns, NotNumeric
 from .._data.sketch import Sketch, header_of
+from .._engine.compile import Floats
 from .._reading.parsed import READABLE_SHARE, Parsed
 from .._types import ArrayLike, Name
-from .column import count_infinite
+from .column import count_infinite, observations
 from .groups import Keys, check_group_count, rows_by_value
 
 #: What one bad column may raise without stopping the rest.
@@ -34,7 +35,7 @@ class ColumnTally:
     failure: str | None = None
     spellings: frozenset[str] = frozenset()
 
-    def add(self, parsed: Parsed, rows: int, workers: int | None) -> Column:
+    def add(self, parsed: Parsed, rows: int, counts: Floats | None, workers: int | None) -> Column:
         column, before = as_column(parsed.values, "it"), self.sketch.count
         header = header_of(self.sketch)
         if (
@@ -43,11 +44,15 @@ class ColumnTally:
             and (column.zone is None) != (header.zones[0] is None)
         ):
             column = column._replace(zone=header.zones[0])  # a reader may drop a "Z" or keep it
-        self.sketch.update(cast(ArrayLike, column), nan_policy="omit", workers=workers)
+        self.sketch.update(
+            cast(ArrayLike, column), counts=counts, nan_policy="omit", workers=workers
+        )
         self.spellings |= {parsed.spelling} if parsed.spelling else set()
-        left = len(column.array) - (self.sketch.count - before)
-        infinite = count_infinite(column) if left else 0
-        self.counts.update(missing=left - infinite, infinite=infinite, rows=rows)
+        left = observations(len(column.array), counts) - (self.sketch.count - before)
+        infinite = count_infinite(column, counts) if left else 0
+        self.counts.update(
+            missing=left - infinite, infinite=infinite, rows=observations(rows, counts)
+        )
         self.counts.update(unreadable=parsed.bad_count, words=parsed.words)
         self.bad_cells = tuple(dict.fromkeys(self.bad_cells + parsed.bad_cells))[:3]
         return column
@@ -92,22 +97,28 @@ class TableTally:
         parse: Callable[[Any], Parsed],
         rows: int,
         keys: Keys | None,
+        counts: Floats | None,
         workers: int | None,
     ) -> None:
         groups = {} if keys is None else rows_by_value(keys)
-        self.rows += rows
+        self.rows += observations(rows, counts)
+        shares = {value: None if counts is None else counts[at] for value, at in groups.items()}
         for value, members in groups.items():
-            self.groups.setdefault(value, TableTally()).rows += members.size
+            self.groups.setdefault(value, TableTally()).rows += observations(
+                members.size, shares[value]
+            )
         check_group_count(len(self.groups), keys and keys.name)
         for name in names:
             tally = self.columns.setdefault(name, ColumnTally())
             try:
-                column = None if tally.failure else tally.add(parse(name), rows, workers)
+                column = None if tally.failure else tally.add(parse(name), rows, counts, workers)
             except COLUMN_ERRORS as error:
                 column, self.columns[name] = None, ColumnTally(failure=reason_for(error))
-            for value, members in groups.items() if column is not None else ():
+            if column is None:
+                continue
+            for value, members in groups.items():
                 part = self.groups[value].columns.setdefault(name, ColumnTally())
-                part.add(Parsed(column.take(members)), members.size, workers)  # type: ignore[union-attr]
+                part.add(Parsed(column.take(members)), members.size, shares[value], workers)
 
     def merge(self, other: "TableTally") -> "TableTally":
         columns, groups = _joined(self.columns, other.columns), _joined(self.groups, other.groups)

@@ -57,7 +57,7 @@ def test_bad_dask_input_is_refused(lazy):
         KDE(lazy[["x", "y", "w"]])
     with pytest.raises(ValueError, match="NaN"):
         KDE(lazy["x"].where(lazy["x"] > 0))
-    with pytest.raises(ValueError, match="one weight per row"):
+    with pytest.raises(ValueError, match="pass one per row"):
         KDE(da.arange(99), weights=np.ones(5))
 
 

@@ -61,7 +61,7 @@ def test_each_column_gets_the_right_verdict(table):
         1,
         (2, (-999,)),
     )
-    assert "2 outliers, such as -999" in repr(result)
+    assert "2 outliers, such as -999" in " ".join(repr(result).split())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,53 @@
+"""Which columns of a table are profiled, which groups its rows, and which counts them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.containers import MOST_COLUMNS, as_column
+from .._data.rows import checked_counts
+from .._engine.compile import Floats
+from .._reading.parsed import Parsed
+from .._types import Name
+
+
+class Selection(NamedTuple):
+    columns: Any = None
+    by: Name = None
+    counts: Name = None
+
+    @property
+    def roles(self) -> list[Name]:
+        return [name for name in (self.by, self.counts) if name is not None]
+
+    @property
+    def wanted(self) -> list[Any] | None:
+        """The only columns that need be read, or None for all."""
+        return list(dict.fromkeys([*self.columns, *self.roles])) if self.columns else None
+
+    def chosen(self, names: Sequence[Name]) -> list[Name]:
+        """The columns to profile, among all those of a table."""
+        if self.columns is None:
+            chosen = [name for name in names if name not in self.roles]
+        elif isinstance(self.columns, str) or not np.iterable(self.columns):
+            chosen = [self.columns]
+        else:
+            chosen = list(self.columns)
+        if not 0 < len(chosen) <= MOST_COLUMNS:
+            raise ValueError(
+                f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
+            )
+        known = set(names)
+        for name in chosen + self.roles:
+            if not isinstance(name, Hashable) or name not in known:
+                raise ValueError(
+                    f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
+                )
+        return list(dict.fromkeys(chosen))
+
+    def row_counts(self, parse: Callable[[Any], Parsed]) -> Floats | None:
+        if self.counts is None:
+            return None
+        column = as_column(parse(self.counts).values, f"the counts in column {self.counts!r}")
+        return checked_counts(column, len(column.array), np.ones(len(column.array), np.bool_))
