@@ -1,17 +1,11 @@
-"""The error of the defaults, ours and the peers'.
+"""The error of the defaults, ours and the rivals'. Run `python -m bench.accuracy`."""
 
-Run `python -m bench.accuracy [TABLE.csv ...]`; the numeric columns of any tables given are
-scored by held-out likelihood.
-"""
-
-import sys
+import logging
 import warnings
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-import arviz
 import numpy as np
-import pandas as pd
-from KDEpy import FFTKDE
 from scipy.stats import gmean
 
 import fastkde
@@ -19,84 +13,69 @@ import fastkde
 from .densities import MARRON_WAND, OTHERS, UNSEEN, total_variation
 from .jobs import power
 from .pages import publish, table
+from .rivals import RIVALS, kde1d
 
 SETS = {"Marron-Wand": MARRON_WAND, "Not normal mixtures": OTHERS, "Kept out of tuning": UNSEEN}
-REPEATS = {1000: 30, 100_000: 6}
+REPEATS = {100: 30, 1000: 20, 100_000: 2}
 
 
-def _curve(x, y):
-    return lambda points: np.interp(points, x, y, 0, 0), np.trapezoid(y, x)
+def ours(data, **options):
+    return fastkde.KDE(data, **options).pdf, 1
 
 
-# Each gives a density function and its total mass. SciPy's estimate is summed by our own exact
-# code, with SciPy's bandwidth, since its own sums would take hours.
-ESTIMATORS = {
-    "fastkde": lambda x: (fastkde.KDE(x).pdf, 1),
-    "scipy": lambda x: (fastkde.KDE(x, bandwidth=x.std(ddof=1) * x.size**-0.2).pdf, 1),
-    "Silverman": lambda x: (fastkde.KDE(x, bandwidth="silverman").pdf, 1),
-    "arviz": lambda x: _curve(*arviz.kde(x)),
-    "KDEpy ISJ": lambda x: _curve(*FFTKDE(bw="ISJ").fit(x).evaluate()),
-}
-
-
-def _fit(estimator, data):
+def _error(truth, estimator, data):
     try:
-        return estimator(data)
-    except ValueError:  # KDEpy's root search can fail; that sample then does not count for it
-        return lambda points: np.full(len(points), np.nan), np.nan
+        return min(total_variation(truth, *estimator(data)), 1)
+    except Exception:  # a rival's search can fail; that sample then does not count for it
+        if estimator is ours:
+            raise
+        return np.nan
 
 
-def mean_errors(truth, size):
+def mean_errors(truth, size, bounded=False):
+    estimators = [ours, *RIVALS.values()]
+    if bounded:
+        low, high = support(truth)
+        estimators = [partial(ours, bounds=(low, high)), partial(kde1d, low=low, high=high)]
     draws = (truth.draw(size, np.random.default_rng([2027, size, i])) for i in range(REPEATS[size]))
-    errors = [
-        [total_variation(truth, *_fit(e, data)) for e in ESTIMATORS.values()] for data in draws
-    ]
-    return np.nan_to_num(np.nanmean(np.minimum(errors, 1), axis=0), nan=1)
+    errors = [[_error(truth, estimator, data) for estimator in estimators] for data in draws]
+    return np.nan_to_num(np.nanmean(errors, axis=0), nan=1)
 
 
-def known_densities():
+def support(truth):
+    lows, highs = zip(*(part.support() for part in truth.parts), strict=True)
+    return min(lows), max(highs)
+
+
+def known_densities(pool):
     rows = []
     for name, truths in SETS.items():
-        for size in REPEATS:
-            errors = np.array([mean_errors(truth, size) for truth in truths.values()])
-            ours, best = errors[:, 0], errors[:, 1:].min(axis=1)
-            ratios = (f"{ratio:.2f}x" for ratio in gmean(errors[:, 1:] / ours[:, None]))
-            worst = f"{(ours / best).max():.2f} ({list(truths)[(ours / best).argmax()]})"
-            label = f"{name} ({len(truths)})", power(size), f"{gmean(ours):.4f}"
-            rows.append([*label, *ratios, f"{gmean(best / ours):.2f}x", worst])
-    peers = list(ESTIMATORS)[1:]
+        for size in (1000, 100_000):
+            errors = np.array(list(pool.map(partial(mean_errors, size=size), truths.values())))
+            own, best = errors[:, 0], errors[:, 1:].min(axis=1)
+            ratios = (f"{ratio:.2f}x" for ratio in gmean(errors[:, 1:] / own[:, None]))
+            worst = f"{(own / best).max():.2f} ({list(truths)[(own / best).argmax()]})"
+            label = f"{name} ({len(truths)})", power(size), f"{gmean(own):.4f}"
+            rows.append([*label, *ratios, f"{gmean(best / own):.2f}x", worst])
     return table(
-        ["Densities", "n", "Our error", *peers, "Best in hindsight", "Our worst case"], rows
+        ["Densities", "n", "Our error", *RIVALS, "Best in hindsight", "Our worst case"], rows
     )
 
 
-def held_out(values):
-    """The mean log-probability of held-out rows, each taken as its rounding interval."""
-    step, scores = fastkde.KDE(values).resolution or 0, np.zeros(len(ESTIMATORS))
-    offsets, floor = step * (np.arange(64) / 64 - 63 / 128), 1e-3 / values.size / np.ptp(values)
-    folds = np.random.default_rng(0).permutation(values.size) % 5
-    for fold in range(5):
-        for i, estimator in enumerate(ESTIMATORS.values()):
-            pdf, mass = _fit(estimator, values[folds != fold])
-            heights = pdf((values[folds == fold, None] + offsets).ravel()).reshape(-1, offsets.size)
-            scores[i] += np.log(heights.mean(axis=1) / mass + floor).sum()
-    return scores / values.size
-
-
-def real_columns(paths):
+def with_true_bounds(pool):
     rows = []
-    for path in paths:
-        for name, values in pd.read_csv(path).select_dtypes("number").items():
-            scores = held_out(values.dropna().to_numpy(float))
-            gaps = ("failed" if np.isnan(s) else f"{s - scores[0]:+.3f}" for s in scores[1:])
-            rows.append(
-                [f"{Path(path).stem}: {name}", f"{values.count():,}", f"{scores[0]:.3f}", *gaps]
-            )
-    return table(["Column", "n", *ESTIMATORS], rows)
+    for name in list(SETS)[1:]:
+        truths = [truth for truth in SETS[name].values() if np.isfinite(support(truth)).any()]
+        rows.append([f"{name} ({len(truths)})"])
+        for size in (100, 1000):
+            errors = np.array(list(pool.map(partial(mean_errors, size=size, bounded=True), truths)))
+            rows[-1].append(f"{gmean(errors[:, 1] / errors[:, 0]):.2f}x")
+    return table(["Densities with a bound", "n = 100", "n = 1e3"], rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    publish("accuracy.md", "known", known_densities())
-    if sys.argv[1:]:
-        publish("accuracy.md", "real", real_columns(sys.argv[1:]))
+    logging.disable(logging.WARNING)
+    with ProcessPoolExecutor() as pool:
+        publish("accuracy.md", "bounded", with_true_bounds(pool))
+        publish("accuracy.md", "known", known_densities(pool))
