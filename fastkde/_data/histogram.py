@@ -14,9 +14,9 @@ from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, FloatArray, Plottable, Values
 from .containers import as_column
 from .recording import FEW_VALUES, Recording, measure, with_dispersion
-from .rows import COMFORTABLE, checked_counts
+from .rows import COMFORTABLE, checked_counts, require_evidence
 from .source import Source
-from .summary import Summary
+from .summary import Summary, join
 from .tabulated import Tabulated
 from .ungroup import cut_bins
 from .units import PLAIN, units_of
@@ -25,10 +25,12 @@ from .units import PLAIN, units_of
 MOST_PER_BIN, ALL_PIECES, OPEN_PIECES = 64, 4096, 256
 #: An open-ended bin is cut off at this many widths of its neighbour, where it has faded out.
 OPEN_WIDTH = 8
+#: A bin from 0 is at most level: its count alone is no evidence of a spike within it.
+POWERS_FROM_ZERO = 1, 8
 
 
 class Histogram(Aggregate, Versioned):
-    """Counts in bins of any widths. Pass it wherever one column of data goes.
+    """Counts in bins of any widths. Pass it to an estimate or a fit in place of the rows.
 
     The estimate is a smooth density whose mass in each bin agrees with the count.
 
@@ -67,6 +69,7 @@ class Histogram(Aggregate, Versioned):
         self._counts = checked_counts(given, given.size, None)
         if not self._counts.any():
             raise ValueError("counts are all zero; give at least one bin a positive count")
+        require_evidence(self._counts)
         finite = self._edges[np.isfinite(self._edges)]
         if finite.size < 2:
             raise ValueError("edges has no bin of finite width; pass at least two finite edges")
@@ -151,10 +154,31 @@ def histogram_source(histogram: Histogram, workers: int | None) -> Source:
     whole, nodes = whole[shown & (nodes.weights > 0)], nodes.take(shown & (nodes.weights > 0))
     if origin is not None:
         nodes = nodes.mapped(lambda logs: origin + np.exp(logs))
+        if edges[0] == origin and counts[0]:
+            first, rest = (
+                _from_zero(bins.take(slice(1)), edges[:2], nodes.take(whole > 0)),
+                whole > 0,
+            )
+            whole, nodes = (
+                np.append(np.zeros(first.size), whole[rest]),
+                join(first, nodes.take(rest)),
+            )
     nodes = replace(nodes, lows=nodes.lows.clip(edges[0]), highs=nodes.highs.clip(max=edges[-1]))
     low, high = nodes.extent
     bins = nodes.grouped(run_starts(whole * 1.0))
     return Binned(low=low, high=high, units=units, workers=workers, nodes=nodes, bins=bins)
+
+
+def _from_zero(first: Summary, ends: Floats, rest: Summary) -> Summary:
+    """Pieces of a bin from 0, whose mass grows as the power that meets the next bin's density."""
+    width, height = ends[1] - ends[0], 0.0
+    if rest.size and rest.lows[0] < ends[1] + 1e-9 * width:
+        height = rest.weights[0] / (rest.highs[0] - rest.lows[0])
+    power = np.clip(height * width / first.weights[0], *POWERS_FROM_ZERO)
+    steps = np.linspace(0, 1, MOST_PER_BIN + 1)
+    edges, shares = ends[0] + width * steps, np.diff(steps**power)
+    sums = (total * shares for total in first.arrays()[3:])
+    return Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
 
 
 def _suits_logs(edges: Floats) -> bool:

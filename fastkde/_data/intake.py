@@ -7,7 +7,7 @@ from .containers import as_column, dimensions_of, is_lazy
 from .histogram import Histogram, from_plottable, histogram_source, is_plottable
 from .matrix import Matrix, checked_matrix, counted_matrix
 from .options import as_workers, check_choice
-from .rows import checked_rows, counted_rows
+from .rows import checked_rows, counted_rows, require_evidence
 from .sketch import Sketch, sketch_of
 from .sketch_matrix import matrix_of_line, sketch_matrix
 from .sketch_source import sketch_source
@@ -52,6 +52,7 @@ def as_source(
     if counts is None:
         return checked_rows(columns, weights, nan_policy, workers, copy)[0][0]
     (rows,), checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
+    require_evidence(checked)
     return tabulate(rows, checked)
 
 

@@ -14,7 +14,7 @@ from .._engine.tally import rows_within
 from .._types import ArrayLike, Counts, Name, NanPolicy
 from .containers import MOST_COLUMNS, split_columns
 from .options import check_choice, counted
-from .rows import COMFORTABLE, checked_rows, counted_rows
+from .rows import COMFORTABLE, checked_rows, counted_rows, require_evidence
 from .source import Map, Rows, Source
 from .space import Space
 from .tabulated import tabulate
@@ -195,6 +195,7 @@ def counted_matrix(
 ) -> Matrix:
     names, columns = split_columns(data, "data")
     samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
+    require_evidence(checked)
     plain = _stacked(samples, names)
     return CountedMatrix(
         rows=plain.rows,

@@ -100,7 +100,7 @@ def describe(summary: Summary, find_atoms: bool = True) -> Recording:
         return Recording(values, values, nothing, np.empty(0, np.bool_), noise=noise)
 
     grid = Grid(values, step)
-    heaps = find_heaps(values, grid.excess, step)
+    heaps = None if has_few_values(values) else find_heaps(values, grid.excess, step)
     atoms, rest = nothing, values
     if find_atoms:
         atoms, rest = _split_atoms(grid, heaps.step if heaps else step)

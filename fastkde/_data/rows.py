@@ -157,6 +157,14 @@ def checked_counts(counts: object, size: int, kept: Bools | None) -> Floats:
     return np.where(values < 1 / MOST_COUNT, 0.0, values)
 
 
+def require_evidence(counts: Floats) -> None:
+    if np.count_nonzero(counts) > 1 and counts.sum() < 1.5:
+        raise ValueError(
+            f"counts add up to {counts.sum():.3g}, too few observations to have a shape; "
+            "pass numbers of observations, or pass shares of rows as weights"
+        )
+
+
 def counted_rows(
     columns: list[Column],
     weights: ArrayLike | None,

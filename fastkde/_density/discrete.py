@@ -62,7 +62,8 @@ class Discrete:
             middle = self._rounded(low[open_] / 2 + high[open_] / 2, np.rint)
             reached = self.cdf(middle) >= np.maximum(levels[open_], 1e-300)
             high[open_[reached]], low[open_[~reached]] = middle[reached], middle[~reached]
-        return np.where(ends, smooth, high)
+        lowest = 0 if self.values.lows[0] >= 0 else -np.inf
+        return np.maximum(np.where(ends, smooth, high), lowest)
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         draws = np.empty(size)

@@ -130,7 +130,10 @@ class LineModel(Model):
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
         places, heights, prominences = find_peaks(self.density, self.fit.rows)
-        return places[:, None], heights, prominences
+        if self.discrete:  # the curve reaches half a step past the first and last value
+            places = places.clip(*self.source.extent)
+            heights = self.density.pdf(places)
+        return places[:, None], heights, np.minimum(prominences, heights)
 
     def level(self, mass: float) -> float:
         return highest_density_region(self.density, mass)[1]

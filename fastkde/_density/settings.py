@@ -126,7 +126,7 @@ def _check_bounds(source: Source, bounds: object) -> tuple[float, float]:
         count = source.count_where(lambda values: (values < low) | (values > high))
         raise ValueError(
             f"data holds {counted(count, 'value')} outside bounds={bounds!r}; "
-            "widen the bounds or leave those rows out"
+            "widen the bounds, leave those rows out, or end an open bin of a histogram there"
         )
     return low, high
 

@@ -145,8 +145,10 @@ class Search:
             cuts[j].place if 0 <= j < len(cuts) else (j - i) * math.inf for j in (i - 1, i, i + 1)
         ]
         lighter = np.diff(np.interp(ends, self._sums[0], self._sums[1])).min()
-        if lighter < FEW_ROWS:
-            return cuts[i].depth
+        seen = self._seen_depth(ends)
+        return max(seen, cuts[i].depth) if lighter < FEW_ROWS else seen
+
+    def _seen_depth(self, ends: list[float]) -> float:
         left, right = (self.curve.between(*pair) for pair in itertools.pairwise(ends))
         rim = min(left.y.max(), right.y.max())
         x, y = self.curve.between(left.x[left.y.argmax()], right.x[right.y.argmax()])

@@ -178,7 +178,8 @@ def _split(sample: Source, modes: Partition, column: _Column) -> Advice | None:
         "missing": codes,
     }
     if codes:
-        reason = f"{' and '.join(map(exactly, codes))} is likely a code for missing"
+        verb = "are likely codes" if codes[1:] else "is likely a code"
+        reason = f"{' and '.join(map(exactly, codes))} {verb} for missing"
     elif atoms and len(atoms) < shares.size:
         values = ", ".join(exactly(value) for value in parameters["atoms"][:3])
         reason = f"many rows are exactly {values}, which no transform spreads out"

@@ -88,9 +88,11 @@ class Fits(Sequence[FamilyFit], Versioned):
         Why each other family has no fit.
     """
 
-    def __init__(self, sample: Source, fits: list[FamilyFit], failures: dict[str, str]) -> None:
+    def __init__(
+        self, sample: Source, fits: list[FamilyFit], failures: dict[str, str], few_values: bool
+    ) -> None:
         self._sample, self._fits = sample, tuple(fits)
-        self._failures = failures
+        self._failures, self._few_values = failures, few_values
 
     def __len__(self) -> int:
         return len(self._fits)
@@ -123,6 +125,8 @@ class Fits(Sequence[FamilyFit], Versioned):
 
     def __repr__(self) -> str:
         lines = [f"Fits: {fits_verdict(self)}"]
+        if self._few_values:
+            lines.append("Most rows take a few values, so no continuous family is adequate.")
         for fit in self._fits:
             values = ", ".join(f"{name}={value:.4g}" for name, value in fit.parameters.items())
             gap = fit.bic - self._fits[0].bic
@@ -265,7 +269,7 @@ def fits_of(
             "data holds times, which have no natural zero; subtract a start to get durations"
         )
     sample.require_spread("no family can be fitted", "pass values that vary")
-    summary = with_exact_ends(recording.values)
+    summary = recording.pieces or with_exact_ends(recording.values)
     summary = replace(summary, squares=summary.squares * recording.dispersion)
     summary = summary.mapped(lambda values: values - units.zero) if units.zero else summary
     step = recording.heap_step or recording.step or 0.0
@@ -297,7 +301,7 @@ def fits_of(
                 (unsuited, round(fit.bic, 6), replace(fit, adequate=fit.adequate and not unsuited))
             )
     ranked = [fit for *_, fit in sorted(fits, key=lambda entry: entry[:2])]
-    return Fits(sample, _normal_unless_refuted(ranked), failures)
+    return Fits(sample, _normal_unless_refuted(ranked), failures, discrete)
 
 
 def _normal_unless_refuted(ranked: list[FamilyFit]) -> list[FamilyFit]:
@@ -337,7 +341,7 @@ def _fit(
     ]
     arguments, free = candidates[int(np.argmin(costs))]
     loglik = float(log_likelihoods(family, arguments, many)[0])
-    extremes = as_points(np.array(summary.extent), np.ones(2), few.widest)
+    extremes = as_points(summary.values[[0, -1]], np.ones(2), few.widest)
     if not math.isfinite(loglik + log_likelihoods(family, arguments, extremes)[0]):
         raise ValueError("it gives some rows no density at all")
     distance = _distance(

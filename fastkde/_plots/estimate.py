@@ -95,6 +95,7 @@ def draw_estimate(
             ax.set_ylim(0, top * factor)
         if peaks:
             places, heights, prominences = find_peaks(smooth, fit.rows)
+            places = places.clip(*sample.extent) if model.discrete else places
             shown = (places >= limits[0]) & (places <= limits[1]) & (heights <= 3 * top)
             shown &= prominences >= LEAST_PROMINENCE * min(y.max(), top)
             main: list[int] = []

@@ -28,6 +28,9 @@ class Selection(NamedTuple):
 
     def chosen(self, names: Sequence[Name]) -> list[Name]:
         """The columns to profile, among all those of a table."""
+        for option, name in (("by", self.by), ("counts", self.counts)):
+            if not isinstance(name, Hashable):
+                raise ValueError(f"{option} must be the name of a column; add it to the table")
         if self.columns is None:
             chosen = [name for name in names if name not in self.roles]
         elif isinstance(self.columns, str) or not np.iterable(self.columns):
@@ -49,5 +52,8 @@ class Selection(NamedTuple):
     def row_counts(self, parse: Callable[[Any], Parsed]) -> Floats | None:
         if self.counts is None:
             return None
-        column = as_column(parse(self.counts).values, f"the counts in column {self.counts!r}")
+        try:
+            column = as_column(parse(self.counts).values, "it")
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"column {self.counts!r} cannot give the counts: {error}") from error
         return checked_counts(column, len(column.array), np.ones(len(column.array), np.bool_))

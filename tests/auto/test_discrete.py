@@ -44,3 +44,11 @@ def test_discreteness_can_be_turned_off_and_needs_auto(rng):
 def test_pmf_of_rounded_data_is_the_mass_of_the_interval(rng):
     kde = KDE(rng.normal(50, 2, 5000).round(1))
     assert kde.pmf(50.0) == pytest.approx(kde.cdf(50.05) - kde.cdf(49.95))
+
+
+def test_counts_have_no_negative_peak_or_quantile(rng):
+    for data in (
+        rng.geometric(0.2, 9000) - 1,
+        rng.lognormal(3, 2, 900).round() * (rng.random(900) < 0.8),
+    ):
+        assert KDE(data).ppf(0) == 0 <= KDE(data).peaks()[0].location

@@ -98,3 +98,22 @@ def test_a_boost_histogram_is_taken_as_it_is(rng):
 def test_bad_histograms_are_named(edges, counts, name):
     with pytest.raises(ValueError, match=name):
         Histogram(edges, counts)
+
+
+def test_a_full_first_bin_is_no_spike():
+    visits = Histogram([0, 1, 2, 3, 5, 10, 20, np.inf], [6308, 3817, 2797, 3229, 2883, 925, 231])
+    assert KDE(visits).bounds[0] == 0
+    assert_allclose(KDE(visits).pdf([0.01, 0.5]), 0.312, rtol=0.2)
+    assert not {"gamma", "expon", "weibull_min"} & set(fastkde.fit_families(visits).failures)
+
+
+def test_a_coarse_histogram_keeps_its_valley():
+    edges = [-np.inf, 50, 55, 60, 70, 75, 80, 85, 90, np.inf]
+    assert len(fastkde.find_modes(Histogram(edges, [21, 32, 24, 26, 23, 54, 57, 23, 12]))) == 2
+
+
+def test_shares_are_not_counts():
+    with pytest.raises(ValueError, match="as weights"):
+        KDE(VALUES, counts=COUNTS / COUNTS.sum())
+    with pytest.raises(ValueError, match="name of a column"):
+        fastkde.profile({"x": VALUES}, counts=COUNTS)
