@@ -32,6 +32,8 @@ PLATEAU_MARGIN, EVEN_ROWS = 1.55, 150
 #: In nats: what one more stair must gain. And the most places at which one may start.
 STAIR_COST, MOST_STAIRS = 3.5, 100
 FEWEST_ROWS = 8
+#: With so few rows that the estimate is a poor null, the p-value is raised, to double at this many.
+UNSURE_ROWS = 45
 
 _TAPS = frozen(
     np.exp(-0.5 * (np.arange(-21, 22) / BINS_PER_BANDWIDTH) ** 2)
@@ -75,7 +77,7 @@ def resampled_valley(
             size / (size + EVEN_ROWS),
         )
         pvalue = PLATEAU_MARGIN * cautious**trust * pvalue ** (1 - trust)
-    return valley._replace(pvalue=pvalue)
+    return valley._replace(pvalue=pvalue * min(1 + (UNSURE_ROWS / size) ** 3, 2))
 
 
 def _bin_edges(quantiles: Floats, size: int, step: float) -> Floats | None:

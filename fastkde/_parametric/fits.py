@@ -34,9 +34,9 @@ HARMLESS_DISTANCE = 0.015
 #: Times 1 / sqrt(n): the gap that a true family passes in about 2% of samples. Fitting a
 #: location and a scale shrinks it, unless they are edges. See tools/calibrate_fits.py.
 CHANCE_DISTANCE, CHANCE_DISTANCE_RIGID = 1.1, 1.5
-#: An edge is known to within 1 / n, not 1 / sqrt(n), so it costs twice what BIC's other
-#: parameters do. These families' locations are edges; the uniform's scale is one too.
-EDGES = {"uniform": 2, "expon": 1, "pareto": 1}
+#: An edge is known to within 1 / n, not 1 / sqrt(n), so it costs up to twice what BIC's other
+#: parameters do. A lone edge pays half of that extra, to stay below the families that contain it.
+EDGES = {"uniform": 2, "expon": 0.5, "pareto": 0.5}
 #: A smaller gap in BIC is no strong evidence (Kass and Raftery, 1995).
 STRONG_EVIDENCE = 6.0
 KNOWN_FITTERS = FITTERS | COUNT_FITTERS
