@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 
-from ._auto.recipe import default_model
-from ._data.containers import dimensions_of
-from ._data.intake import as_matrix, as_source
+from ._auto.fitting import fit_model
+from ._data.frames import ColumnType, as_frame, column_types
 from ._data.options import as_count, as_fraction, as_generator, brief, check_flag, counted
 from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
@@ -47,6 +46,7 @@ from ._types import (
 )
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
 
 #: Higher derivatives of an estimate are noise, and would miss `rtol`.
@@ -64,13 +64,14 @@ class KDE(Versioned):
     ----------
     data : array-like of shape (n,) or (n, d)
         Numbers, times or durations: NumPy, a list, pandas, polars, Arrow, Dask, a `Sketch` or
-        a `Histogram`.
+        a `Histogram`. With the default bandwidth, a table may also have columns of text.
     bandwidth : "auto", number or selector name
         The kernel's standard deviation, in the units of the data (or of its transform), or
         one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
         textbook estimator [1]_. "auto" gives the best estimate we can make [2]_: only then are
         bounds, rounding and point masses detected, a transform chosen and bias corrected.
-        In d dimensions it may also be one number per axis, or the kernel's (d, d) covariance.
+        In d dimensions it may also be one number per axis, or the kernel's (d, d) covariance;
+        "auto" is then a weighted sum of mixtures and kernel sums [4]_.
     adjust : float
         Multiplies the bandwidth, whatever chose it: 2 is smoother, and 0.5 shows more detail.
     kernel : {"gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"}
@@ -99,7 +100,8 @@ class KDE(Versioned):
     nan_policy : {"raise", "omit"}
         What to do with NaN, missing and infinite values.
     copy : bool
-        False keeps only a view of float64 data, which must then stay unchanged.
+        False keeps only a view of float64 data, which must then stay unchanged. An automatic
+        estimate keeps only a summary.
     workers : int, optional
         Threads for large jobs; by default the CPUs available, capped by OMP_NUM_THREADS.
 
@@ -131,6 +133,8 @@ class KDE(Versioned):
     .. [1] Silverman (1986), Density Estimation for Statistics and Data Analysis.
     .. [2] Loader (1996), Local likelihood density estimation, Annals of Statistics 24.
     .. [3] Abramson (1982), On bandwidth variation in kernel estimates, Annals of Statistics 10.
+    .. [4] Smyth and Wolpert (1999), Linearly combining density estimators via stacking, Machine
+       Learning 36.
 
     Examples
     --------
@@ -141,7 +145,7 @@ class KDE(Versioned):
     0.3
     """
 
-    __slots__ = ("_model",)
+    __slots__ = ("_columns", "_model")
 
     def __init__(
         self,
@@ -167,16 +171,8 @@ class KDE(Versioned):
         options = Options(
             bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
         )
-        self._model: Model
-        if dimensions_of(data) > 1:
-            from ._auto.joint import fit_joint  # one column need not wait for SciPy to load
-
-            self._model = fit_joint(
-                as_matrix(data, weights, nan_policy, workers, copy, counts=counts), options
-            )
-        else:
-            source = as_source(data, weights, nan_policy, workers, copy, counts=counts)
-            self._model = default_model(source, options)
+        self._model = fit_model(data, options, weights, counts, nan_policy, workers, copy)
+        self._columns = column_types(data)
 
     @property
     def names(self) -> tuple[Name, ...] | None:
@@ -245,6 +241,7 @@ class KDE(Versioned):
         choices = {
             "d": dimensions if dimensions > 1 else None,
             "names": self.names,
+            "members": _shares_text(model.members),
             "bandwidth": tuple(self.bandwidth) if dimensions > 1 else self.bandwidth,
             "kernel": self.kernel,
             "period": _by_axis(periods) if any(periods) else None,
@@ -440,6 +437,27 @@ class KDE(Versioned):
         count = as_count(size, "size", 0, MOST_DRAWS // len(self._model.axes))
         return self._model.space.outward(self._model.draw(count, as_generator(rng)))
 
+    def sample_frame(self, size: Whole = 1, *, rng: Seed = None) -> pandas.DataFrame:
+        """Draw rows that could be real, with the data's names and types.
+
+        With `bandwidth="auto"` they are also rounded as the data were, and stay in their range.
+
+        Parameters
+        ----------
+        size : int
+            The number of rows.
+        rng : int or numpy.random.Generator, optional
+            A seed, for the same rows every time.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows.
+        """
+        model = self._model
+        count = as_count(size, "size", 0, MOST_DRAWS // len(model.axes))
+        return as_frame(model.draw_recorded(count, as_generator(rng)), model.space, self._columns)
+
     def grid(
         self, size: PerAxis[Whole | None] = None, limits: Limits | None = None
     ) -> tuple[ByColumns, FloatArray]:
@@ -540,7 +558,7 @@ class KDE(Versioned):
         kept = [self._model.space.axis(key, "axes") for key in keys]
         if not kept or len(set(kept)) < len(kept):
             raise ValueError(f"axes must name at least one axis, and each once; got {axes!r}")
-        return kde_of(self._model.marginal(kept))
+        return self._part(self._model.marginal(kept), kept)
 
     def conditional(self, values: Mapping[Any, Scalar]) -> KDE:
         """The estimate of the other axes, given the values of some.
@@ -562,7 +580,13 @@ class KDE(Versioned):
             raise ValueError("a conditional needs two dimensions or more, but the data have one")
         given = {space.axis(key, "values"): value for key, value in values.items()}
         inner = {i: space.units[i].point(value, "values") for i, value in given.items()}
-        return kde_of(self._model.conditional(inner))
+        kept = [i for i in range(space.dimensions) if i not in inner]
+        if not (inner and kept):
+            raise ValueError("values must fix at least one axis, and leave at least one free")
+        return self._part(self._model.conditional(inner), kept)
+
+    def _part(self, model: Model, kept: list[int]) -> KDE:
+        return kde_of(model, [self._columns[i] for i in kept] if self._columns else ())
 
     def plot(
         self,
@@ -601,10 +625,16 @@ class KDE(Versioned):
         return draw_model(self._model, ax, histogram, peaks, masses, scatter, style)
 
 
-def kde_of(model: Model) -> KDE:
+def kde_of(model: Model, columns: Sequence[ColumnType] = ()) -> KDE:
     kde = object.__new__(KDE)
-    kde._model = model
+    kde._model, kde._columns = model, tuple(columns)
     return kde
+
+
+def _shares_text(shares: dict[str, float]) -> str | None:
+    return (
+        ", ".join(f"{share:.0%} {name}" for name, share in shares.items() if share >= 0.005) or None
+    )
 
 
 def _by_axis(results: Sequence[object]) -> ByColumns:

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import numbers
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -44,10 +45,13 @@ def is_lazy(data: object) -> TypeGuard[Lazy]:
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
 
 
-def split_columns(data: object, name: str) -> tuple[tuple[Name, ...] | None, list[Column]]:
+def split_columns(
+    data: object, name: str, read: Callable[[Any, str], Column] | None = None
+) -> tuple[tuple[Name, ...] | None, list[Column]]:
     """The names, if any, and the columns of a table or of an array of shape (n,) or (n, d)."""
     if (named := table_columns(data)) is not None:
-        columns = [as_column(part, f"column {key!r} of {name}") for key, part in named.items()]
+        read = read or as_column
+        columns = [read(part, f"column {key!r} of {name}") for key, part in named.items()]
         if not 0 < len(columns) <= MOST_COLUMNS:
             raise ValueError(
                 f"{name} has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}"

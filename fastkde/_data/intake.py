@@ -63,6 +63,7 @@ def as_matrix(
     workers: int | None,
     copy: bool = False,
     counts: Counts = None,
+    text: bool = False,
 ) -> Matrix:
     """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
     workers = as_workers(workers)
@@ -72,5 +73,5 @@ def as_matrix(
     if aggregate is not None:
         return matrix_of_line(as_source(aggregate, workers=workers))
     if counts is None:
-        return checked_matrix(data, weights, nan_policy, workers, copy)
-    return counted_matrix(data, weights, counts, nan_policy, workers)
+        return checked_matrix(data, weights, nan_policy, workers, copy, text)
+    return counted_matrix(data, weights, counts, nan_policy, workers, text)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.compile import ABSENT, Floats, Ints, dot, frozen
+from .._engine.compile import ABSENT, Bools, Floats, Ints, dot, frozen
 from .._engine.row_scan import central_sums, column_extremes
 from .._engine.scan import sort
 from .._engine.tally import rows_within
 from .._types import ArrayLike, Counts, Name, NanPolicy
-from .containers import MOST_COLUMNS, split_columns
+from .categories import Category, as_column_or_codes
+from .containers import MOST_COLUMNS, Column, split_columns
 from .options import check_choice, counted
 from .rows import COMFORTABLE, checked_rows, counted_rows, require_evidence
 from .source import Map, Rows, Source
@@ -84,6 +85,14 @@ class Matrix:
         space = self.space if axes is None else self.space.take(axes)
         return Matrix(rows, weights, *column_extremes(rows, self.workers), space, self.workers)
 
+    @property
+    def row_counts(self) -> Floats:
+        """How many observations each row stands for."""
+        return np.ones(self.size)
+
+    def subset(self, kept: Bools) -> "Matrix":
+        return self.with_rows(self.rows[kept], self.weights[kept] if self.weights.size else ABSENT)
+
     def stretched(self, axis: int, slope: Map) -> "Matrix":
         """Allow for a transform with this slope; rows that are points need nothing."""
         return self
@@ -138,18 +147,43 @@ class Matrix:
 
 
 def checked_matrix(
-    data: object, weights: ArrayLike | None, nan_policy: NanPolicy, workers: int | None, copy: bool
+    data: object,
+    weights: ArrayLike | None,
+    nan_policy: NanPolicy,
+    workers: int | None,
+    copy: bool,
+    text: bool = False,
 ) -> Matrix:
     if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
         return matrix
-    names, columns = split_columns(data, "data")
-    return _stacked(checked_rows(columns, weights, nan_policy, workers, False)[0], names)
+    names, columns, categories = _read(data, text)
+    return _stacked(
+        checked_rows(columns, weights, nan_policy, workers, False)[0], names, categories
+    )
 
 
-def _stacked(columns: list[Rows], names: tuple[Name, ...] | None) -> Matrix:
+def _read(
+    data: object, text: bool
+) -> tuple[tuple[Name, ...] | None, list[Column], list[Category | None]]:
+    """With `text`, the text columns of a table become codes."""
+    categories = []
+
+    def read(part: object, name: str) -> Column:
+        column, category = as_column_or_codes(part, name)
+        categories.append(category)
+        return column
+
+    names, columns = split_columns(data, "data", read if text else None)
+    return names, columns, categories or [None] * len(columns)
+
+
+def _stacked(
+    columns: list[Rows], names: tuple[Name, ...] | None, categories: list[Category | None]
+) -> Matrix:
     rows = frozen(np.column_stack([column.values for column in columns]))
     lows, highs = np.array([column.extent for column in columns]).T
-    space = Space(tuple(column.units for column in columns), names)
+    pairs = zip(categories, columns, strict=True)
+    space = Space(tuple(category or column.units for category, column in pairs), names)
     return Matrix(rows, frozen(columns[0].weights.copy()), lows, highs, space, columns[0].workers)
 
 
@@ -166,6 +200,15 @@ class CountedMatrix(Matrix):
     @cached_property
     def effective_size(self) -> float:
         return self.total_weight**2 / dot(self.weights, self.weights / self.counts)
+
+    @property
+    def row_counts(self) -> Floats:
+        return self.counts
+
+    def subset(self, kept: Bools) -> Matrix:
+        plain = super().subset(kept)
+        arrays = plain.rows, plain.weights, plain.lows, plain.highs
+        return CountedMatrix(*arrays, self.space, self.workers, counts=self.counts[kept])
 
     def column(self, axis: int) -> Source:
         rows = super().column(axis).points
@@ -192,11 +235,12 @@ def counted_matrix(
     counts: Counts,
     nan_policy: NanPolicy,
     workers: int | None,
+    text: bool = False,
 ) -> Matrix:
-    names, columns = split_columns(data, "data")
+    names, columns, categories = _read(data, text)
     samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
     require_evidence(checked)
-    plain = _stacked(samples, names)
+    plain = _stacked(samples, names, categories)
     return CountedMatrix(
         rows=plain.rows,
         weights=frozen(checked * plain.weights if plain.weights.size else checked),

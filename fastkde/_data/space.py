@@ -9,6 +9,7 @@ import numpy as np
 
 from .._engine.compile import Floats, frozen
 from .._types import Name, Values
+from .categories import Category
 from .containers import as_column, table_columns
 from .options import as_count, counted
 from .units import PLAIN, Units
@@ -115,9 +116,9 @@ class Space:
             return list(named.values())
         if isinstance(points, np.ma.MaskedArray):
             array = np.ma.filled(points.astype(float), np.nan)
-        elif len(set(map(type, self.units))) == 1:
+        elif len(set(map(type, self.units))) == 1 and not isinstance(self.units[0], Category):
             array = as_column(points, name).array
-        else:  # times beside numbers
+        else:  # times or text beside numbers
             array = np.array(points, object)
         if array.size == 0:
             array = array.reshape(0, self.dimensions)

@@ -58,7 +58,7 @@ def add_atoms(rest: Fit | None, atoms: Rows, total: float, scale: float, setting
     spikes = kernel_estimate(atoms, width, axis, replace(settings, adaptive=False))
     masses, shares = PointMasses(atoms.values, weights, spikes), tuple((weights / total).tolist())
     if rest is None:
-        return Fit(masses, width, bounds, shares=shares)
+        return Fit(masses, width, bounds, shares=shares, spike_width=width)
     others = max(1 - sum(shares), 1e-300)
     return replace(
         rest,
@@ -66,4 +66,5 @@ def add_atoms(rest: Fit | None, atoms: Rows, total: float, scale: float, setting
         rows=None if rest.rows is None else np.union1d(rest.rows, atoms.values),
         shares=shares,
         rest=rest.density,
+        spike_width=width,
     )

@@ -28,8 +28,6 @@ class Axis:
     transform: Transform | None = None
     bounds: Interval = UNBOUNDED
     periodic: bool = False
-    #: Bounds that were only found in the data let a tail through, to keep `logpdf` finite.
-    inferred: bool = False
 
     @property
     def plain(self) -> bool:

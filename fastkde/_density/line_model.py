@@ -1,12 +1,15 @@
 """The model of one column."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .._data.source import Source
 from .._data.space import Space
+from .._data.summary import thinned
+from .._data.tabulated import Tabulated
 from .._data.units import PLAIN
 from .._engine.compile import Floats, Interval
 from .._types import Value
@@ -17,10 +20,14 @@ from .discrete import Discrete
 from .model import Model
 from .peaks import find_peaks
 from .quantiles import ppf
+from .recorded import Recorded
 from .regions import highest_density_region
 from .results import Atom
 from .settings import Settings
 from .transforms import Transform
+
+#: What an automatic estimate remembers of its rows.
+KEPT_NODES = 2048
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,8 @@ class Fit:
     #: For a kernel sum, the most that a sketch can change it, as a share of the peak.
     error: float | None = 0.0
     discrete: Discrete | None = None
+    #: The sd of the spike that stands for each jump.
+    spike_width: float = 0.0
 
     @property
     def smooth_part(self) -> Density | None:
@@ -111,6 +120,31 @@ class LineModel(Model):
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         return self._distribution.draw(size, rng)[:, None]
+
+    def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
+        draws = self.draw(size, rng)
+        if self.discrete or not self.settings.automatic:
+            return draws
+        return self._recorded.snapped(draws[:, 0], self.density)[:, None]
+
+    @cached_property
+    def _recorded(self) -> Recorded:
+        return Recorded.of(self.source.recording)
+
+    def forget_rows(self) -> None:
+        """Keep only a summary of the rows, which is enough for a histogram."""
+        source, fit = self.source, self.fit
+        if source.point_errors is None:
+            self._recorded = Recorded.of(source.recording)
+            nodes = thinned(source.summary, KEPT_NODES)
+            self.source = Tabulated.of(nodes, source.units, source.workers)
+        if fit.rows is not None and fit.rows.size > KEPT_NODES:
+            # Peaks need only know where the gaps are.
+            gaps = np.argpartition(np.diff(fit.rows), -KEPT_NODES)[-KEPT_NODES:]
+            kept = np.r_[
+                gaps, gaps + 1, 0 : fit.rows.size : fit.rows.size // KEPT_NODES, fit.rows.size - 1
+            ]
+            self.fit = replace(fit, rows=fit.rows[np.unique(kept)])
 
     def extent(self, axis: int) -> Interval:
         return self.density.extent()

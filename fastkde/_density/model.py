@@ -40,6 +40,11 @@ class Model(ABC):
         """The rounding step, in the user's units."""
         return None
 
+    @property
+    def members(self) -> dict[str, float]:
+        """The weight of each kind of member, if this is a stack."""
+        return {}
+
     @abstractmethod
     def logpdf(self, x: Floats) -> Floats: ...
 
@@ -53,6 +58,10 @@ class Model(ABC):
 
     @abstractmethod
     def draw(self, size: int, rng: np.random.Generator) -> Floats: ...
+
+    def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draws that are rounded as the data were, and lie within their range."""
+        return self.draw(size, rng)
 
     @abstractmethod
     def extent(self, axis: int) -> Interval:
@@ -80,8 +89,27 @@ class Model(ABC):
 class TableModel(Model):
     """A model of two columns or more."""
 
+    #: The finest detail along each axis, in transformed units.
+    details: Floats
+    #: Climbs to peaks start from at most this many points.
+    most_climbs = 512
+
+    @property
     @abstractmethod
-    def gradient(self, x: Floats) -> Floats: ...
+    def rows(self) -> Floats:
+        """The rows, or some that stand for them."""
+
+    @abstractmethod
+    def even_draws(self, bits: int) -> Floats:
+        """2 ** bits draws that cover the density more evenly than random ones, and never vary."""
+
+    @abstractmethod
+    def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]: ...
+
+    def gradient(self, x: Floats) -> Floats:
+        logs, log_slopes = self.logpdf_and_slopes(x)
+        with np.errstate(over="ignore"):
+            return np.exp(logs)[:, None] * log_slopes
 
     @abstractmethod
     def marginal(self, kept: list[int]) -> Model: ...

@@ -65,6 +65,10 @@ def _is_auto(option: object) -> bool:
     return isinstance(option, str) and option == "auto"
 
 
+def as_adjust(adjust: object) -> float:
+    return as_real(adjust, "adjust", 1e-3, 1e3)
+
+
 def check_settings(source: Source, options: Options) -> Settings:
     bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
     if isinstance(bandwidth, str):
@@ -97,7 +101,7 @@ def check_settings(source: Source, options: Options) -> Settings:
         period=length,
         adaptive=bool(adaptive),
         rtol=rtol,
-        adjust=as_real(adjust, "adjust", 1e-3, 1e3),
+        adjust=as_adjust(adjust),
         discrete=None if _is_auto(discrete) and _is_auto(bandwidth) else discrete in (True,),
         turn=UNBOUNDED if length is None else circle(source, length),
     )

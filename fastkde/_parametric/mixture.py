@@ -19,7 +19,7 @@ from .._data.units import PLAIN
 from .._density.results import MOST_DRAWS, shaped
 from .._engine.compile import ABSENT, Floats, Ints, frozen
 from .._engine.dip import dip
-from .._engine.mixtures import step_on_rows
+from .._engine.mixtures import Parts, step_on_rows
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
 from .._modality.null_table import uniform_pvalue
@@ -55,27 +55,27 @@ class GaussianMixture(Versioned):
         The log-likelihood, and the criterion by which k is chosen.
     """
 
-    def __init__(self, data: Matrix, components: Floats, loglik: float) -> None:
-        self._data, self._components = data, components[np.argsort(components[:, 0, 0])]
-        self._factors = np.linalg.cholesky(self._components[:, 1:-1])
+    def __init__(self, data: Matrix, components: Parts, loglik: float) -> None:
+        self._data, self._components = data, components.take(np.argsort(components.means[:, 0]))
+        self._factors = np.linalg.cholesky(self._components.covariances)
         self._loglik = loglik - data.effective_size * float(np.log(data.space.scales).sum())
 
     @property
     def weights(self) -> Floats:
         """The share of each component."""
-        return self._components[:, -1, 0].copy()
+        return self._components.weights.copy()
 
     @property
     def means(self) -> Values:
         """The mean of each component."""
-        return self._data.space.outward(self._components[:, 0].copy())
+        return self._data.space.outward(self._components.means.copy())
 
     @property
     def covariances(self) -> Floats:
         """The covariance of each component."""
         with np.errstate(over="ignore"):
             matrices = (
-                self._components[:, 1:-1]
+                self._components.covariances
                 * self._data.space.scales
                 * self._data.space.scales[:, None]
             )
@@ -89,7 +89,7 @@ class GaussianMixture(Versioned):
     @property
     def bic(self) -> float:
         """The Bayesian information criterion; lower is better."""
-        free = parameter_count(len(self._components), self._data.dimensions)
+        free = parameter_count(len(self._factors), self._data.dimensions)
         return free * math.log(self._data.effective_size) - 2 * self._loglik
 
     def __repr__(self) -> str:
@@ -99,11 +99,11 @@ class GaussianMixture(Versioned):
     def _component_logs(self, rows: Floats) -> Floats:
         """The log of each component's weighted density, with shape (k, m)."""
         rows, logs = np.clip(rows, -1e100, 1e100).T, np.empty((len(self._factors), len(rows)))
-        for log, component, factor in zip(logs, self._components, self._factors, strict=True):
-            white = np.linalg.inv(factor) @ (rows - component[0, :, None])
-            log[:] = (
-                math.log(component[-1, 0]) - np.log(np.diag(factor) * math.sqrt(2 * math.pi)).sum()
-            )
+        for log, weight, mean, factor in zip(
+            logs, *self._components[:2], self._factors, strict=True
+        ):
+            white = np.linalg.inv(factor) @ (rows - mean[:, None])
+            log[:] = math.log(weight) - np.log(np.diag(factor) * math.sqrt(2 * math.pi)).sum()
             log -= 0.5 * np.einsum("dm,dm->m", white, white)
         return logs
 
@@ -194,7 +194,7 @@ class GaussianMixture(Versioned):
             chosen = searched(guide, rng.random(len(piece)) * guide.ordered[-1])
             noise = rng.standard_normal(piece.shape)
             np.einsum("nab,nb->na", self._factors.take(chosen, axis=0), noise, out=piece)
-            piece += self._components[:, 0].take(chosen, axis=0)
+            piece += self._components.means.take(chosen, axis=0)
         return self._data.space.outward(draws)
 
     def plot(self, ax: Axes | None = None, *, histogram: bool = True) -> Axes:
@@ -260,14 +260,14 @@ def fit_mixture(
     found = _choose(search, count)
     loglik = -math.inf
     for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.dimensions > 1 else 0):
-        before, loglik = loglik, step_on_rows(rows, row_weights, found, search.floors, workers)
+        before, loglik = loglik, step_on_rows(rows, row_weights, found, search.prior, workers)
         if loglik - before < 1e-6 * matrix.size:
             break
     return GaussianMixture(matrix, found, step_on_rows(rows, row_weights, found, None, workers))
 
 
-def _choose(search: Search, count: int | None) -> Floats:
-    fits: list[tuple[float, Floats]] = []
+def _choose(search: Search, count: int | None) -> Parts:
+    fits: list[tuple[float, Parts]] = []
     # Growing one at a time finds better optima, but costs too much for many components.
     first = 1 if count is None or count <= 10 else count
     for size in range(first, (count or MOST_TRIED) + 1):
@@ -283,9 +283,9 @@ def _choose(search: Search, count: int | None) -> Floats:
             )
         )
         best = min(fits, key=lambda fit: fit[0])[1]
-        if count is None and size >= max(len(best) + PATIENCE, search.groups.max() + 1):
+        if count is None and size >= max(best.weights.size + PATIENCE, search.groups.max() + 1):
             break
-    if count is not None and not (fits and len(fits[-1][1]) == count):
+    if count is not None and not (fits and fits[-1][1].weights.size == count):
         raise ValueError(f"data has too few distinct values for components={count}; pass fewer")
     return best if count is None else fits[-1][1]
 

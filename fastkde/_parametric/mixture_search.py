@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._engine.compile import Floats, Ints
-from .._engine.mixtures import improve
+from .._engine.mixtures import Parts, Prior, improve, joined, no_codes
 
 #: A component on too few rows has an unbounded likelihood; it must gain this much to be believed.
 DEGENERATE_PENALTY = 30.0
@@ -24,8 +24,9 @@ class Search:
     def __init__(self, rows: Floats, weights: Floats, floors: Floats, groups: Ints) -> None:
         self.rows, self.weights, self.floors, self.groups = rows, weights, floors, groups
         self.dimensions, self.size, self._columns = rows.shape[1], weights.sum(), rows.T.copy()
+        self.prior = Prior(floors, 0.0, np.empty(0), 0.0)
 
-    def _from_labels(self, labels: Ints) -> Floats:
+    def _from_labels(self, labels: Ints) -> Parts:
         parts = []
         for label in np.unique(labels):
             members = (labels == label).nonzero()[0]
@@ -33,14 +34,8 @@ class Search:
             mean = (columns * weights).sum(axis=1) / weights.sum()
             columns -= mean[:, None]
             covariance = np.einsum("an,bn->ab", columns * weights, columns) / weights.sum()
-            parts.append(
-                [
-                    mean,
-                    *covariance + np.diag(self.floors),
-                    np.full(self.dimensions, weights.sum() / self.size),
-                ]
-            )
-        return np.array(parts)
+            parts.append((weights.sum() / self.size, mean, covariance + np.diag(self.floors), ()))
+        return Parts(*map(np.array, zip(*parts, strict=True)))
 
     def _seeded(self, count: int, rng: np.random.Generator) -> Ints:
         """The labels of k-means++ seeds on standardised columns."""
@@ -53,7 +48,7 @@ class Search:
             labels[squares < nearest], nearest = label, np.minimum(nearest, squares)
         return labels
 
-    def _starts(self, count: int, smaller: Floats | None) -> Iterator[Floats]:
+    def _starts(self, count: int, smaller: Parts | None) -> Iterator[Parts]:
         if self.groups.max() == count - 1:
             yield self._from_labels(self.groups)
         if self.dimensions == 1:
@@ -64,32 +59,38 @@ class Search:
             yield self._from_labels(self._seeded(count, rng))
         if smaller is None:
             return
-        for k in np.argsort(-smaller[:, -1, 0])[
-            :8
-        ]:  # split one, side by side or one within another
-            values, vectors = np.linalg.eigh(smaller[k, 1:-1])
-            for shift, factors in ((0.7, (0.6, 0.6)), (0, (0.3, 1.7)))[
-                : 1 + (self.dimensions == 1)
-            ]:
-                pair = np.array([smaller[k]] * 2)
-                pair[:, 0] += np.outer(
+        # Split one, side by side or one within another.
+        splits = ((0.7, (0.6, 0.6)), (0, (0.3, 1.7)))[: 1 + (self.dimensions == 1)]
+        for k in np.argsort(-smaller.weights)[:8]:
+            values, vectors = np.linalg.eigh(smaller.covariances[k])
+            for shift, factors in splits:
+                pair = smaller.take(np.array([k, k]))
+                pair.means[:] += np.outer(
                     [-shift, shift], vectors[:, -1] * math.sqrt(max(values[-1], 0))
                 )
-                pair[:, 1:-1] *= np.reshape(factors, (2, 1, 1))
-                pair[:, -1] /= 2
-                yield np.concatenate([np.delete(smaller, k, axis=0), pair])
+                pair.covariances[:] *= np.reshape(factors, (2, 1, 1))
+                pair.weights[:] /= 2
+                yield joined([smaller.take(np.arange(count - 1) != k), pair])
 
-    def _improved(self, components: Floats, steps: int) -> tuple[float, Floats]:
+    def _improved(self, components: Parts, steps: int) -> tuple[float, Parts]:
         tolerance = 1e-4 if self.dimensions == 1 else 1e-6 * self.size
-        loglik = improve(self._columns, self.weights, components, self.floors, steps, tolerance)
-        too_few = np.count_nonzero(components[:, -1, 0] * self.size < self.dimensions + 1.5)
+        loglik = improve(
+            self._columns,
+            no_codes(len(self.rows)),
+            self.weights,
+            components,
+            self.prior,
+            steps,
+            tolerance,
+        )
+        too_few = np.count_nonzero(components.weights * self.size < self.dimensions + 1.5)
         return loglik - DEGENERATE_PENALTY * self.dimensions * too_few * (
-            len(components) > 1
+            components.weights.size > 1
         ), components
 
-    def best(self, count: int, smaller: Floats | None) -> tuple[float, Floats] | None:
+    def best(self, count: int, smaller: Parts | None) -> tuple[float, Parts] | None:
         """The score and components of the best mixture found, given the best with one fewer."""
-        starts = (start for start in self._starts(count, smaller) if len(start) == count)
+        starts = (start for start in self._starts(count, smaller) if start.weights.size == count)
         trials = sorted(
             (self._improved(start, TRIAL_STEPS) for start in starts), key=lambda t: -t[0]
         )

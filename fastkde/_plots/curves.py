@@ -45,7 +45,11 @@ def draw_curve(ax: "Axes", x: Values, y: Floats, style: Style) -> "ColorType":
 def draw_bars(ax: "Axes", places: Values, masses: Floats, style: Style) -> None:
     places = drawable(places)
     shared = {key: style[key] for key in ("color", "alpha", "label", "zorder") if key in style}
-    ax.bar(places, masses, 0.8 * (places[1] - places[0]), **shared)
+    if places.dtype.kind == "O" and isinstance(places[0], str | bytes):
+        ax.bar(range(len(places)), masses, **shared)
+        ax.set_xticks(range(len(places)), list(map(str, places)), parse_math=False)
+    else:
+        ax.bar(places, masses, 0.8 * (places[1] - places[0]), **shared)
     if places.dtype.kind == "f" and (places == np.rint(places)).all():
         ax.locator_params(axis="x", integer=True)
     if not ax.get_ylabel():
@@ -74,7 +78,12 @@ def draw_stems(ax: "Axes", places: Values, shares: Floats, colour: "ColorType | 
         stem = [places[i]] * 2, [0, 0.9 * shares[i]]
         ax.plot(*stem, "-D", color=colour, markevery=[1], markersize=4, transform=frame)
         if rank < 8:
-            _label(ax, f"{100 * shares[i]:.3g}%", (places[i], 0.9 * shares[i]), frame)
+            _label(
+                ax,
+                f"{100 * shares[i]:.3g}%",
+                (ax.convert_xunits(places[i]), 0.9 * shares[i]),
+                frame,
+            )
 
 
 def _label(ax: "Axes", text: str, point: tuple[Value, float], frame: "str | Transform") -> None:

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from .._data.categories import Category
 from .._data.options import as_fraction, check_flag
 from .._data.source import Source
 from .._data.units import PLAIN
 from .._density.base import Density
-from .._density.joint.model import JointModel
 from .._density.line_model import LineModel
-from .._density.model import Model
+from .._density.model import Model, TableModel
 from .._density.peaks import find_peaks
 from .._density.quantiles import ppf
 from .._engine.compile import ABSENT, Floats
@@ -64,9 +64,11 @@ def bars(
 def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
     """The values of discrete data and their probabilities, if bars can show them all."""
     discrete = model.fit.discrete
+    if discrete is not None and isinstance(model.units, Category):
+        return discrete.values.values, discrete.values.shares
     if discrete is None or model.fit.smooth_part is None:
         return None
-    values, step = discrete.values.values, discrete.step
+    values, step = discrete.values.extent, discrete.step
     if values[-1] - values[0] > MOST_BARS * step:
         return None
     places = values[0] + step * np.arange(round((values[-1] - values[0]) / step) + 1)
@@ -130,4 +132,4 @@ def draw_model(
         raise ValueError("histogram and peaks need one column; for two, pass scatter=True")
     given = [0.5, 0.8, 0.95] if masses is None else PLAIN.inward(masses, "masses").ravel().tolist()
     shares = sorted({as_fraction(mass, "masses") for mass in given})
-    return draw_joint(cast(JointModel, model).density, ax, np.array(shares), scatter, style)
+    return draw_joint(cast(TableModel, model), ax, np.array(shares), scatter, style)

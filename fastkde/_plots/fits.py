@@ -11,6 +11,7 @@ from .._auto.recipe import default_model
 from .._data.matrix import Matrix
 from .._data.source import Source
 from .._engine.compile import Floats
+from .._engine.mixtures import Parts
 from .._parametric.fits import FamilyFit
 from . import curves
 from .estimate import bars, draw_estimate, few_masses
@@ -70,20 +71,20 @@ def draw_quantiles(sample: Source, fit: FamilyFit | None, ax: "Axes | None") -> 
 
 def draw_mixture(
     data: Matrix,
-    components: Floats,
+    components: Parts,
     component_logs: Callable[[Floats], Floats],
     ax: "Axes | None",
     histogram: bool,
 ) -> "Axes":
     if data.dimensions > 2:
         raise ValueError(f"a plot needs one or two dimensions, but the data have {data.dimensions}")
-    ax, means = curves.axes_or_new(ax), components[:, 0]
+    ax, means = curves.axes_or_new(ax), components.means
     if data.dimensions == 2:
         angles = np.linspace(0, 2 * np.pi, 100)
         circle = math.sqrt(-2 * math.log(0.05)) * np.array([np.cos(angles), np.sin(angles)])  # 95%
         shapes = [
             data.rows[:: 1 + data.size // 5000].T,
-            *(means[:, :, None] + np.linalg.cholesky(components[:, 1:-1]) @ circle),
+            *(means[:, :, None] + np.linalg.cholesky(components.covariances) @ circle),
         ]
         for i, shape in enumerate(shapes):
             x, y = (
@@ -92,7 +93,7 @@ def draw_mixture(
             )
             ax.plot(x, y, "-" if i else ".", color=f"C{i - 1}" if i else "0.7", markersize=2)
         return ax
-    sample, sds = data.column(0), np.sqrt(components[:, 1])
+    sample, sds = data.column(0), np.sqrt(components.covariances[:, 0])
     x = np.unique(means + sds * np.linspace(-3.5, 3.5, 200))
     heights = np.exp(component_logs(x[:, None])) / sample.units.scale
     if histogram:

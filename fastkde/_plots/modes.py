@@ -69,6 +69,7 @@ def _draw_on_log_axis(partition: Partition, ax: "Axes", histogram: bool) -> "Axe
     start = float(ruler.inverse(np.array(-np.inf)))
     if start:
         ax.set_xscale("symlog", linthresh=bins.values[1], linscale=0.3)
+        ax.set_xlim(bins.values[0], x[-1])
     else:
         ax.set_xscale("log")
     if histogram:

@@ -36,7 +36,10 @@ def draw_contours(
 ) -> None:
     style = {"linewidths": 1.2} | ({} if "cmap" in style else {"colors": "0.15"}) | style
     lines = ax.contour(drawable(x), drawable(y), values.T, sorted(labels), **style)
-    ax.clabel(lines, fmt=labels, fontsize="small")
+    # One label for each level, on its longest line.
+    longest = [max(segments, key=len) for segments in lines.allsegs if any(map(len, segments))]
+    places = [line[len(line) * (1 + i) // (2 + len(longest))] for i, line in enumerate(longest)]
+    ax.clabel(lines, fmt=labels, fontsize="small", manual=places)
 
 
 def draw_scatter(ax: "Axes", x: Values, y: Values, heights: Floats) -> None:

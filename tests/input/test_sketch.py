@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import fastkde
 from fastkde import KDE, Sketch
@@ -298,5 +299,6 @@ def test_two_columns_are_widened_no_more_than_their_cells_need(rng):
     spend = rng.gamma(2, size=N // 4) * (rng.random(N // 4) < 0.7)
     rows = np.c_[spend, rng.poisson(3, N // 4)]
     assert_allclose(KDE(streamed(rows)).bandwidth[1], KDE(rows).bandwidth[1], 0.3)
-    with pytest.raises(ValueError, match="finer than"):
-        KDE(streamed(rng.multivariate_normal([0, 0], [[1, 0.99999], [0.99999, 1]], N // 4)))
+    thin = stats.multivariate_normal([0, 0], [[1, 0.99999], [0.99999, 1]])
+    kde = KDE(streamed(thin.rvs(N // 4, random_state=rng)))
+    assert abs(kde.pdf([0, 0]) / thin.pdf([0, 0]) - 1) < kde.error_bound

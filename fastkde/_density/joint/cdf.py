@@ -14,14 +14,18 @@ BLOCK = 1 << 16
 SURE = 8.3
 
 
+def cdf_of_draws(draws: Floats, x: Floats) -> Floats:
+    columns = draws.T.copy()
+    return np.array([(columns <= point[:, None]).all(axis=0).mean() for point in x])
+
+
 def joint_cdf(density: JointDensity, x: Floats) -> Floats:
     """The mass with every coordinate at or below those of each row, which may be infinite."""
     base, dimensions = density.base, len(density.axes)
     correlations = base.matrix / base.sds / base.sds[:, None]
     independent = np.count_nonzero(correlations) == dimensions
     if base.kernel.compact or density.folded or not (independent or dimensions == 2):
-        draws = density.even_draws(DRAW_BITS - max(dimensions.bit_length() - 5, 0)).T.copy()
-        return np.array([(draws <= point[:, None]).all(axis=0).mean() for point in x])
+        return cdf_of_draws(density.even_draws(DRAW_BITS - max(dimensions.bit_length() - 5, 0)), x)
 
     t = x.copy()
     for axis, column in zip(density.axes, t.T, strict=True):

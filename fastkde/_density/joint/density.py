@@ -13,8 +13,6 @@ from .sums import JointSum
 
 #: Images multiply across axes, so many folded axes with wide kernels would take for ever.
 MOST_IMAGES = 20_000
-#: The mass let through an inferred edge: far below `rtol`, so only `logpdf` need know of it.
-LEAK = 1e-12
 
 
 class JointDensity:
@@ -61,9 +59,6 @@ class JointDensity:
             logs[near] = np.logaddexp(logs[near], self.base.logpdf(image[near], logs[near]))
         result = np.full(len(x), -math.inf)
         result[inside] = logs + log_slopes
-        if any(axis.inferred for axis in self.axes) and not inside.all():
-            axes = tuple(Axis(axis.units) if axis.inferred else axis for axis in self.axes)
-            result[~inside] = JointDensity(self.base, axes, 0).logpdf(x[~inside]) + math.log(LEAK)
         return result
 
     def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,6 @@ from ..axis import UNBOUNDED
 from ..line_model import Fit, LineModel
 from ..model import Model, TableModel
 from ..settings import Options, check_settings
-from ..tails import faint_tails, with_tails
 from ..textbook import kernel_estimate
 from . import grid, slices
 from .cdf import joint_cdf
@@ -25,6 +24,7 @@ class JointModel(TableModel):
         self.density, self.axes, self.space = density, density.axes, base.data.space
         self.kernel, self.bandwidths, self.covariance = base.kernel, base.sds, base.matrix
         self.count, self.workers = base.data.count, base.data.workers
+        self.details = base.details
         self.piece = sys.maxsize  # the sums cut their own tiles
 
     def logpdf(self, x: Floats) -> Floats:
@@ -33,10 +33,16 @@ class JointModel(TableModel):
     def cdf(self, x: Floats) -> Floats:
         return joint_cdf(self.density, x)
 
-    def gradient(self, x: Floats) -> Floats:
-        logs, log_slopes = self.density.logpdf_and_slopes(x)
-        with np.errstate(over="ignore"):
-            return np.exp(logs)[:, None] * log_slopes
+    @property
+    def rows(self) -> Floats:
+        pairs = zip(self.axes, self.density.base.data.rows.T, strict=True)
+        return np.column_stack([axis.inverse(t) for axis, t in pairs])
+
+    def even_draws(self, bits: int) -> Floats:
+        return self.density.even_draws(bits)
+
+    def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:
+        return self.density.logpdf_and_slopes(x)
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         return self.density.from_uniforms(rng.random((size, len(self.axes) + 2)))
@@ -54,17 +60,15 @@ class JointModel(TableModel):
         return axes, grid.even_grid(self.density, axes)
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
-        return find_peaks(self.density)
+        return find_peaks(self)
 
     def level(self, mass: float) -> float:
-        return float(levels_holding(self.density, np.array([mass]))[0])
+        return float(levels_holding(self, np.array([mass]))[0])
 
     def marginal(self, kept: list[int]) -> Model:
         return _model_of(slices.marginal(self.density, kept))
 
     def conditional(self, values: dict[int, float]) -> Model:
-        if not 0 < len(values) < len(self.axes):
-            raise ValueError("values must fix at least one axis, and leave at least one free")
         return _model_of(slices.conditional(self.density, values))
 
     def error_bound(self) -> float | None:
@@ -81,8 +85,6 @@ def _model_of(density: JointDensity) -> Model:
         check_settings(points, Options(rtol=base.rtol)), period=axis.period, turn=axis.bounds
     )
     line = kernel_estimate(points, bandwidth, axis, settings)
-    if axis.inferred:
-        line = with_tails(line, faint_tails(points.summary), UNBOUNDED, points.workers)
     bounds = UNBOUNDED if axis.periodic else axis.bounds
     fit = Fit(line, bandwidth, bounds, axis.transform, error=density.error)
     return LineModel(points.mapped(axis.inverse), settings, fit)

@@ -28,12 +28,12 @@ class JointSum:
         self.log_height = -log_volume - np.log(np.diag(self.factor)).sum()
         self._centre = np.median(data.rows[:: 1 + data.size // 99], axis=0)
 
-    def _whiten(self, x: Floats) -> Floats:
+    def whiten(self, x: Floats) -> Floats:
         return whitened(x, self._centre, self._whitener, self.data.workers)
 
     @cached_property
     def _rows(self) -> Floats:
-        return self._whiten(self.data.rows)
+        return self.whiten(self.data.rows)
 
     @cached_property
     def _tiles(self) -> tiles.Tiles:
@@ -41,7 +41,7 @@ class JointSum:
 
     def logpdf(self, x: Floats, beside: Floats | None = None) -> Floats:
         """The error need only be small beside any log densities that it will be added to."""
-        queries, data = self._whiten(x), self.data
+        queries, data = self.whiten(x), self.data
         logs, left = np.empty(len(x)), np.ones(len(x), np.bool_)
         if data.dimensions == 2 and not self.kernel.compact:
             others = (
@@ -64,9 +64,22 @@ class JointSum:
 
     def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """The log density and its gradient."""
-        found = self._tiles.log_sums(self._whiten(x), self._code, self.radius, self.rtol / 10, True)
+        found = self._tiles.log_sums(self.whiten(x), self._code, self.radius, self.rtol / 10, True)
         logs = found[:, 0] + self.log_height - math.log(self.data.total_weight)
         return logs, found[:, 1:] @ self._whitener.T
+
+    def log_kernel(self, squares: Floats) -> Floats:
+        """The kernel at these squared distances between whitened points."""
+        if not self.kernel.compact:
+            return self.log_height - squares / 2
+        reach = squares / self.radius**2
+        shape = (
+            np.maximum(1 - np.sqrt(reach), 0)
+            if self._code == tiles.CONE
+            else np.maximum(1 - reach, 0) ** self._code
+        )
+        with np.errstate(divide="ignore"):
+            return self.log_height + np.log(shape * (reach <= 1))
 
     def log_ceiling(self, x: Floats) -> Floats:
         """An upper bound on `logpdf` that needs only the extremes of the data."""

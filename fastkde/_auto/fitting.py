@@ -1,0 +1,34 @@
+"""From the arguments of `KDE` to a model, in any dimension."""
+
+from .._data.containers import dimensions_of
+from .._data.intake import as_matrix, as_source
+from .._density.model import Model
+from .._density.settings import Options
+from .._types import ArrayLike, Counts, NanPolicy
+from .recipe import default_model
+
+
+def fit_model(
+    data: object,
+    options: Options,
+    weights: ArrayLike | None,
+    counts: Counts,
+    nan_policy: NanPolicy,
+    workers: int | None,
+    copy: bool,
+) -> Model:
+    if dimensions_of(data) > 1:
+        from .joint import fit_joint, wants_stack  # one column need not wait for SciPy to load
+
+        stacked = wants_stack(options)
+        matrix = as_matrix(
+            data, weights, nan_policy, workers, copy and not stacked, counts, stacked
+        )
+        return fit_joint(matrix, options)
+    automatic = isinstance(options.bandwidth, str) and options.bandwidth == "auto"
+    model = default_model(
+        as_source(data, weights, nan_policy, workers, copy and not automatic, counts), options
+    )
+    if automatic:
+        model.forget_rows()
+    return model

@@ -1,0 +1,1 @@
+"""The automatic estimate of a table: mixtures in several coordinates, with weights."""

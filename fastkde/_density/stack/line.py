@@ -1,0 +1,113 @@
+"""A stack with one column left, as a one-dimensional model."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from ..._data.source import Rows, Source
+from ..._data.summary import Summary
+from ..._data.tabulated import tabulate
+from ..._engine.compile import ABSENT, Floats, frozen
+from ..atoms import SPIKE_WIDTH, add_atoms
+from ..curve import Curve
+from ..discrete import Discrete
+from ..line_model import Fit, LineModel
+from ..settings import Options, check_settings
+from .columns import Levels, Numeric
+from .cutting import rough_masses
+from .density import Stack
+from .scales import SPIKE_REACH
+
+
+class CategoryModel(LineModel):
+    """The density of text is its probability."""
+
+    def pdf(self, x: Floats) -> Floats:
+        return self.pmf(x)
+
+    def logpdf(self, x: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.pmf(x))
+
+
+def line_model(
+    stack: Stack, rows: Floats, count: int, bandwidth: float, workers: int | None
+) -> LineModel:
+    """`rows` stand for the data in a histogram."""
+    (column,) = stack.layout.columns
+    sample = Rows.of(frozen(rows), ABSENT, column.axis.units, workers)
+    source = tabulate(sample, np.full(rows.size, count / rows.size))
+    settings = replace(
+        check_settings(source, Options()), period=column.axis.period, turn=column.axis.bounds
+    )
+    if isinstance(column, Levels):
+        values = column.values
+        chances = np.sum([m.masses @ m.parts.levels[:, :-1] for m in stack.members], axis=0)
+        fit = add_atoms(
+            None, source.with_values(values, chances), chances.sum(), column.spread, settings
+        )
+        levels = Summary(values, values, values, *[chances * count] * 3)
+        fit = replace(fit, discrete=Discrete(levels, fit.density, None, 0.0))
+        return (LineModel if column.width else CategoryModel)(source, settings, fit)
+    fit = Fit(
+        _curve(stack, column, workers),
+        bandwidth,
+        column.fit.bounds,
+        column.axis.transform,
+        column.fit.resolution,
+        rows=np.sort(rows),
+        error=None,
+    )
+    atoms, shares = column.fit.density.jumps, _atom_shares(stack, column)
+    if (shares > 0).any():
+        masses = source.with_values(atoms[shares > 0], shares[shares > 0])
+        fit = add_atoms(fit, masses, 1.0, column.fit.spike_width / SPIKE_WIDTH, settings)
+    if column.discrete and column.recorded.step:
+        fit = replace(
+            fit,
+            discrete=Discrete(_one_node(source, column), fit.density, column.recorded.step, 0.0),
+        )
+    return LineModel(source, settings, fit)
+
+
+def _one_node(source: Source, column: Numeric) -> Summary:
+    """No counts of single values, so that the curve alone gives their chances."""
+    low, high = column.recorded.extent
+    return Summary(*np.array([[source.summary.mean, low, high, *[source.count] * 3]]).T)
+
+
+def _atom_shares(stack: Stack, column: Numeric) -> Floats:
+    reach = 0.999 * SPIKE_REACH * column.fit.spike_width * np.array([-1, 1])
+    shares = np.zeros(column.fit.density.jumps.size)
+    for member in stack.members:
+        for i, atom in enumerate(column.fit.density.jumps):
+            low, high = member.scales[0].forward(atom + reach)[0]
+            shares[i] += member.parts.weights @ rough_masses(member.parts, [(low, high)])
+    return shares
+
+
+def _curve(stack: Stack, column: Numeric, workers: int | None) -> Curve:
+    """The smooth part, through its values at the margin's knots and at quantiles of its own."""
+    smooth = column.fit.smooth_part or column.fit.density
+    draws = np.sort(stack.even_draws(12)[:, 0])
+    first, last = draws[[0, -1]]
+    wider = np.linspace(2 * first - last, 2 * last - first, 768)
+    x = np.r_[smooth.knots[:: 1 + smooth.knots.size // 2000], smooth.knots[-1], draws[::8], wider]
+    x = np.unique(x.clip(*smooth.support))
+    x = x[
+        (abs(x[:, None] - column.fit.density.jumps) > 2 * SPIKE_REACH * column.fit.spike_width).all(
+            axis=1
+        )
+    ]
+    x = x[np.append(True, np.diff(x) > 64 * np.spacing(abs(x[1:])) + 1e-90)]
+    logs = stack.logpdf(x[:, None])
+    x, logs = x[np.isfinite(logs)], logs[np.isfinite(logs)]
+    logs = np.maximum(logs, logs.max() - 600)
+    slopes = PchipInterpolator(x, logs)(x, 1)
+    closed = math.isfinite(smooth.support[0]), math.isfinite(smooth.support[1])
+    for end, side in ((0, 1), (-1, -1)):
+        if not closed[end]:
+            slopes[end] = side * max(side * slopes[end], 1 / (x[-1] - x[0]))
+    return Curve(x, logs, slopes, closed, workers, smooth.periodic)
