@@ -38,6 +38,7 @@ __all__ = [
     "modality_test",
     "profile",
     "score_bandwidths",
+    "score_rows",
     "select_bandwidth",
     "smooth",
     "suggest_transform",
@@ -51,6 +52,7 @@ _HOMES = {
     "_density.extrema": ("Extremum", "find_extrema"),
     "_density.results": ("Atom", "Peak"),
     "_kde": ("KDE", "density"),
+    "_scores": ("score_rows",),
     "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
     "_modality.dip": ("DipResult", "dip_test"),
     "_modality.modes": ("Mode", "Modes", "find_modes"),
@@ -82,6 +84,7 @@ if TYPE_CHECKING:
     from ._parametric.mixture import GaussianMixture, fit_mixture
     from ._profile.column import ColumnProfile, Outliers
     from ._profile.table import Profile, profile
+    from ._scores import score_rows
 else:
 
     def __getattr__(name: str) -> object:

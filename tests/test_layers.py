@@ -13,7 +13,7 @@ LAYERS = [
     {"_plots"},
     {"_parametric"},
     {"_modality"},
-    {"_kde"},
+    {"_kde", "_scores"},
     {"_auto"},
     {"_density"},
     {"_bandwidth"},

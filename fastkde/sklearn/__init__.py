@@ -7,11 +7,13 @@ if importlib.util.find_spec("sklearn") is None:
 
 from .classifier import DensityClassifier
 from .kernel_density import KernelDensity
+from .outliers import DensityOutlierDetector
 from .transformers import AutoTransformer, DensityQuantileTransformer, ModeDiscretizer
 
 __all__ = [
     "AutoTransformer",
     "DensityClassifier",
+    "DensityOutlierDetector",
     "DensityQuantileTransformer",
     "KernelDensity",
     "ModeDiscretizer",

@@ -14,17 +14,20 @@ from .._data.intake import as_matrix
 from .._data.options import check_choice
 from .._engine.compile import Floats, frozen
 from .._engine.row_scan import column_extremes
-from .._kde import KDE
+from .._kde import KDE, kde_of
 from .._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
 from .._parametric.mixture import GaussianMixture, fit_mixture
 from .._types import ArrayLike, Bandwidth, Values
+from .shared import SharedDensities
 
 
 class DensityClassifier(ClassifierMixin, BaseEstimator):
     """Assigns each row to the class with the greatest prior times density.
 
-    A class with too few rows for a covariance, or with constant or collinear columns, gets a
-    multivariate t instead. Columns that are constant in training are ignored.
+    By default the classes share their margins, and the evidence of their densities is joined with
+    that of a linear discriminant, as far as that predicts held-out rows better. With other
+    settings, a class with too few rows for a covariance, or with constant or collinear columns,
+    gets a multivariate t. Columns that are constant in training are ignored.
 
     Parameters
     ----------
@@ -94,7 +97,14 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         if not self._varying.any():
             raise ValueError("every column of X is constant, so no class can be told from another")
         rows = self._varying_columns(rows)
-        self.densities_ = [self._fit_class(rows.take(group, axis=0), rows) for group in members]
+        self._shared: SharedDensities | None = None
+        self.densities_: list[KDE | Gaussian | GaussianMixture]
+        if self.density == "kde" and isinstance(self.bandwidth, str) and self.bandwidth == "auto":
+            self._shared = SharedDensities(rows, self.classes_.searchsorted(labels))
+            models = self._shared.models
+            self.densities_ = [kde_of(m if rows.shape[1] > 1 else m.marginal([0])) for m in models]
+        else:
+            self.densities_ = [self._fit_class(rows.take(group, axis=0), rows) for group in members]
         return self
 
     def _fit_class(self, rows: Floats, everything: Floats) -> KDE | Gaussian | GaussianMixture:
@@ -110,14 +120,16 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
             return fit_gaussian(rows)
         if self.density == "mixture":
             return fit_mixture(rows, components=self.components)
-        # A spike or a hard edge in one class would overrule every other.
-        return KDE(rows, bandwidth=self.bandwidth, bounds=None, atoms=None)
+        return KDE(rows, bandwidth=self.bandwidth)
 
     def _joint_logs(self, X: ArrayLike) -> Values:
         """The log of prior times density, with a row for each class."""
         check_is_fitted(self)
         points = self._varying_columns(validate_data(self, X, dtype=np.float64, reset=False))
-        logs = np.array([np.ravel(density.logpdf(points)) for density in self.densities_])
+        if self._shared is None:
+            logs = np.array([np.ravel(density.logpdf(points)) for density in self.densities_])
+        else:
+            logs = self._shared.logs(points)
         with np.errstate(divide="ignore"):
             return np.maximum(logs, -1e300, out=logs) + np.log(self.priors_)[:, None]
 
