@@ -9,7 +9,9 @@ from statsmodels.nonparametric.api import KDEMultivariate
 import fastkde
 from tests import naive
 
-from .jobs import OURS, Job
+from .jobs import OURS, Job, power
+from .joint_accuracy import getdist_plane, mixture_by_bic
+from .joint_densities import banana
 
 
 def clustered(size, width):
@@ -76,4 +78,15 @@ def _selector():
     yield Job("`loo`, d = 2, n = 2e3", clustered(2e3, 2), contenders, 50, lost)
 
 
-JOBS = [*_grid(), *_points(), *_selector()]
+def _defaults():
+    def bent(size, width):
+        return lambda: banana(width).draw(int(size), np.random.default_rng(0))
+
+    contenders = {OURS: fastkde.KDE, "mixture by BIC": mixture_by_bic}
+    yield Job("`KDE`, defaults, d = 5, n = 2e4", bent(2e4, 5), contenders, 5)
+    contenders = {OURS: fastkde.density, "GetDist": getdist_plane}
+    for size in (1e3, 1e6):
+        yield Job(f"`density`, defaults, d = 2, n = {power(size)}", bent(size, 2), contenders, 1)
+
+
+JOBS = [*_grid(), *_defaults(), *_points(), *_selector()]
