@@ -1,6 +1,5 @@
 """Set-up shared by the tests, the doctests and the benchmarks."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -9,10 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parent
 
-# Numba's cache misses edits to a callee in another file, and ignores bounds checking.
-_sources = b"".join(path.read_bytes() for path in sorted(ROOT.glob("fastkde/_engine/*.py")))
-_key = hashlib.sha256(_sources + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".cache" / "numba" / _key[:16])
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".cache" / "numba")
 os.environ["MPLBACKEND"] = "Agg"
 
 

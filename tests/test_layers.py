@@ -7,7 +7,7 @@ import fastkde
 
 ROOT = Path(fastkde.__file__).parent
 LAYERS = [
-    {"cli", "scipy", "sklearn"},
+    {"cli", "scipy", "sklearn", "_precompile"},
     {"_profile"},
     {"_reading"},
     {"_plots"},
@@ -56,5 +56,8 @@ def test_no_module_reaches_into_another_objects_private_attributes():
         own = {n.attr for n in nodes if getattr(n.value, "id", None) in ("self", "cls")}
         own |= set(re.findall(r"def (\w+)", path.read_text()))
         own |= {"_replace", "_asdict", "_meta", "_parameter_constraints"}  # libraries' own
+        own |= (
+            {"_cache", "_rebuild", "_reduce"} if path.parent.name == "_engine" else set()
+        )  # Numba's
         private = {n.attr for n in nodes if n.attr.startswith("_") and not n.attr.endswith("__")}
         assert private <= own, path

@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import math
 import os
-import threading
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -14,6 +13,7 @@ import numpy as np
 
 from .._engine import digest, scan
 from .._engine.compile import ABSENT, Floats, frozen
+from .._engine.locks import fork_safe_lock
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, Counts, Lazy, NanPolicy
 from . import sketch_file
@@ -61,7 +61,7 @@ class Sketch(Aggregate, Versioned):
         self._header: Header | None = None
         self._digest = digest.empty_digest(1)
         self._waiting: tuple[Floats, Floats] = np.empty((0, 1)), ABSENT
-        self._lock = threading.RLock()
+        self._lock = fork_safe_lock()
 
     @classmethod
     def _of(cls, header: Header | None, cells: digest.Digest) -> Sketch:

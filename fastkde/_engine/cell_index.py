@@ -119,7 +119,7 @@ def find_cells(
         at = row * np.uint64(len(axes)), row * np.uint64(len(axes)) + np.uint64(last)
         x, y = _key(bits[at[0]]), _key(bits[at[1]])
         slot, left, bottom = _probe(x, y, shifts, origins, slots, axes)
-        cells[row] = slots[np.uint64(slot)] - 1
+        cells[row] = np.int64(slots[np.uint64(slot)]) - 1
         offsets[at[0]], offsets[at[1]] = x - left, y - bottom
         row += one
 

@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .code_cache import CodeCache
+
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
@@ -26,11 +28,11 @@ _OPTIONS = {
 
 
 def jit(function: Function) -> Function:
-    """Compile on first use, with a disk cache if there is anywhere to write one."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+    """Compile on first use, and keep the code for later processes."""
+    loop = numba.njit(**_OPTIONS)(function)
+    if loop is not function:  # as it is under NUMBA_DISABLE_JIT
+        loop._cache = CodeCache(function)
+    return loop
 
 
 def inlined(function: Function) -> Function:

@@ -8,9 +8,8 @@ only on which cells are occupied, so they are the same however the rows arrive.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
-from .compile import Floats, Ints, jit
+from .compile import Floats, Ints, inlined, jit
 
 OCTAVES, FRACTION_BITS = 4096, 52
 MAGNITUDE_BITS = 0x7FFFFFFFFFFFFFFF
@@ -41,12 +40,20 @@ def octaves_of(keys: Ints) -> Ints:
     return (keys >> FRACTION_BITS) + OCTAVES // 2
 
 
+@inlined
+def _bit_length(key: int) -> int:
+    length = 0
+    for shift in (32, 16, 8, 4, 2, 1):
+        length += shift if np.uint64(key) >> np.uint64(length + shift) else 0
+    return length + (key != 0)
+
+
 @jit
 def _count_splits(keys: Ints, octaves: Ints, splits: Ints) -> int:
     """Count, by octave, the adjacent keys whose highest differing bit is each bit."""
     found = -1
     for i in range(keys.size):
-        bits = 64 - leading_zeros(keys[i] ^ keys[i - 1]) if i else 64
+        bits = _bit_length(keys[i] ^ keys[i - 1]) if i else 64
         if bits > FRACTION_BITS:
             found += 1
             octaves[found] = (keys[i] >> FRACTION_BITS) + OCTAVES // 2

@@ -1,11 +1,15 @@
 """Runs chunks of a loop on standard threads, with results that ignore the thread count."""
 
+import contextlib
 import contextvars
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +38,25 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_replace_pool)  # a child inherits no threads
 
 
+@cache
+def _cpu_quota(groups: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPUs that a container may keep busy, from version 2 or 1 of Linux's control groups."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            quota, period = map(
+                int, " ".join((groups / name).read_text() for name in names).split()
+            )
+            if quota > 0:
+                return math.ceil(quota / period)
+    return MOST_THREADS
+
+
 def thread_count(workers: int | None) -> int:
     """`workers`, or else the CPUs available, capped by OMP_NUM_THREADS."""
     if workers is None:
         affinity = getattr(os, "sched_getaffinity", None)
         workers = len(affinity(0)) if affinity else os.cpu_count() or 1
+        workers = min(workers, _cpu_quota())
         cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
         if cap.isdecimal() and int(cap) > 0:
             workers = min(workers, int(cap))
@@ -53,6 +71,32 @@ def chunks(size: int, smallest: int = SMALLEST_CHUNK, largest: int = LARGEST_CHU
     return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]
 
 
+class _Shared(Generic[Result]):
+    """Work that is run once, by the first thread that comes to it."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work, self._claim, self._context = (
+            [work],
+            threading.Lock(),
+            contextvars.copy_context(),
+        )
+        self._outcome: Future[Result] = Future()
+
+    def attempt(self) -> None:
+        if self._claim.acquire(blocking=False):
+            _sharing.busy = True
+            try:
+                self._outcome.set_result(self._context.run(self._work.pop()))
+            except Exception as error:
+                self._outcome.set_exception(error)
+            finally:
+                del _sharing.busy
+
+    def result(self) -> Result:
+        self.attempt()
+        return self._outcome.result()
+
+
 def stream(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
 ) -> Iterator[Result]:
@@ -61,26 +105,14 @@ def stream(
     if threads == 1:
         yield from map(function, tasks)
         return
-
-    def share(task: Task) -> Result:
-        _sharing.busy = True
-        try:
-            return function(task)
-        finally:
-            del _sharing.busy
-
     for start in range(0, len(tasks), threads):
-        own, *others = tasks[start : start + threads]
-        try:
-            pending = [
-                _pool.submit(contextvars.copy_context().run, share, task).result for task in others
-            ]
-        except RuntimeError:  # the interpreter is exiting and starts no more threads
-            yield from map(function, [own, *others])
-            continue
-        yield share(own)
+        pending = [_Shared(partial(function, task)) for task in tasks[start : start + threads]]
+        for shared in pending[1:]:
+            # No thread may start, at exit or at a limit; but the pool may still run it later.
+            with contextlib.suppress(RuntimeError):
+                _pool.submit(shared.attempt)
         while pending:
-            yield pending.pop(0)()
+            yield pending.pop(0).result()
 
 
 def run(

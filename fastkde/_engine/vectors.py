@@ -2,16 +2,19 @@
 
 Stores limit the speed of binning, and Numba does not join adjacent ones by itself.
 These check no bounds, even when Numba is asked to, so callers clamp `start`.
+Each has a plain form, which says what it does and runs when the compiler is turned off.
 """
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core.base import BaseContext
 from numba.core.typing import Signature
 from numba.extending import intrinsic
+
+from .compile import Floats
 
 #: Row k holds the coefficients of t ** k in the cubic Lagrange weights of nodes -1, 0, 1 and 2.
 CUBIC = np.array([[0, 6, 0, 0], [-2, -3, 6, -1], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
@@ -52,7 +55,7 @@ def _generator(basis: Sequence[Sequence[float]], count: int) -> Callable[..., No
 
 
 @intrinsic
-def add_powers(
+def _add_powers(
     _: object,
     table: types.Type,
     start: types.Type,
@@ -60,21 +63,19 @@ def add_powers(
     offset: types.Type,
     terms: types.Type,
 ) -> tuple[Signature, Callable[..., None]]:
-    """`table[start + k] += weight * offset ** k` for each k below `len(terms)`, which is even."""
     signature = types.void(table, types.int64, types.float64, types.float64, terms)
     return signature, _generator(list(np.eye(2 if len(terms) % 4 else 4)), len(terms))
 
 
 @intrinsic
-def add_cubic(
+def _add_cubic(
     _: object, table: types.Type, start: types.Type, weight: types.Type, offset: types.Type
 ) -> tuple[Signature, Callable[..., None]]:
-    """Share `weight` among four nodes from `start`, for a point `offset` past the second."""
     return types.void(table, types.int64, types.float64, types.float64), _generator(list(CUBIC), 4)
 
 
 @intrinsic
-def add_tally(
+def _add_tally(
     _: object,
     table: types.Type,
     start: types.Type,
@@ -83,7 +84,6 @@ def add_tally(
     low: types.Type,
     high: types.Type,
 ) -> tuple[Signature, Callable[..., None]]:
-    """Of four numbers from `start`, add to two, then keep a least and a greatest value."""
     vector = ir.VectorType(ir.DoubleType(), 4)
 
     def generate(
@@ -105,3 +105,27 @@ def add_tally(
         builder.store(both, place, align=8)
 
     return types.void(table, types.int64, *[types.float64] * 4), generate
+
+
+def add_powers(
+    table: Floats, start: int, weight: float, offset: float, terms: Sequence[object]
+) -> None:
+    """The count of `terms` must be even."""
+    table[start : start + len(terms)] += weight * offset ** np.arange(len(terms))
+
+
+def add_cubic(table: Floats, start: int | np.integer, weight: float, offset: float) -> None:
+    """Share `weight` among four nodes from `start`, for a point `offset` past the second."""
+    table[start : start + 4] += weight * (offset ** np.arange(4) @ CUBIC)
+
+
+def add_tally(
+    table: Floats, start: int, first: float, second: float, low: float, high: float
+) -> None:
+    """Of four numbers from `start`, add to two, then keep a least and a greatest value."""
+    row = table[start : start + 4]
+    row[:] = row[0] + first, row[1] + second, min(row[2], low), max(row[3], high)
+
+
+if not config.DISABLE_JIT:
+    add_powers, add_cubic, add_tally = _add_powers, _add_cubic, _add_tally
