@@ -7,7 +7,7 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import Name
-from .containers import Column, as_column, is_null
+from .containers import Column, as_column, is_a, is_null
 from .errors import NotNumeric
 from .units import Units
 
@@ -35,7 +35,9 @@ class Category(Units):
 
 
 def _as_objects(column: Any) -> np.ndarray:
-    return np.array(column.to_pylist() if hasattr(column, "to_pylist") else column, object)
+    return np.array(
+        column.to_pylist() if is_a(column, "pyarrow", "Array", "ChunkedArray") else column, object
+    )
 
 
 def as_column_or_codes(data: object, name: str) -> tuple[Column, Category | None]:
@@ -43,7 +45,8 @@ def as_column_or_codes(data: object, name: str) -> tuple[Column, Category | None
         return as_column(data, name), None
     except NotNumeric:
         items = [item for item in _as_objects(data).flat if not is_null(item)]
-        if not all(isinstance(item, str | bytes) for item in items):
+        declared = is_a(getattr(data, "dtype", None), "pandas", "CategoricalDtype")
+        if not (declared or all(isinstance(item, str | bytes) for item in items)):
             raise
     labels = sorted(set(items), key=str)
     if len(labels) > min(MOST_LEVELS, max(FEW_LEVELS, len(items) / 4)):

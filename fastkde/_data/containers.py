@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeGuard
 
@@ -30,11 +31,21 @@ class Column(NamedTuple):
         return Column(self.array[index], null, masked, self.zone)
 
 
+def is_a(data: object, library: str, *classes: str) -> bool:
+    """Whether this is of one of a library's classes. It cannot be, if that was never imported."""
+    module = sys.modules.get(library)
+    return isinstance(data, tuple(vars(module)[c] for c in classes if module and c in vars(module)))
+
+
 def table_columns(data: Any) -> dict[Name, object] | None:
     """The named columns of a data frame or Arrow table; None for anything else."""
+    if is_a(data, "polars", "LazyFrame"):
+        data = data.collect()
     if not hasattr(type(data), "columns") or getattr(data, "ndim", 2) == 1:
         return None
-    names = list((getattr(type(data), "column_names", None) and data.column_names) or data.columns)
+    names = list(
+        data.column_names if is_a(data, "pyarrow", "Table", "RecordBatch") else data.columns
+    )
     if len(set(names)) < len(names):
         raise ValueError("the table has columns of the same name; rename them")
     return {name: data[name] for name in names}
@@ -43,6 +54,10 @@ def table_columns(data: Any) -> dict[Name, object] | None:
 def is_lazy(data: object) -> TypeGuard[Lazy]:
     """Whether this is a Dask array, series or data frame."""
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
+
+
+def is_dask_array(data: object) -> bool:
+    return is_a(data, "dask.array", "Array")
 
 
 def split_columns(
@@ -69,8 +84,10 @@ def split_columns(
     return None, [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
 
 
-def dimensions_of(data: object) -> int:
+def dimensions_of(data: Any) -> int:
     """The number of columns, found without converting the data."""
+    if is_a(data, "polars", "LazyFrame"):
+        return len(data.collect_schema())
     if hasattr(data, "shape"):
         return data.shape[1] if len(data.shape) > 1 else 1
     first = data[0] if isinstance(data, list | tuple) and data else None
@@ -89,21 +106,37 @@ def as_column(data: Any, name: str) -> Column:
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
     if len(columns := table_columns(data) or {}) == 1:
         (data,) = columns.values()
-    dtype = getattr(data, "dtype", None) if hasattr(data, "dtype") else getattr(data, "type", None)
+    dtype = (
+        data.type
+        if is_a(data, "pyarrow", "Array", "ChunkedArray")
+        else getattr(data, "dtype", None)
+    )
     zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
-    if zone is not None and hasattr(data, "isna"):  # pandas would box each time as an object
+    if zone is not None and _is_pandas(data):  # pandas would box each time as an object
         data = data.to_numpy(f"datetime64[{dtype.unit}]")  # type: ignore[union-attr]
     column = _without_nulls(data, name) if "int" in str(dtype).lower() else None
     column = column or _from_array(data, name)
     return column if zone is None else column._replace(zone=zone)
 
 
+def _is_pandas(data: object) -> bool:
+    return is_a(data, "pandas", "Series", "Index") or is_a(
+        data, "pandas.api.extensions", "ExtensionArray"
+    )
+
+
 def _without_nulls(data: Any, name: str) -> Column | None:
     """Keep nullable integers exact: their own conversion would round them to floats."""
-    for find, drop in (("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "drop_null")):
-        if hasattr(data, drop) and (null := np.asarray(getattr(data, find)(), np.bool_)).any():
-            return _scatter(_from_array(getattr(data, drop)(), name), null)
-    return None
+    if _is_pandas(data):
+        null, present = data.isna(), data.dropna
+    elif is_a(data, "polars", "Series"):
+        null, present = data.is_null(), data.drop_nulls
+    elif is_a(data, "pyarrow", "Array", "ChunkedArray"):
+        null, present = data.is_null(), data.drop_null
+    else:
+        return None
+    null = np.asarray(null, np.bool_)
+    return _scatter(_from_array(present(), name), null) if null.any() else None
 
 
 def _scatter(present: Column, null: Bools) -> Column:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import Name
-from .containers import is_lazy, table_columns
+from .containers import is_a, is_lazy, table_columns
 from .space import Space
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class ColumnType(NamedTuple):
 
 
 def column_types(data: Any) -> tuple[ColumnType, ...]:
+    data = data.limit(0) if is_a(data, "polars", "LazyFrame") else data
     if (named := table_columns(data)) is not None:
         return tuple(ColumnType(name, _dtype(column)) for name, column in named.items())
     if not hasattr(data, "dtype") or not hasattr(data, "shape"):
@@ -38,7 +39,8 @@ def column_types(data: Any) -> tuple[ColumnType, ...]:
 def _dtype(column: Any) -> Any:
     if hasattr(dtype := getattr(column, "dtype", None), "kind"):
         return dtype
-    return np.asarray(column[:0]).dtype  # polars and Arrow have types of their own
+    dtype = np.asarray(column[:0]).dtype  # polars and Arrow have types of their own
+    return None if dtype.kind in "SU" else dtype
 
 
 def as_frame(rows: Floats, space: Space, types: Sequence[ColumnType]) -> pandas.DataFrame:

@@ -9,11 +9,13 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import ArrayLike, Counts, Lazy, Values
-from .containers import is_lazy
+from .containers import is_dask_array, is_lazy
 from .units import PLAIN
 
 #: Summaries merged by one task.
 FAN_IN = 8
+#: Starts the name of a column of weights or counts while it is part of the data's frame.
+BESIDE = "fastkde beside: "
 
 if TYPE_CHECKING:
     import pandas
@@ -30,7 +32,7 @@ Evaluate = Callable[[ArrayLike], Floats]
 
 def blocks_of(collection: Any) -> list["Delayed"]:
     """One delayed object for each run of rows."""
-    if not hasattr(collection, "chunks"):
+    if not is_dask_array(collection):
         return collection.to_delayed()
     if collection.ndim not in (1, 2):
         raise ValueError(f"data has shape {collection.shape}; pass (n,) or (n, d)")
@@ -52,10 +54,20 @@ def merge_tree(parts: list["Delayed"]) -> "Delayed":
     return delayed(parts[0])
 
 
-def summarise_blocks(data: Lazy, beside: Mapping[str, Counts], task: Callable[..., Part]) -> Part:
+def summarise_blocks(data: Any, beside: Mapping[str, Counts], task: Callable[..., Part]) -> Part:
     """The merger of what `task` makes of each block of rows, and of the columns `beside` it."""
     from dask import delayed
 
+    lazy = {name: column for name, column in beside.items() if is_lazy(column)}
+    for name in lazy:
+        if is_dask_array(lazy[name]) != is_dask_array(data):
+            raise ValueError(
+                f"one of data and {name} is a Dask array and the other is not, so their rows "
+                "cannot be matched; take both from one data frame"
+            )
+    if lazy and not is_dask_array(data):
+        data, task = _with_columns(data, lazy), partial(_on_columns, task, list(beside), data.ndim)
+        beside = {name: None if name in lazy else column for name, column in beside.items()}
     columns = [blocks_of(data)]
     for name, column in beside.items():
         if column is None or isinstance(column, numbers.Real):
@@ -67,18 +79,43 @@ def summarise_blocks(data: Lazy, beside: Mapping[str, Counts], task: Callable[..
     return merge_tree(list(map(delayed(task), *columns))).compute()
 
 
+def _with_columns(data: Any, columns: Mapping[str, Any]) -> Any:
+    """One frame. Apart, each would be sorted or merged anew, and its rows fall in another order."""
+    frame = data.to_frame() if data.ndim == 1 else data
+    for name, column in columns.items():
+        if column.ndim != 1 and len(column.columns) != 1:
+            raise ValueError(f"{name} has {len(column.columns)} columns; pass one")
+        column = column if column.ndim == 1 else column[column.columns[0]]
+        if column.npartitions != data.npartitions and not (
+            column.known_divisions and data.known_divisions
+        ):
+            raise ValueError(f"{name} is not partitioned as data is; take both from one data frame")
+        frame = frame.assign(**{BESIDE + name: column})
+    return frame
+
+
+def _on_columns(
+    task: Callable[..., Part],
+    names: list[str],
+    ndim: int,
+    block: "pandas.DataFrame",
+    *given: Counts,
+) -> Part:
+    beside = [block.get(BESIDE + name, other) for name, other in zip(names, given, strict=True)]
+    rows = block.drop(columns=[BESIDE + name for name in names], errors="ignore")
+    return task(rows.iloc[:, 0] if ndim == 1 else rows, *beside)
+
+
 def _aligned(weights: Any, data: Any, name: str) -> object:
     """The weights in blocks as long as the data's."""
-    if is_lazy(weights) and not (hasattr(weights, "chunks") and hasattr(data, "chunks")):
-        return weights
     from dask import array
 
-    sizes = data.chunks[0] if hasattr(data, "chunks") else (np.nan,)
+    sizes = data.chunks[0] if is_dask_array(data) else (np.nan,)
     if np.isnan(sizes).any():
         if is_lazy(weights):
             return weights
         sizes = tuple(
-            (data if hasattr(data, "chunks") else data.to_dask_array())
+            (data if is_dask_array(data) else data.to_dask_array())
             .copy()
             .compute_chunk_sizes()
             .chunks[0]
@@ -95,7 +132,7 @@ def map_lazily(function: Evaluate, points: Any, dimensions: int, name: str) -> L
     """A Dask collection with a number for each point, of which `dimensions` values make one."""
     from dask import delayed
 
-    if not hasattr(points, "chunks"):
+    if not is_dask_array(points):
         function(points._meta)  # wrong columns are refused now, not when computing
         return points.map_partitions(partial(_on_partition, function, name), meta=(name, float))
     shipped = delayed(function, traverse=False)  # one copy for each worker, not for each block

@@ -73,3 +73,8 @@ def length_text(length: Value, digits: int = 3) -> str:
 
 def share_text(share: float) -> str:
     return f"{share:.0%}" if 0.01 <= share < 0.99 else f"{100 * share:.{1 if share < 0.5 else 4}g}%"
+
+
+def clock_text(since_midnight: np.timedelta64) -> str:
+    hours, minutes = divmod(round(since_midnight / np.timedelta64(1, "m")) % 1440, 60)
+    return f"{hours:02}:{minutes:02}"

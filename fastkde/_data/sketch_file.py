@@ -1,5 +1,7 @@
 """The file that holds a sketch. docs/large-data.md describes the format."""
 
+import contextlib
+import hashlib
 import json
 import os
 import secrets
@@ -41,15 +43,28 @@ def write(path: str | os.PathLike[str], header: Header | None, lines: Floats) ->
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"path is in {target.parent}, which is no folder; create it first")
-    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    content += struct.pack("<I", zlib.crc32(content))
+    prefix = f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}-"
+    for left in target.parent.glob(f"{prefix}*.tmp"):  # by saves that were killed
+        with contextlib.suppress(OSError):
+            left.unlink()
+    while not _replace(target, target.with_name(f"{prefix}{secrets.token_hex(8)}.tmp"), content):
+        pass
+
+
+def _replace(target: Path, temporary: Path, content: bytes) -> bool:
+    """False if another save to the same path cleared the temporary file away."""
     try:
         with open(temporary, "xb") as file:
-            file.write(content + struct.pack("<I", zlib.crc32(content)))
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if target.is_file():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
+        with contextlib.suppress(FileNotFoundError):
+            if target.is_file():
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
+            return True
+        return False
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -95,9 +95,24 @@ class TimeUnits(Units):
         whole = array.astype(self.start.dtype)  # in nanoseconds, 292 years would overflow
         return np.asarray((whole - self.start) / SECOND + (array - whole) / SECOND)
 
+    def inward(self, value: object, name: str) -> Floats:
+        column = as_column(value, name)
+        times = super().inward(column, name)
+        # Without pandas, results come back as plain UTC, and must be able to go in again.
+        if (
+            (column.zone is None) != (self.zone is None)
+            and not np.isnan(times).all()
+            and _has_pandas()
+        ):
+            has, lacks = ("the data", name) if column.zone is None else (name, "the data")
+            raise TypeError(
+                f"a time zone comes with {has}, but not with {lacks}; give both one, or neither"
+            )
+        return times
+
     def outward(self, values: Floats | float) -> Any:
         times = self.start + self.length_outward(values)
-        if self.zone is None or importlib.util.find_spec("pandas") is None:
+        if self.zone is None or not _has_pandas():
             return times
         import pandas  # NumPy has no time zones
 
@@ -127,6 +142,10 @@ class TimeUnits(Units):
     @property
     def zero(self) -> float:
         return -float(self.start.astype(np.int64))
+
+
+def _has_pandas() -> bool:
+    return importlib.util.find_spec("pandas") is not None
 
 
 def _positive(length: float, value: object, name: str) -> float:
