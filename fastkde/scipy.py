@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import stats
 
+from ._data.containers import MOST_COLUMNS
 from ._engine.compile import Floats
 from ._kde import KDE
 from ._types import ArrayLike, Scalar
@@ -30,12 +31,18 @@ class gaussian_kde(stats.gaussian_kde):
     True
     """
 
+    @property
+    def _used_covariance(self) -> Floats:
+        """SciPy evaluates with `cho_cov`, which callers set to choose a kernel of their own."""
+        factor = np.tril(np.atleast_2d(self.cho_cov))
+        return factor @ factor.T
+
     def _ours(self, points: Scalar | ArrayLike, covariance: Floats) -> tuple[KDE, Floats] | None:
         """Our estimate and its queries; None for small jobs, and all that SciPy should judge."""
         points = np.atleast_2d(np.asarray(points))
         ordinary = (
             points.ndim == 2
-            and len(points) == self.d
+            and len(points) == self.d <= MOST_COLUMNS
             and points.shape[1] * self.n >= FEWEST_PAIRS
             and (self.d == 1 or points.shape[1] >= FEWEST_POINTS)
             and points.dtype.kind in "fiu"
@@ -63,7 +70,7 @@ class gaussian_kde(stats.gaussian_kde):
         array of shape (m,)
             The densities.
         """
-        ours = self._ours(points, self.covariance)
+        ours = self._ours(points, self._used_covariance)
         return super().evaluate(points) if ours is None else ours[0].pdf(ours[1])
 
     __call__ = evaluate
@@ -81,7 +88,7 @@ class gaussian_kde(stats.gaussian_kde):
         array of shape (m,)
             The log densities.
         """
-        ours = self._ours(x, self.covariance)
+        ours = self._ours(x, self._used_covariance)
         return super().logpdf(x) if ours is None else ours[0].logpdf(ours[1])
 
     def integrate_kde(self, other: stats.gaussian_kde) -> float:

@@ -19,8 +19,6 @@ from .select import SMOOTH_STEPS
 METHODS = ("scott", "silverman", "sj", "loo", "kfold")
 #: Cross-validation costs n ** 2, so it runs on this many rows and is rescaled to the rest.
 MOST_ROWS = {"loo": 5000, "kfold": 5000, "auto": 2000}
-#: The pilots of R's `Hpi` run about this much wider than the formula's; we follow R.
-PILOT_FACTOR = 1.08
 
 
 def select_matrix(data: Matrix, method: str) -> Floats:
@@ -180,14 +178,11 @@ def _plug_in(data: Matrix) -> Floats:
     twice = 2 * np.eye(dimensions, dtype=int)
     for total in (6, 4):
         # The pilot g minimises the sum over functionals of (a / (n g^(d + j)) + b g^2) ** 2.
-        orders, power = (
-            [tuple(2 * np.array(r)) for r in _orders(dimensions, total // 2)],
-            dimensions + total,
-        )
+        orders, power = _orders(dimensions, total), dimensions + total
         a = np.array([_normal_slope(order, 1) for order in orders])
         b = np.array([sum(known[tuple(order + step)] for step in twice) / 2 for order in orders])
         u = np.roots([-power * a @ a, (2 - power) * a @ b, 2 * b @ b]).real.max()
-        known = _functionals(rows, data, PILOT_FACTOR * (size * u) ** (-1 / (power + 2)), total)
+        known = _functionals(rows, data, (size * u) ** (-1 / (power + 2)), total)
     axes = itertools.product(range(dimensions), repeat=4)
     bias = np.reshape(
         [known[tuple(np.bincount(four, minlength=dimensions))] for four in axes],

@@ -78,7 +78,9 @@ def improved_sheather_jones(points: Summary, least: float, workers: int | None) 
         return (ROUGHNESS / (n * _functional(points, 4, math.sqrt(2) * bandwidth, workers))) ** 0.2
 
     start = robust_scale(points) * n**-0.2 / 16
-    return _fixed_point(update, start, least, _oversmoothed(points))
+    widest = 0.4 * (points.highs[-1] - points.lows[0])  # about as far as the authors search
+    root = _fixed_point(update, start, least, widest)
+    return root if root < 0.999 * widest else max(_oversmoothed(points), least)
 
 
 def least_squares(points: Summary, least: float, workers: int | None) -> float:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from .._bandwidth.api import select_bandwidth
 from .._bandwidth.select import SELECTORS
+from .._data.containers import MOST_COLUMNS
 from .._density.joint.sums import radial
 from .._density.kernels import KERNELS
 from .._engine.compile import Floats
@@ -26,7 +27,9 @@ OUR_KERNELS: dict[str, KernelName] = {
     "epanechnikov": "epanechnikov",
     "linear": "triangular",
 }
-_THEIRS = neighbors.KernelDensity._parameter_constraints
+#: Kept here, since a user may put our class in its place.
+Original = neighbors.KernelDensity
+_THEIRS = Original._parameter_constraints
 
 
 class KernelDensity(neighbors.KernelDensity):
@@ -84,7 +87,11 @@ class KernelDensity(neighbors.KernelDensity):
         self._kde: KDE | None = None
         self.__dict__.pop("_original", None)
         self.bandwidth_ = self._chosen_bandwidth()
-        if self.kernel in OUR_KERNELS and self.metric in ("euclidean", "l2"):
+        if (
+            self.kernel in OUR_KERNELS
+            and self.metric in ("euclidean", "l2")
+            and rows.shape[1] <= MOST_COLUMNS
+        ):
             # scikit-learn leaves out a row that lies exactly at the radius.
             sd = (
                 self.bandwidth_ / self._bandwidth_per_sd() * (1 - 1e-12 * (self.kernel == "tophat"))
@@ -116,9 +123,8 @@ class KernelDensity(neighbors.KernelDensity):
         return sd * self._bandwidth_per_sd()
 
     def _theirs(self, rows: Floats, weights: ArrayLike | None = None) -> neighbors.KernelDensity:
-        return neighbors.KernelDensity(**self.get_params() | {"bandwidth": self.bandwidth_}).fit(
-            rows, None, weights
-        )
+        settings = {name: getattr(self, name) for name in _THEIRS}  # a subclass may have more
+        return Original(**settings | {"bandwidth": self.bandwidth_}).fit(rows, None, weights)
 
     @cached_property
     def _original(self) -> tuple[neighbors.KernelDensity, int, float]:

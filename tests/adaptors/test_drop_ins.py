@@ -100,3 +100,19 @@ def test_a_grid_search_picks_the_same_bandwidth():
         == expected
     )
     assert score_bandwidths(data, grid["bandwidth"], folds=KFold(30)).argmax() == expected
+
+
+def test_wide_data_subclasses_and_a_set_factor_behave_as_the_originals(rng):
+    class Tagged(KernelDensity):
+        def __init__(self, tag=None, kernel="exponential"):
+            super().__init__(kernel=kernel)
+            self.tag = tag
+
+    rows = rng.normal(size=(9, 1536))
+    for ours, kernel in ((KernelDensity(), "gaussian"), (Tagged(), "exponential")):
+        expected = neighbors.KernelDensity(kernel=kernel).fit(rows).score_samples(rows)
+        assert_allclose(ours.fit(rows).score_samples(rows), expected)
+    data = rng.normal(size=(2, 600))
+    ours, theirs = gaussian_kde(data), stats.gaussian_kde(data)
+    ours.cho_cov = theirs.cho_cov = np.array([[0.5, 0], [0.2, 0.1]])
+    assert_allclose(ours(data), theirs(data), rtol=1e-8)

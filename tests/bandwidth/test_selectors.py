@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import linalg, optimize, special, stats
 from sklearn.model_selection import KFold
 from statsmodels.nonparametric import bandwidths
 
@@ -104,3 +105,62 @@ def test_ties_do_not_collapse_a_selector(method, rng):
         100.0 * rng.integers(0, 2, 500),
     ):
         assert 0.02 < select_bandwidth(data, method) / data.std() < 4
+
+
+def test_isj_is_a_root_of_its_equation_in_small_samples(rng):
+    def following(data, h):
+        for s in range(7, 1, -1):
+            z = (data - data[:, None]) / (h * 2**0.5)
+            norm = abs((special.eval_hermitenorm(2 * s, z) * stats.norm.pdf(z)).mean()) / (
+                h * 2**0.5
+            ) ** (2 * s + 1)
+            constant = (
+                (1 + 0.5 ** (s - 0.5)) / 3 * special.factorial2(2 * s - 3) / (np.pi / 2) ** 0.5
+            )
+            h = (constant / data.size / norm) ** (1 / (2 * s + 1))
+        return (2 * np.pi**0.5 * data.size * norm) ** -0.2
+
+    for data in rng.normal(size=(8, 100)):
+        found = select_bandwidth(data, "isj")
+        assert following(data, found) == pytest.approx(found, rel=1e-3)
+
+
+def test_the_joint_plug_in_matches_direct_sums(rng):
+    rows = rng.normal(size=(300, 2)) @ [[1, 0.4], [0, 1]] + 3 * (np.arange(300) % 2)[:, None] * [
+        1,
+        0,
+    ]
+    root = linalg.sqrtm(np.cov(rows.T))
+    sphered = rows @ np.linalg.inv(root)
+    pairs = (sphered - sphered[:, None]).reshape(-1, 2)
+
+    def slope(order, x, sd):
+        terms = special.eval_hermitenorm(order, x / sd) * stats.norm.pdf(x / sd)
+        return terms.prod(axis=-1).mean() / sd ** (sum(order) + 2)
+
+    psi = {(k, 8 - k): slope((k, 8 - k), np.zeros(2), 2**0.5) for k in range(9)}
+    for j in (6, 4):  # Duong and Hazelton's SAMSE pilot
+        orders = [(k, j - k) for k in range(j + 1)]
+        own = np.array([slope(r, np.zeros(2), 1) for r in orders])
+        bias = np.array([psi[a + 2, b] + psi[a, b + 2] for a, b in orders])
+        a2, a3, a4 = own @ own, own @ bias, bias @ bias
+        pilot = (
+            (4 * j + 8) * a2 / 300 / (-j * a3 + (j**2 * a3**2 + (8 * j + 16) * a2 * a4) ** 0.5)
+        ) ** (1 / (j + 4))
+        psi = {r: slope(r, pairs, pilot) for r in orders}
+
+    def error(entries):
+        a, b, c = entries
+        bias = (
+            a * a * psi[4, 0]
+            + 4 * a * b * psi[3, 1]
+            + (2 * a * c + 4 * b * b) * psi[2, 2]
+            + 4 * b * c * psi[1, 3]
+            + c * c * psi[0, 4]
+        )
+        return 1 / (4 * np.pi * 300 * abs(a * c - b * b) ** 0.5) + bias / 4
+
+    a, b, c = optimize.minimize(error, [0.1, 0, 0.1], method="Nelder-Mead", tol=1e-10).x
+    np.testing.assert_allclose(
+        select_bandwidth(rows, "sj"), root @ [[a, b], [b, c]] @ root, rtol=0.01
+    )
