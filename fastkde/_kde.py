@@ -552,7 +552,8 @@ class KDE(Versioned):
         """
         keys = list(axes) if np.iterable(axes) and not isinstance(axes, str) else [axes]
         if not isinstance(self._model, TableModel):
-            if np.ravel(np.array(keys)).tolist() != [0]:
+            own = [[0], [column.name for column in self._columns]]
+            if np.ravel(np.array(keys, object)).tolist() not in filter(None, own):
                 raise ValueError(f"axes must be 0, the only axis of the data; got {axes!r}")
             return self
         kept = [self._model.space.axis(key, "axes") for key in keys]

@@ -26,9 +26,8 @@ def fit_model(
         )
         return fit_joint(matrix, options)
     automatic = isinstance(options.bandwidth, str) and options.bandwidth == "auto"
-    model = default_model(
-        as_source(data, weights, nan_policy, workers, copy and not automatic, counts), options
-    )
+    source = as_source(data, weights, nan_policy, workers, copy and not automatic, counts)
+    model = default_model(source, options)
     if automatic:
-        model.forget_rows()
+        model.forget_rows(source.extent)
     return model

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._bandwidth.matrices import select_matrix
 from .._data.matrix import Matrix
-from .._data.options import brief, check_covariance, check_flag
+from .._data.options import brief, check_covariance, check_flag, counted
 from .._data.rows import LARGEST
 from .._data.space import Space
 from .._data.units import PLAIN
@@ -54,7 +54,10 @@ def fit_joint(data: Matrix, options: Options) -> TableModel:
     if not wants_stack(options):
         return _kernel_sum(data, options.bandwidth, by_axis, adjust)
     if data.count <= data.dimensions:
-        data.require_full_rank("pass a number as bandwidth")
+        raise ValueError(
+            f"data has {counted(data.count, 'row')} and {data.dimensions} columns; pass more rows "
+            "than columns, or data.T if it is transposed"
+        )
     if data.effective_size < 1.5:
         raise ValueError(
             "weights put nearly everything on one row, so no shape can be estimated; "

@@ -11,7 +11,7 @@ from .._bandwidth.rules import robust_scale
 from .._data.categories import Category
 from .._data.matrix import Matrix
 from .._data.overlay import moved
-from .._data.recording import Recording
+from .._data.recording import Recording, has_few_values
 from .._data.source import Source
 from .._density.atoms import SPIKE_WIDTH
 from .._density.axis import UNBOUNDED, Axis, wrap
@@ -21,7 +21,7 @@ from .._density.recorded import Recorded
 from .._density.settings import Options, check_settings, stated_axis
 from .._density.stack.columns import Column, Layout, Levels, Numeric
 from .._density.stack.scales import Own, Scale, Scores
-from .._engine.compile import ABSENT, Floats, Index, Ints
+from .._engine.compile import ABSENT, Floats, Index, Interval, Ints
 from .._engine.threads import run
 from .folds import FOLDS
 from .recipe import fit_line
@@ -122,7 +122,9 @@ def _described(
     model = fit_line(source, check_settings(source, options))
     if model.fit.smooth_part is None:
         return _levels(source, rare), values, np.zeros(values.size)
-    column = _numeric(model, rare)
+    column = _numeric(model, rare, source.extent)
+    if has_few_values(source.recording.values) and column.recorded.common.size:  # uneven codes
+        return _levels(source, rare), values, np.zeros(values.size)
     spread_out = _spread_out(values, column, model.source.recording, rng)
     return column, spread_out, _optimism(model, spread_out)
 
@@ -146,7 +148,7 @@ def _levels(source: Source, rare: float) -> Levels:
     )
 
 
-def _numeric(model: LineModel, rare: float) -> Numeric:
+def _numeric(model: LineModel, rare: float, extent: Interval) -> Numeric:
     source, fit, recording = model.source, model.fit, model.source.recording
     stated = stated_axis(
         source.where(lambda x: ~np.isin(x, fit.density.jumps))
@@ -166,17 +168,21 @@ def _numeric(model: LineModel, rare: float) -> Numeric:
     coarse = model.discrete and (recording.step or 0) > COARSE_STEP * spread and not axis.periodic
     unsuited = coarse or (fit.shares and (axis.transform or axis.periodic))
     own = scores if unsuited else Own(axis, fit, centre, spread, source.low, opened)
-    return Numeric(axis, fit, own, scores, spread, Recorded.of(recording), model.discrete)
+    return Numeric(
+        axis, fit, own, scores, spread, Recorded.of(recording, extent, axis.period), model.discrete
+    )
 
 
 def _spread_out(
     values: Floats, column: Numeric, recording: Recording, rng: np.random.Generator
 ) -> Floats:
     """Each tie at a random place in its interval, and each point mass in its spike."""
-    bins, spread = recording.bins, values
+    axis, bins = column.axis, recording.bins
+    spread = values = axis.fold(values) if axis.periodic else values
     if bins.size and not recording.plain:
+        limits = UNBOUNDED if axis.periodic else axis.bounds
         nearest = (bins.highs[:-1] / 2 + bins.lows[1:] / 2).searchsorted(values)
-        lows, highs = (ends[nearest].clip(*column.axis.bounds) for ends in (bins.lows, bins.highs))
+        lows, highs = (ends[nearest].clip(*limits) for ends in (bins.lows, bins.highs))
         room = np.pad(bins.gaps, 1, constant_values=np.inf)
         half = np.where(bins.tied & (bins.size > 1), np.minimum(room[1:], room[:-1]) / 2, 0)[
             nearest

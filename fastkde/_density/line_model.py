@@ -129,13 +129,13 @@ class LineModel(Model):
 
     @cached_property
     def _recorded(self) -> Recorded:
-        return Recorded.of(self.source.recording)
+        return Recorded.of(self.source.recording, self.source.extent, self.settings.period)
 
-    def forget_rows(self) -> None:
-        """Keep only a summary of the rows, which is enough for a histogram."""
+    def forget_rows(self, extent: Interval) -> None:
+        """Keep only a summary of the rows, which is enough for a histogram, and their `extent`."""
         source, fit = self.source, self.fit
         if source.point_errors is None:
-            self._recorded = Recorded.of(source.recording)
+            self._recorded = Recorded.of(source.recording, extent, self.settings.period)
             nodes = thinned(source.summary, KEPT_NODES)
             self.source = Tabulated.of(nodes, source.units, source.workers)
         if fit.rows is not None and fit.rows.size > KEPT_NODES:

@@ -11,37 +11,68 @@ from .base import Density
 
 #: The most repeated values that are remembered.
 MOST_COMMON = 2048
+#: Between two values with this many rows, an empty step is no chance.
+WELL_FILLED = 5
 
 
 @dataclass(frozen=True)
 class Recorded:
-    """A draw whose cdf is below `levels[k]` becomes `common[k]`; if that is NaN, it is rounded."""
+    """A draw whose cdf is below `levels[k]` becomes `common[k]`; if that is NaN, it is rounded.
+
+    On a circle of this `period`, results lie in the turn that starts at the data's least value.
+    """
 
     extent: Interval
     step: float | None
     levels: Floats
     common: Floats
+    period: float | None = None
 
     @classmethod
-    def of(cls, recording: Recording) -> Self:
-        values, step = recording.values, recording.step
+    def of(cls, recording: Recording, extent: Interval, period: float | None) -> Self:
+        values = recording.values
+        step = _decimal_step(values.lows) or recording.step
         common = values.tied & (values.lows == values.highs)
         if common.sum() > MOST_COMMON:
             common &= values.counts > np.sort(values.counts[common])[-MOST_COMMON]
-        # Only heaps and catalogue values need remembering; a plain step is enough for the rest.
-        if (step and recording.dispersion < 1.5 and not recording.heap_step) or not common.any():
-            return cls(values.extent, step, ABSENT, ABSENT)
+        # Heaps, catalogue values and uneven codes need remembering; a step is enough for the rest.
+        filled = np.minimum(values.counts[1:], values.counts[:-1]) >= WELL_FILLED
+        even = step and (values.gaps[filled] < 1.5 * step).all()
+        if (
+            (even and recording.dispersion < 1.5 and not recording.heap_step)
+            or period
+            or not common.any()
+        ):
+            return cls(extent, step, ABSENT, ABSENT, period)
         last = np.append(common[1:] | common[:-1], True)
         places = np.where(common, values.values, np.nan)
-        return cls(values.extent, step, values.cumulative[1:][last], places[last])
+        return cls(extent, step, values.cumulative[1:][last], places[last])
 
     def snapped(self, x: Floats, density: Density) -> Floats:
-        low, high = self.extent
+        (low, high), on_atom = self.extent, np.isin(x, density.jumps)
+        if self.period:
+            start = low - (self.step or 0) / 2
+            x = start + (x - start) % self.period
         rounded = x if self.step is None else _on_step(x, low, self.step)
         if self.common.size:
             common = self.common[self.levels[:-1].searchsorted(density.cdf(x))]
             rounded = np.where(np.isnan(common), rounded, common)
-        return np.where(np.isin(x, density.jumps), x, rounded.clip(low, high))
+        return np.where(on_atom, x, rounded.clip(low, high))
+
+
+def _decimal_step(values: Floats) -> float | None:
+    """The largest decimal step that joins all the values, as a week joins Saturdays."""
+    for decimals in range(7):
+        scaled = values * 10.0**decimals
+        if (
+            abs(scaled).max() < 1e11
+            and (abs(scaled - np.rint(scaled)) <= 1e-14 * abs(scaled).max()).all()
+        ):
+            return (
+                float(np.gcd.reduce(np.diff(np.rint(scaled)).astype(np.int64))) / 10**decimals
+                or None
+            )
+    return None
 
 
 def _on_step(x: Floats, start: float, step: float) -> Floats:

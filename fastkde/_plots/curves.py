@@ -1,5 +1,6 @@
 """The parts of a one-dimensional plot."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def draw_curve(ax: "Axes", x: Values, y: Floats, style: Style) -> "ColorType":
 def draw_bars(ax: "Axes", places: Values, masses: Floats, style: Style) -> None:
     places = drawable(places)
     shared = {key: style[key] for key in ("color", "alpha", "label", "zorder") if key in style}
-    if places.dtype.kind == "O" and isinstance(places[0], str | bytes):
+    if places.dtype.kind == "O" and not isinstance(places[0], datetime):
         ax.bar(range(len(places)), masses, **shared)
         ax.set_xticks(range(len(places)), list(map(str, places)), parse_math=False)
     else:

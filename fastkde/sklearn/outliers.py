@@ -22,6 +22,8 @@ from .._engine.threads import in_pieces
 from .._types import ArrayLike, Values
 
 FEWEST_ROWS = 5
+#: The score of a row with no density, such as one with a negative price.
+IMPOSSIBLE = -1000.0
 #: The rows on which each column's usual score is measured.
 TYPICAL_ROWS = 1000
 
@@ -103,13 +105,15 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
             partial(in_pieces, stack.log_masses, workers=None, size=1 << 12)
             for stack in self._stacks
         ]
-        return np.maximum(out_of_fold(scorers, rows), -1e300)
+        return np.maximum(out_of_fold(scorers, rows), IMPOSSIBLE)
 
     def _by_column(self, rows: Floats) -> Floats:
         return out_of_fold([partial(_given_the_rest, stack) for stack in self._stacks], rows)
 
     def score_samples(self, X: ArrayLike) -> Values:
         """The log density of each row, with each column in robust sds; lower is odder.
+
+        A row with no density at all scores -1000.
 
         Parameters
         ----------
@@ -171,9 +175,9 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
 
 def _given_the_rest(stack: Stack, rows: Floats) -> Floats:
     """The log density of each cell. An impossible one counts only against its own column."""
-    width, whole = rows.shape[1], np.maximum(stack.log_masses(rows), -1e300)
+    width, whole = rows.shape[1], np.maximum(stack.log_masses(rows), IMPOSSIBLE)
     logs = np.tile(whole[:, None], width)
     for i in range(width if width > 1 else 0):
         rest = [j for j in range(width) if j != i]
-        logs[:, i] -= np.maximum(stack.marginal(rest).log_masses(rows[:, rest]), -1e300)
+        logs[:, i] -= np.maximum(stack.marginal(rest).log_masses(rows[:, rest]), IMPOSSIBLE)
     return logs

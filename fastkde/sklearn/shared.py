@@ -20,7 +20,7 @@ from .._engine.threads import in_pieces
 
 #: In nats: a class that trails by this much has lost, however much more it trails.
 HOPELESS = 200.0
-#: With fewer rows for each class, the discriminant cannot be judged and gets no weight.
+#: With fewer rows in any class, the powers cannot be judged, and are both a half.
 FEWEST_ROWS = 10
 
 
@@ -49,6 +49,11 @@ class SharedDensities:
         self.powers, self._linear = np.array([1.0, 0.0]), None
         if count > 1 and np.bincount(labels, minlength=count).min() >= FEWEST_ROWS:
             self._add_discriminant(table, labels, held)
+        elif labels.size > np.unique(labels).size == count > 1:
+            self.powers, self._linear = (
+                np.full(2, 0.5),
+                _discriminant(self._features(table.recorded), labels),
+            )
 
     def _add_discriminant(self, table: Table, labels: Ints, held: Floats) -> None:
         judged = np.isfinite(held[labels, np.arange(labels.size)]).nonzero()[0][:6000]

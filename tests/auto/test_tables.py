@@ -257,3 +257,26 @@ def test_a_threshold_from_the_scores_holds_on_new_rows(width, rng):
     rows, new = rng.normal(size=(2000, width)), rng.normal(size=(5000, width))
     flagged = KDE(rows).logpdf(new) < np.quantile(score_rows(rows), 0.01)
     assert 0.005 < flagged.mean() < 0.015
+
+
+def test_drawn_rows_keep_uneven_codes_months_weeks_and_labels(rng):
+    memory = rng.choice([2, 4, 8, 16, 24, 32], 1500, p=[0.1, 0.35, 0.35, 0.15, 0.04, 0.01])
+    table = pd.DataFrame(
+        {
+            "memory": memory,
+            "price": (500 + 40 * memory + rng.normal(0, 90, 1500)).round(1),
+            "month": rng.integers(1, 13, 1500),
+            "week": pd.date_range("1990-01-06", periods=1500, freq="7D"),
+            "band": pd.cut(memory, 3),
+            "rank": rng.choice(["AssocProf", "AsstProf"], 1500),
+        }
+    )
+    kde = KDE(table, period={"month": 12})
+    drawn = kde.sample_frame(3000, rng=0)
+    assert set(drawn.memory) == set(memory)
+    assert kde.marginal("memory").pmf([4, 6]) == pytest.approx([0.35, 0], abs=0.05)
+    assert_allclose(np.bincount(drawn.month)[1:] / 3000, 1 / 12, atol=0.03)
+    assert set(drawn.week) <= set(table.week)
+    assert drawn.band.dtype == table.band.dtype
+    labels = KDE(pl.DataFrame({"rank": list(table["rank"]), "x": memory})).sample_frame(50, rng=0)
+    assert set(labels["rank"]) == {"AssocProf", "AsstProf"}

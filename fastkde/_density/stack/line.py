@@ -11,6 +11,7 @@ from ..._data.summary import Summary
 from ..._data.tabulated import tabulate
 from ..._engine.compile import ABSENT, Floats, frozen
 from ..atoms import SPIKE_WIDTH, add_atoms
+from ..base import Density
 from ..curve import Curve
 from ..discrete import Discrete
 from ..line_model import Fit, LineModel
@@ -64,18 +65,16 @@ def line_model(
     if (shares > 0).any():
         masses = source.with_values(atoms[shares > 0], shares[shares > 0])
         fit = add_atoms(fit, masses, 1.0, column.fit.spike_width / SPIKE_WIDTH, settings)
-    if column.discrete and column.recorded.step:
-        fit = replace(
-            fit,
-            discrete=Discrete(_one_node(source, column), fit.density, column.recorded.step, 0.0),
-        )
+    if column.discrete and not column.axis.periodic:
+        fit = replace(fit, discrete=_discrete(source, column, fit.density))
     return LineModel(source, settings, fit)
 
 
-def _one_node(source: Source, column: Numeric) -> Summary:
-    """No counts of single values, so that the curve alone gives their chances."""
-    low, high = column.recorded.extent
-    return Summary(*np.array([[source.summary.mean, low, high, *[source.count] * 3]]).T)
+def _discrete(source: Source, column: Numeric, density: Density) -> Discrete | None:
+    """The chances of the recorded values, as the curve alone gives them."""
+    recorded = column.recorded
+    whole = Summary(*np.array([[source.summary.mean, *recorded.extent, *[source.count] * 3]]).T)
+    return Discrete(whole, density, recorded.step, 0.0) if recorded.step else None
 
 
 def _atom_shares(stack: Stack, column: Numeric) -> Floats:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._data.categories import Category
+from ..._data.options import brief
 from ..._data.space import Space
 from ..._engine.compile import Floats, Interval
 from ..._engine.threads import in_pieces
@@ -100,7 +101,7 @@ class StackModel(TableModel):
     def _as_recorded(self, x: Floats, discrete: bool) -> Floats:
         """Snap the discrete columns, or else the others."""
         for i, column in self.stack.layout.numeric.items():
-            if column.discrete == discrete:
+            if (column.discrete and not column.axis.periodic) == discrete:
                 x[:, i] = column.recorded.snapped(np.ascontiguousarray(x[:, i]), column.fit.density)
         return x
 
@@ -147,7 +148,8 @@ class StackModel(TableModel):
         for i, value in values.items():
             column = self.stack.layout.columns[i]
             if isinstance(column, Levels) and not column.width and value not in column.values:
-                raise ValueError(f"{self.space.label(i)} has no such value; pass one that it has")
+                known = brief(tuple(self.space.units[i].outward(column.values)))
+                raise ValueError(f"{self.space.label(i)} has no such value; it has {known}")
             if (
                 isinstance(column, Numeric)
                 and column.scores.forward(np.array([value]))[1] == -np.inf
