@@ -21,9 +21,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add(
         "files",
-        nargs="+",
+        nargs="*",
         metavar="FILE",
-        help="CSV or TSV (gzipped too), Parquet, xlsx, JSON Lines, .npy, or - for stdin; "
+        help="CSV or TSV (gzipped too), Parquet, xlsx, JSON, .npy, or - for stdin; "
         "several files, or a pattern, are one table",
     )
     add("--column", action="append", metavar="NAME", help="only this column; may be repeated")
@@ -35,8 +35,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--separator", metavar="CHAR", help="the field separator, if it is not found")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or month first")
+    add("--encoding", metavar="NAME", help="the text encoding, if it is not found")
     add("--stream", action="store_true", help="read in blocks, as large files always are")
     add("--scheduler", metavar="ADDRESS", help="read the files on this Dask cluster")
+    add("--precompile", action="store_true", help="compile every loop now, as for an image")
     add("--version", action="version", version=f"fastkde {fastkde.__version__}")
     return parser
 
@@ -68,7 +70,7 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
         if path == "-" or Path(path).stat().st_size or not Path(path).is_file()
     ] or paths
     pieces = [piece for path in paths for piece in files.pieces_of(path)]
-    spelling = files.Spelling(separator, options.decimal, options.dates)
+    spelling = files.Spelling(separator, options.decimal, options.dates, options.encoding)
     progress = partial(tqdm, delay=1, leave=False, disable=None)
 
     def finish(tally: TableTally) -> "fastkde.Profile":
@@ -118,13 +120,22 @@ def _run(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        _run(_parser().parse_args(arguments))
+        options = _parser().parse_intermixed_args(arguments)
+        if options.precompile:
+            from ._precompile import precompile
+
+            precompile()
+        elif not options.files:
+            _parser().error("name at least one FILE")
+        if options.files:
+            _run(options)
     except BrokenPipeError:  # the reader, such as head, has had enough
         return 0
-    except (OSError, ValueError, MemoryError) as error:
+    except Exception as error:
         from ._profile.text import printable
 
-        print(printable(f"fastkde: {error}"), file=sys.stderr)
+        foreseen = isinstance(error, OSError | ValueError | MemoryError)
+        print(printable(f"fastkde: {error if foreseen else repr(error)}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data.options import counted
-from .._data.printing import exactly, length_text, roughly, share_text
+from .._data.printing import clock_text, exactly, length_text, roughly, share_text
 from .._data.summary import Summary
 from .._density.axis import UNBOUNDED
 from .partition import Part, Partition
@@ -20,6 +20,8 @@ def place_text(partition: Partition, value: float, rows: Summary) -> str:
     """An internal value, to within a fiftieth of the spread of the rows that it describes."""
     units = partition.model.units
     shown = units.outward(partition.ruler.shown(value))
+    if isinstance(shown, np.timedelta64) and partition.model.axis.period == 86400:
+        return clock_text(shown)
     low, high = rows.values[rows.cumulative[1:-1].searchsorted([0.1, 0.9])]
     spread = (high - low or rows.highs[-1] - rows.lows[0]) * units.scale
     if not spread:

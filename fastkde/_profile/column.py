@@ -23,6 +23,7 @@ from .._types import Name, Value
 
 #: Below this, nearly any family is adequate, so naming one would mislead.
 FEWEST_ROWS_TO_FIT = 20
+DAY = np.timedelta64(1, "D")
 
 Kind = Literal["continuous", "rounded", "count", "time", "constant"]
 
@@ -123,10 +124,14 @@ def count_infinite(column: Column, counts: Floats | None) -> int:
     return int(np.count_nonzero(infinite)) if counts is None else round(counts[infinite].sum())
 
 
-def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> ColumnProfile:
-    model = shape_model(sample)
+def profile_column(
+    name: Name, sample: Source, missing: int, infinite: int, clock: bool
+) -> ColumnProfile:
+    model = shape_model(sample, DAY if clock else None)
     kde, fit, varies = kde_of(model), model.fit, not sample.constant
-    outliers, usual = _without_outliers(sample, fit.resolution or 0.0)
+    outliers, usual = (
+        (Outliers(0, ()), sample) if clock else _without_outliers(sample, fit.resolution or 0.0)
+    )
     partition = Partition(shape_model(usual) if outliers.total else model)
     modes = Modes(partition)
     kind = _kind(sample, fit.resolution, fit.smooth_part is None)
@@ -134,7 +139,7 @@ def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> C
         len(modes) == 1
         and not modes[0].atom
         and usual.count >= FEWEST_ROWS_TO_FIT
-        and not sample.units.dated
+        and not (sample.units.dated or clock)
     )
     return ColumnProfile(
         name=name,
@@ -146,7 +151,9 @@ def profile_column(name: Name, sample: Source, missing: int, infinite: int) -> C
         bounds=kde.bounds,
         atoms=kde.atoms,
         outliers=outliers,
-        dip=dip_of(sample, "spread") if varies and sample.count >= FEWEST_ROWS else None,
+        dip=dip_of(model.axis.unrolled(model.source) if clock else sample, "spread")
+        if varies and sample.count >= FEWEST_ROWS
+        else None,
         modes=modes,
         fits=fits_of(usual) if fittable else None,
         suggestion=advice_for(sample, partition),

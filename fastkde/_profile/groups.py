@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.containers import is_null
+from .._data.containers import is_a, is_null
 from .._engine.compile import Ints
 from .._types import Name
 
@@ -36,11 +36,11 @@ def check_group_count(count: int, by: Name) -> None:
 
 def _factorised(keys: Any) -> tuple[Ints, list[Name]]:
     """A code for each row and the value of each code, by the container's own means if any."""
-    if hasattr(keys, "factorize"):
+    if is_a(keys, "pandas", "Series", "Index", "Categorical"):
         codes, values = keys.factorize(use_na_sentinel=False)
         return codes, values.tolist()
-    if hasattr(keys, "dictionary_encode") and not hasattr(keys.type, "index_type"):
-        whole = keys.combine_chunks() if hasattr(keys, "chunks") else keys
+    if is_a(keys, "pyarrow", "Array", "ChunkedArray") and not hasattr(keys.type, "index_type"):
+        whole = keys.combine_chunks() if is_a(keys, "pyarrow", "ChunkedArray") else keys
         encoded = whole.dictionary_encode(null_encoding="encode")
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     if type(keys) is np.ndarray and keys.dtype.kind in "biuf":

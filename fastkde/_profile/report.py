@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from html import escape
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import DateLocator, date2num
 from matplotlib.figure import Figure
 
 from .._data.printing import length_text, share_text
@@ -29,6 +31,7 @@ th, td { padding: .3rem .45rem; text-align: left; vertical-align: top; white-spa
 .figures img { max-width: 100%; height: auto; }
 .facts { color: #555; }
 """
+DRAWABLE_DAYS = date2num(np.array(["0001-01-01", "9999-12-31T12"], "M8[h]"))
 MODE_HEADINGS = ("mode", "from", "to", "share", "count", "mean", "median", "sd")
 
 
@@ -58,6 +61,19 @@ def draw_column(column: ColumnProfile, ax: Axes) -> None:
         draw_over([column.family], ax)
 
 
+def _drawn(draw: Callable[[Axes], object], ax: Axes) -> None:
+    """One column that cannot be drawn must not cost the report."""
+    try:
+        draw(ax)
+        if isinstance(ax.xaxis.get_major_locator(), DateLocator):
+            ax.set_xlim(*np.clip(ax.get_xlim(), *DRAWABLE_DAYS))
+        ax.get_xticklabels()  # Matplotlib would otherwise fail only on saving
+    except Exception as error:
+        ax.clear()
+        ax.set_axis_off()
+        ax.text(0.5, 0.5, f"Not drawn: {error}"[:70], ha="center", parse_math=False)
+
+
 def figure_of(profile: Profiled) -> Figure:
     """One panel for each column."""
     columns = list(text.labelled_columns(profile))
@@ -66,14 +82,14 @@ def figure_of(profile: Profiled) -> Figure:
     figure = Figure((6.5 * across, 2.8 * down), layout="constrained")
     for number, (label, column) in enumerate(columns, 1):
         ax = figure.add_subplot(down, across, number)
-        draw_column(column, ax)
+        _drawn(partial(draw_column, column), ax)
         ax.set_title(label, parse_math=False)
     return figure
 
 
 def _image(draw: Callable[[Axes], object], width: float, description: str) -> str:
     figure, buffer = Figure((width, 3), layout="constrained"), io.BytesIO()
-    draw(figure.add_subplot())
+    _drawn(draw, figure.add_subplot())
     figure.savefig(buffer, format="png", dpi=150)
     data = base64.b64encode(buffer.getvalue()).decode()
     source = f"data:image/png;base64,{data}"

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from .._data.containers import Column, as_column, is_lazy, table_columns
+from .._data.containers import Column, as_column, is_dask_array, is_lazy, table_columns
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
 from .._engine.compile import Floats
 from .._pickling import Versioned
-from .._reading.parsed import Parsed
+from .._reading.parsed import CLOCK, Parsed
 from .._types import ArrayLike, Name, Values
 from . import records, text
 from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
@@ -58,21 +58,23 @@ class Profile(Profiled, Versioned):
 
     def _add(
         self, name: Name, read: Callable[[], Parsed], counts: Floats | None, workers: int | None
-    ) -> Column | None:
+    ) -> Parsed | None:
         try:
             parsed = read()
             column = as_column(parsed.values, "it")
             sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
             left = observations(column.array.size, counts) - sample.count
             infinite = count_infinite(column, counts) if left else 0
-            found = profile_column(name, sample, left - infinite, infinite)
+            found = profile_column(
+                name, sample, left - infinite, infinite, parsed.spelling == CLOCK
+            )
         except COLUMN_ERRORS as error:
             self.skipped[name] = reason_for(error)
             return None
         self._columns[name] = replace(
             found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells
         )
-        return column
+        return Parsed(column, spelling=parsed.spelling)
 
     def __repr__(self) -> str:
         return text.as_text(self)
@@ -203,15 +205,16 @@ def profile_columns(
     groups, result = {} if keys is None else rows_by_value(keys), Profile(keys and keys.name)
     result.groups = {value: Profile() for value in groups}
     for name in chosen:
-        column = result._add(name, partial(parse, name), counts, workers)
-        if column is None or not groups:
+        parsed = result._add(name, partial(parse, name), counts, workers)
+        if parsed is None or not groups:
             continue
+        column = cast(Column, parsed.values)
         if len(column.array) != sum(rows.size for rows in groups.values()):
             raise ValueError(
                 f"columns {name!r} and {result.by!r} differ in length; by needs equal ones"
             )
         for value, rows in groups.items():
-            read = partial(Parsed, column.take(rows))
+            read = partial(Parsed, column.take(rows), spelling=parsed.spelling)
             result.groups[value]._add(name, read, None if counts is None else counts[rows], workers)
     return result
 
@@ -225,7 +228,9 @@ def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
             column.require_values()
             missing = counts["missing"] + tally.rows - counts["rows"]
             sample = as_source(column.sketch, workers=workers)
-            found = profile_column(name, sample, missing, counts["infinite"])
+            found = profile_column(
+                name, sample, missing, counts["infinite"], CLOCK in column.spellings
+            )
         except COLUMN_ERRORS as error:
             result.skipped[name] = reason_for(error)
             continue
@@ -254,9 +259,7 @@ def _tally_block(block: Values, selection: Selection) -> TableTally:
 def _profile_lazy(table: Any, selection: Selection, workers: int | None) -> Profile:
     from dask import delayed
 
-    empty = (
-        np.empty((0, *table.shape[1:]), table.dtype) if hasattr(table, "chunks") else table._meta
-    )
+    empty = np.empty((0, *table.shape[1:]), table.dtype) if is_dask_array(table) else table._meta
     selection = selection._replace(columns=selection.chosen(list(_named_columns(empty))))
     if table_columns(empty) is not None:  # so that only these are read
         table = table[selection.wanted]

@@ -118,7 +118,12 @@ class TableTally:
                 continue
             for value, members in groups.items():
                 part = self.groups[value].columns.setdefault(name, ColumnTally())
-                part.add(Parsed(column.take(members)), members.size, shares[value], workers)
+                part.add(
+                    Parsed(column.take(members), spelling=min(tally.spellings, default=None)),
+                    members.size,
+                    shares[value],
+                    workers,
+                )
 
     def merge(self, other: "TableTally") -> "TableTally":
         columns, groups = _joined(self.columns, other.columns), _joined(self.groups, other.groups)

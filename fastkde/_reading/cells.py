@@ -1,16 +1,19 @@
 """Reads a column of text as numbers or times, however its cells are spelled."""
 
 import re
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .parsed import READABLE_SHARE, Parsed
+from .parsed import CLOCK, READABLE_SHARE, Parsed
 
 MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
 #: Cells on which the spelling of a column is decided.
 PROBE = 2000
+#: A shorter run from 0 or 1 may well be the values of a table of counts.
+FEWEST_NUMBERED = 20
 
 _MARKS = {".": ",", ",": "."}  # each decimal mark, with the mark that then groups thousands
 _DATES = {
@@ -21,6 +24,8 @@ _DATES = {
 }  # fmt: skip
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
+_FRACTION = r"(?P<clock>:\d\d:\d\d)[.,](?P<fraction>\d+)"
+_CLOCK = r"(?i)^(?P<h>\d{1,4}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?(?: ?(?P<half>[ap])m)?$"
 _FINE_ISO = r"^\d{4}-\d\d-\d\d[T ][\d:]+[.Z+-]"
 
 
@@ -94,7 +99,7 @@ def _as_numbers(text: pa.Array, decimal: str) -> pa.Array:
 
 
 def _iso_times(text: pa.Array) -> pa.Array:
-    for kind in (pa.timestamp("us"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+    for kind in (pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")):
         try:
             return text.cast(kind)
         except pa.ArrowInvalid:
@@ -102,20 +107,56 @@ def _iso_times(text: pa.Array) -> pa.Array:
     return None
 
 
+def _strptime(text: pa.Array, form: str, fractions: bool) -> pa.Array:
+    whole = pc.replace_substring_regex(text, _FRACTION, r"\1") if fractions else text
+    times = pc.strptime(whole, form, "s", error_is_null=True)
+    # %Y also accepts "24", and some versions of Arrow take 31 February for a day in March.
+    late = "^" + re.sub(
+        "%.", lambda field: "(29|30|31)" if field[0] == "%d" else r"\w+", form.replace(".", r"\.")
+    )
+    rolled = pc.and_(pc.less(pc.day(times), 4), pc.match_substring_regex(whole, late + "$"))
+    times = pc.if_else(pc.and_not(pc.greater(pc.year(times), 999), rolled), times, None)
+    if not fractions:
+        return times
+    digits = pc.struct_field(pc.extract_regex(text, _FRACTION), "fraction").fill_null("")
+    micro = pc.utf8_slice_codeunits(pc.utf8_rpad(digits, 6, "0"), 0, 6).cast(pa.int64())
+    return pc.add(times.cast(pa.timestamp("us")), micro.cast(pa.duration("us")))
+
+
+def _clock_times(text: pa.Array) -> tuple[pa.Array, str | None]:
+    """Times of day; or plain durations, if any passes 24 hours."""
+    fields = pc.extract_regex(text, _CLOCK)
+    hours, minutes, seconds = (
+        pc.utf8_lpad(pc.struct_field(fields, i), 1, "0")
+        .cast(pa.float64())
+        .to_numpy(zero_copy_only=False)
+        for i in range(3)
+    )
+    half = pc.utf8_lower(pc.struct_field(fields, 3)).to_numpy(zero_copy_only=False)
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "p"))
+    seconds = 3600 * hours + 60 * minutes + seconds
+    lengths = pa.array(
+        np.nan_to_num(1e6 * seconds).round().astype("m8[us]"), mask=np.isnan(seconds)
+    )
+    return lengths, None if np.nanmax(seconds) > 86400 else CLOCK
+
+
 def _as_times(text: pa.Array, order: str | None, habit: str | None) -> tuple[pa.Array, str | None]:
     """The times, and the order of day and month if they have one; `habit` settles a tie."""
     probe = _probe(text)
+    if pc.mean(pc.match_substring_regex(probe, _CLOCK)).as_py() >= READABLE_SHARE:
+        return _clock_times(text)
+    fractions = pc.any(pc.match_substring_regex(probe, _FRACTION)).as_py()
     if (times := _iso_times(text)) is not None:
         return times, None
-    # The forms below have no fractions or zones, so only the other cells are given up for those.
+    # The forms below have no zones, so only the other cells are given up for those.
     if pc.any(pc.match_substring_regex(probe, _FINE_ISO)).as_py():
         iso = pc.match_substring_regex(text, _ISO)
         if (times := _iso_times(pc.if_else(iso, text, None))) is not None:
             return times, None
 
     def read(cells: pa.Array, form: str) -> pa.Array:
-        times = pc.strptime(cells, form, "s", error_is_null=True)
-        return pc.if_else(pc.greater(pc.year(times), 999), times, None)  # %Y also accepts "24"
+        return _strptime(cells, form, fractions)
 
     def unread(forms: list[str]) -> int:
         return pc.coalesce(*(read(probe, form) for form in forms)).null_count
@@ -178,8 +219,62 @@ def parse(
     elif (pc.sum(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() or 0) >= enough:
         values, spelling = _as_times(text, dates, habit)
     bad = text.filter(pc.and_(values.is_null(), text.is_valid()))
+    return _with_bad_cells(values, bad, len(text) - text.null_count, partial, spelling)
+
+
+def _with_bad_cells(
+    values: pa.Array, bad: pa.Array, filled: int, partial: bool, spelling: str | None
+) -> Parsed:
     words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
-    if len(words) > (1 - READABLE_SHARE) * (len(text) - text.null_count) and not partial:
+    if len(words) > (1 - READABLE_SHARE) * filled and not partial:
         raise Unreadable(f"it holds text, such as {words[0].as_py()[:30]!r}")
     examples = tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist())
     return Parsed(values, len(bad), examples, len(words), spelling)
+
+
+def typed(column: pa.Array) -> Parsed:
+    """A column that needs no parsing. A time of day is the time since midnight."""
+    kind = getattr(column, "type", pa.null())
+    if not pa.types.is_time(kind):
+        return Parsed(column)
+    nanoseconds = column.cast(pa.time64("ns")).cast(pa.int64())
+    return Parsed(nanoseconds.cast(pa.duration("ns")), spelling=CLOCK)
+
+
+def merged(own: pa.Array, parsed: Parsed, text: pa.Array) -> Parsed:
+    """Cells that have a type, with those that were parsed from the `text` among them."""
+    whole, words, values = typed(own), tidy(text), cast(pa.Array, parsed.values)
+    known = cast(pa.Array, whole.values)
+    if pa.types.is_temporal(values.type) == pa.types.is_temporal(
+        known.type
+    ) and values.null_count < len(values):
+        known = pc.coalesce(known, values.cast(known.type, safe=False))
+    bad = words.filter(pc.and_(known.is_null(), words.is_valid()))
+    return _with_bad_cells(
+        known, bad, len(known) - known.null_count + len(bad), False, whole.spelling
+    )
+
+
+def refuse_padded_codes(text: pa.Array) -> None:
+    probe = _probe(tidy(text[: 10 * PROBE]))
+    padded = probe.filter(pc.match_substring_regex(probe, r"^0\d\d+$"))
+    if (
+        len(padded)
+        and len(pc.unique(pc.utf8_length(probe))) == 1
+        and pc.all(pc.utf8_is_digit(probe)).as_py()
+    ):
+        raise Unreadable(
+            f"it holds codes, such as {padded[0].as_py()!r}; pass --column to profile it"
+        )
+
+
+def refuse_row_numbers(values: pa.Array) -> None:
+    kind = getattr(values, "type", pa.null())
+    if (pa.types.is_integer(kind) or pa.types.is_floating(kind)) and len(values) >= FEWEST_NUMBERED:
+        first = values[0].as_py()
+        if (
+            first in (0, 1)
+            and values[-1].as_py() == first + len(values) - 1
+            and (np.diff(np.asarray(values)) == 1).all()
+        ):
+            raise Unreadable("it numbers the rows; pass --column to profile it")

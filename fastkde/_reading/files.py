@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import cells, formats
+from . import cells, formats, parquet, sheets
 from .formats import Columns
 from .parsed import Parsed
 
@@ -26,7 +26,7 @@ MOST_TEXT, MOST_ROWS = 1 << 28, 1 << 25
 FORMATS = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "sheet"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     ".npy": "array",
 }
 
@@ -37,6 +37,7 @@ class Spelling(NamedTuple):
     separator: str | None = None
     decimal: str | None = None
     dates: str | None = None
+    encoding: str | None = None
 
 
 class Piece(NamedTuple):
@@ -58,6 +59,8 @@ class Table:
     notes: dict[str, str] = field(default_factory=dict)
     #: For one block of several, how each column was spelled in the blocks before it.
     habits: dict[str, str] | None = None
+    #: Whether the columns were asked for by name, and so are profiled even if they look like codes.
+    named: bool = False
 
     def _raw(self, name: str) -> pa.Array:
         """Formats that can, read a column only now."""
@@ -66,20 +69,34 @@ class Table:
 
     def cells(self, name: str) -> pa.Array:
         column = self._raw(name)
+        if _is_mixed(column):
+            column = pc.coalesce(column.field("text"), column.field("typed").cast(pa.string()))
         return cells.tidy(column) if _is_text(column) else column
 
     def parse(self, name: str) -> Parsed:
         """The column as numbers or times; raises `Unreadable` if it is neither."""
-        column, habit = self._raw(name), (self.habits or {}).get(name)
-        if not _is_text(column):
-            return Parsed(column)
+        column = self._raw(name)
+        if _is_mixed(column):
+            text = self._parse_text(name, column.field("text"), True)
+            return cells.merged(column.field("typed"), text, column.field("text"))
+        if _is_text(column) and not self.named:
+            cells.refuse_padded_codes(column)
+        parsed = (
+            self._parse_text(name, column, self.habits is not None)
+            if _is_text(column)
+            else cells.typed(column)
+        )
+        if not self.named and len(self.columns) > 1:
+            cells.refuse_row_numbers(parsed.values)
+        return parsed
+
+    def _parse_text(self, name: str, text: pa.Array, partial: bool) -> Parsed:
+        habit = (self.habits or {}).get(name)
         decimal = habit if habit in (".", ",") else self.decimal
         # Most files need no tidying, which costs more than reading them.
-        parsed = cells.parse_plain(column) if decimal != "," else None
+        parsed = cells.parse_plain(text) if decimal != "," else None
         if parsed is None:
-            parsed = cells.parse(
-                cells.tidy(column), decimal, self.dates, habit, self.habits is not None
-            )
+            parsed = cells.parse(cells.tidy(text), decimal, self.dates, habit, partial)
         if self.habits is not None and parsed.spelling:
             self.habits.setdefault(name, parsed.spelling)
         return parsed
@@ -87,6 +104,13 @@ class Table:
 
 def _is_text(column: object) -> bool:
     return getattr(column, "type", None) in (pa.string(), pa.large_string())
+
+
+def _is_mixed(column: object) -> bool:
+    return (
+        isinstance(column, pa.StructArray)
+        and [field.name for field in column.type] == formats.MIXED
+    )
 
 
 def _format(path: str) -> str:
@@ -98,6 +122,7 @@ def _reading(path: str) -> Iterator[None]:
     try:
         yield
     except (
+        LookupError,
         pa.ArrowException,
         csv.Error,
         EOFError,
@@ -112,6 +137,8 @@ def find_files(patterns: list[str]) -> list[str]:
     """Each file once. A name that exists is never taken for a pattern."""
     found: dict[str, str] = {}
     for pattern in patterns:
+        if os.path.isdir(pattern):
+            pattern = os.path.join(glob.escape(pattern), "**", "*.parquet")
         plain = pattern == "-" or os.path.lexists(pattern) or glob.escape(pattern) == pattern
         paths = (
             [pattern]
@@ -133,7 +160,7 @@ def pieces_of(path: str) -> list[Piece]:
         if _format(path) != "parquet":
             return [Piece(path)]
         pieces, first, rows = [], 0, 0
-        for stop, size in enumerate(sizes := formats.parquet_groups(path), 1):
+        for stop, size in enumerate(sizes := parquet.group_sizes(path), 1):
             rows += size
             if rows >= MOST_ROWS // 8 or stop == len(sizes):
                 pieces.append(Piece(path, range(first, stop), rows))
@@ -153,16 +180,19 @@ def read_table(
         or (kind in ("text", "json") and size > MOST_TEXT)
     ):
         return all_blocks(pieces, spelling, wanted)
+    if kind == "sheet":
+        return replace(next(all_blocks(pieces, spelling, wanted)), habits=None)
     if kind != "text":
         readers = {
-            "parquet": formats.parquet_columns,
+            "parquet": parquet.columns,
             "array": formats.array_columns,
-            "sheet": formats.sheet_columns,
-            "json": lambda path: formats.json_lines("".join(formats.text_blocks(path))),
+            "json": lambda path: formats.json_records(
+                "".join(formats.text_blocks(path, spelling.encoding))
+            ),
         }
         with _reading(path):
-            return _table(readers[kind](path), spelling, last=True)
-    blocks, held = all_blocks(pieces, spelling, None), []
+            return _table(readers[kind](path), spelling, True, wanted)
+    blocks, held = all_blocks(pieces, spelling, wanted), []
     for block in blocks:
         held.append(block)
         if len(held) * formats.BLOCK_SIZE > MOST_TEXT:
@@ -187,34 +217,56 @@ def read_blocks(
     """`wanted` names the only columns that need be read."""
     (path, part, _), kind = piece, _format(piece.path)
     with _reading(path):
+        if kind == "sheet":
+            yield replace(_workbook(path, spelling, wanted), habits=habits)
+            return
         if kind == "text":
-            blocks, separator = formats.open_delimited(path, spelling.separator)
+            blocks, separator = formats.open_delimited(path, spelling.separator, spelling.encoding)
             spelling = spelling._replace(separator=separator)
         elif kind == "parquet":
-            blocks = formats.parquet_blocks(path, part, wanted)
+            blocks = parquet.blocks(path, part, wanted)
         elif kind == "array":
             blocks = formats.array_blocks(path, part)
         else:
-            blocks = (
-                formats.json_blocks(path) if kind == "json" else iter([formats.sheet_columns(path)])
-            )
+            blocks = formats.json_blocks(path, spelling.encoding)
         filled = (block for block in blocks if any(map(len, block.values())))
         for columns, following in itertools.pairwise(itertools.chain(filled, [None])):
-            table = _table(columns, spelling, following is None and kind != "parquet")  # type: ignore[arg-type]
+            table = _table(columns, spelling, following is None and kind != "parquet", wanted)  # type: ignore[arg-type]
             spelling = spelling._replace(decimal=table.decimal)
             yield replace(table, habits=habits)
 
 
-def _table(columns: Columns, spelling: Spelling, last: bool) -> Table:
+def _table(columns: Columns, spelling: Spelling, last: bool, wanted: list[str] | None) -> Table:
     columns, notes = _without_total(columns) if last else (columns, {})
     decimal = spelling.decimal or _decimal_mark(columns, spelling.separator)
-    return Table(columns, decimal, spelling.dates, notes)
+    return Table(columns, decimal, spelling.dates, notes, named=bool(wanted))
+
+
+def _workbook(path: str, spelling: Spelling, wanted: list[str] | None) -> Table:
+    found = {name: _without_total(columns) for name, columns in sheets.sheet_tables(path).items()}
+    if not found:
+        raise ValueError("no sheet holds a table of numbers or times")
+    columns, notes = (
+        {
+            f"{sheet}: " * (len(found) > 1) + name: item
+            for sheet, pair in found.items()
+            for name, item in pair[i].items()
+        }
+        for i in range(2)
+    )
+    return replace(_table(columns, spelling, False, wanted), notes=notes)
 
 
 def _without_total(columns: Columns) -> tuple[Columns, dict[str, str]]:
     """A spreadsheet's last row of sums would pass for a row of huge values."""
-    if len(columns) > 1 and all(map(_is_text, columns.values())):
-        first = next(iter(columns.values()))
+    first: Any = next(iter(columns.values()), None)
+    first = first.field("text") if _is_mixed(first) else first
+    if (
+        len(columns) > 1
+        and _is_text(first)
+        and len(first)
+        and not any(map(callable, columns.values()))
+    ):
         label = first[-1].as_py() or ""
         alone = pc.sum(pc.equal(first, label)).as_py() == 1
         if alone and TOTAL.fullmatch(label.strip()) and len(set(map(len, columns.values()))) == 1:
@@ -225,7 +277,11 @@ def _without_total(columns: Columns) -> tuple[Columns, dict[str, str]]:
 
 def _decimal_mark(columns: Columns, separator: str | None) -> str | None:
     """The mark that the columns able to tell agree on."""
-    probes = (column[: cells.PROBE] for column in columns.values() if _is_text(column))
+    texts = (
+        column.field("text").drop_null() if _is_mixed(column) else column
+        for column in columns.values()
+    )
+    probes = (column[: cells.PROBE] for column in texts if _is_text(column))
     votes = [(cells.decimal_votes(cells.tidy(probe)), len(probe)) for probe in probes]
     marks = {
         max(vote, key=vote.__getitem__)

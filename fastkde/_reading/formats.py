@@ -1,47 +1,64 @@
 """Reads each file format as a stream of blocks of rows. No row is left out without a word."""
 
+import codecs
 import csv
 import gzip
 import io
 import itertools
 import json
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from datetime import datetime, time, timedelta
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import webencodings
+from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
-from .layout import Layout, find_header, find_layout
+from .layout import Layout, find_layout, is_comment, single_spaced
 
 Columns = dict[str, Any]
+MIXED = ["typed", "text"]
 #: Characters in a block of text, and values in a block of numbers.
 BLOCK_SIZE = 1 << 22
+#: In order of preference. Numbers have too few letters to tell others; those need --encoding.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def text_blocks(path: str) -> Iterator[str]:
+def text_blocks(path: str, encoding: str | None) -> Iterator[str]:
     with ExitStack() as stack:
         opener: Any = gzip.open if path.lower().endswith(".gz") else open
         file = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path, "rb"))
-        blocks, _ = webencodings.iter_decode(iter(partial(file.read, BLOCK_SIZE), b""), "utf-8")
-        first = next(blocks, "")
+        head = file.read(BLOCK_SIZE)
+        lines = head if len(head) < BLOCK_SIZE else head[: head.rfind(b"\n")]  # whole characters
+        matches = from_bytes(lines, threshold=1, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+        possible = [name for match in matches for name in match.could_be_from_charset]
+        encoding = encoding or min(possible, key=ENCODINGS.index, default="utf_8")
+        raw = itertools.chain([head], iter(partial(file.read, BLOCK_SIZE), b""))
+        blocks = codecs.iterdecode(raw, encoding, "replace")
+        first = next(blocks, "").removeprefix("\ufeff")
         if "\0" in first[:4096]:
             raise ValueError(
-                "it is not text; save it as UTF-8, or give it its format's usual suffix"
+                "it is not text; pass --encoding, or give it its format's usual suffix"
             )
         yield first
         yield from blocks
 
 
-def open_delimited(path: str, separator: str | None) -> tuple[Iterator[Columns], str]:
+def open_delimited(
+    path: str, separator: str | None, encoding: str | None
+) -> tuple[Iterator[Columns], str]:
     """The blocks of a text file, and its separator."""
-    blocks = text_blocks(path)
+    blocks = text_blocks(path, encoding)
     head = next(blocks)
+    if len(head) > BLOCK_SIZE // 4 and not re.search("[\r\n]", head):
+        raise ValueError("its first line is over a million characters long; save one row to a line")
     layout = find_layout(head, separator)
     return _delimited(itertools.chain([head], blocks), layout), layout.separator
 
@@ -56,9 +73,10 @@ def _delimited(blocks: Iterable[str], layout: Layout) -> Iterator[Columns]:
         rest = data if table is None else data[end:]
         if table is not None:
             skipped = 0
-            yield _without_empty_rows(table)
+            # Arrow drops blank lines, so in a lone column an empty cell was written on purpose.
+            yield _without_empty_rows(table) if table.num_columns > 1 else arrow_columns(table)
         elif len(rest) > 16 * BLOCK_SIZE:
-            raise ValueError(_UNENDED_QUOTE)
+            raise ValueError(_UNENDED_QUOTE if end else "a line never ends; save one row to a line")
 
 
 _UNENDED_QUOTE = "a quoted cell never ends; mend the stray quotation mark"
@@ -68,6 +86,7 @@ _SENTINEL = "\x1f"
 
 def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> pa.Table | None:
     names, uneven = layout.names, []
+    data = single_spaced(data.decode()).encode() if layout.aligned else data
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
         uneven.append(row.text)
@@ -88,9 +107,9 @@ def _parse_rows(data: bytes, layout: Layout, skipped: int, whole: bool) -> pa.Ta
         if whole:
             raise ValueError(_UNENDED_QUOTE)
         return None
-    rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if row[0][:2] != "# "]
+    rows = [row for row in csv.reader(uneven, delimiter=layout.separator) if not is_comment(row)]
     for row in rows:
-        if any(cell.strip() for cell in row[len(names) :]):
+        if layout.aligned or any(cell.strip() for cell in row[len(names) :]):
             raise ValueError(
                 f"the row {layout.separator.join(row)[:60]!r} has {len(row)} fields, but the table "
                 f"has {len(names)} columns; quote its fields, or pass --separator"
@@ -117,73 +136,63 @@ def _without_empty_rows(table: pa.Table) -> Columns:
     return arrow_columns(table.filter(pc.invert(empty)) if pc.any(empty).as_py() else table)
 
 
-def json_blocks(path: str) -> Iterator[Columns]:
-    rest = ""
-    for block in itertools.chain(text_blocks(path), ["\n"]):
+def json_blocks(path: str, encoding: str | None) -> Iterator[Columns]:
+    blocks = text_blocks(path, encoding)
+    rest = next(blocks)
+    if rest.lstrip().startswith("[") or path.lower().removesuffix(".gz").endswith(".json"):
+        yield json_records(rest + "".join(blocks))
+        return
+    for block in itertools.chain(blocks, ["\n"]):
         lines, _, rest = (rest + block).rpartition("\n")
         if lines.strip():
-            yield json_lines(lines)
+            yield json_records(lines)
 
 
-def json_lines(text: str) -> Columns:
+def json_records(text: str) -> Columns:
+    """One object to a line, or an array of objects."""
     from pyarrow import json as arrow_json
 
-    try:
-        return arrow_columns(arrow_json.read_json(io.BytesIO(text.encode())).flatten())
-    except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A"
-        records = [_fields(json.loads(line)) for line in text.split("\n") if line.strip()]
+    if text.lstrip().startswith("["):
+        records = list(map(_fields, json.loads(text)))
+    else:
+        try:
+            table = arrow_json.read_json(io.BytesIO(text.encode()))
+            if table.num_rows == 1 and any(kind.num_fields for kind in table.schema.types):
+                raise ValueError(
+                    "it is one JSON object; save an array of records, or one to a line"
+                )
+            return arrow_columns(table.flatten())
+        except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A"
+            records = [_fields(json.loads(line)) for line in text.split("\n") if line.strip()]
     names = dict.fromkeys(name for record in records for name in record)
-    return {name: _one_type([record.get(name) for record in records]) for name in names}
+    return {name: typed_column([record.get(name) for record in records]) for name in names}
 
 
 def _fields(record: object) -> dict[str, object]:
     """Flattened by one level, as Arrow does."""
     if not isinstance(record, dict):
-        raise ValueError("each line must be one JSON object")
+        raise ValueError("each record must be a JSON object")
     nested = {name: value for name, value in record.items() if isinstance(value, dict)}
     inner = {f"{name}.{key}": item for name in nested for key, item in nested[name].items()}
     return {name: value for name, value in record.items() if name not in nested} | inner
 
 
-def _one_type(values: list[object]) -> pa.Array:
+def typed_column(cells: list[Any]) -> pa.Array:
+    """Where types are mixed, the usual one is kept in "typed" and all else is "text"."""
     try:
-        return pa.array(values)
+        return pa.array(cells)
     except (pa.ArrowException, OverflowError):
-        return pa.array([str(value) for value in values])
-
-
-def parquet_groups(path: str) -> list[int]:
-    """The rows in each row group."""
-    from pyarrow import parquet
-
-    with open(path, "rb") as file:  # a path might be taken for a URL
-        metadata = parquet.read_metadata(file)
-    return [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-
-
-def parquet_columns(path: str) -> Columns:
-    """For each column, a function that reads it."""
-    from pyarrow import parquet
-
-    def read(name: str) -> pa.ChunkedArray:
-        pa.default_memory_pool().release_unused()
-        with open(path, "rb") as file:
-            return parquet.ParquetFile(file).read([name]).column(0)
-
-    with open(path, "rb") as file:
-        return {name: partial(read, name) for name in parquet.read_schema(file).names}
-
-
-def parquet_blocks(path: str, groups: range, wanted: list[str] | None) -> Iterator[Columns]:
-    from pyarrow import parquet
-
-    with open(path, "rb") as file:
-        reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        names = reader.schema_arrow.names
-        names = wanted if wanted and set(wanted) <= set(names) else names
-        size = min(max(2 * BLOCK_SIZE // max(len(names), 1), 1 << 12), BLOCK_SIZE // 2)
-        for group in groups:
-            yield from map(arrow_columns, reader.iter_batches(size, [group], names))
+        kinds = [float if type(cell) is int else type(cell) for cell in cells]
+    counts = Counter(kind for kind in kinds if kind in (float, datetime, timedelta, time))
+    usual = max(counts, key=counts.__getitem__, default=None)
+    pairs = list(zip(cells, kinds, strict=True))
+    text = pa.array(
+        [None if kind is usual or cell is None else str(cell) for cell, kind in pairs], pa.string()
+    )
+    typed = [
+        (float(cell) if kind is float else cell) if kind is usual else None for cell, kind in pairs
+    ]
+    return text if usual is None else pa.StructArray.from_arrays([pa.array(typed), text], MIXED)
 
 
 def array_columns(path: str) -> Columns:
@@ -200,25 +209,3 @@ def array_blocks(path: str, rows: range) -> Iterator[Columns]:
     for start in rows[::size]:  # mapped anew each time, so that pages once read are let go
         stop = min(start + size, rows.stop)
         yield {name: column[start:stop] for name, column in array_columns(path).items()}
-
-
-def sheet_columns(path: str) -> Columns:
-    import python_calamine
-
-    try:
-        with python_calamine.CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-    except python_calamine.CalamineError as error:
-        raise ValueError(str(error)) from error
-    columns = {}
-    for sheet in sheets:
-        rows = [[str(cell) for cell in row] for row in sheet.to_python()]
-        if len(rows := [row for row in rows if any(row)]) > 1:
-            names, start = find_header(rows[:1000])
-            columns[sheet.name] = _without_empty_rows(_text_table(rows[start:], names))
-    prefix = len(columns) > 1
-    return {
-        f"{sheet}: {name}" if prefix else name: column
-        for sheet, table in columns.items()
-        for name, column in table.items()
-    }

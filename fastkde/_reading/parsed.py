@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 #: A column is numeric if this share of its filled cells can be read.
 READABLE_SHARE = 0.7
+#: The spelling of times of day, which are durations that lie on a circle.
+CLOCK = "times of day"
 
 
 class Parsed(NamedTuple):

@@ -55,19 +55,6 @@ FORMS = {
 }
 
 
-@pytest.fixture
-def run(tmp_path, capsys):
-    def run(content, *options, name="table.csv"):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        status = main([str(tmp_path / name), "--json", *options])
-        out, err = capsys.readouterr()
-        assert (status != 0) == (err.count("\n") == 1) == (out == "")
-        return err or json.loads(out)
-
-    return run
-
-
 def figures(result):
     return [(column["count"], column["missing"], column["modes"]) for column in result["columns"]]
 
@@ -215,12 +202,12 @@ def lines(form, numbers=range(1, 31)):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (",x\n0,\n" + lines("{},{}"), {"column 1": (31, 0), "x": (30, 1)}),
+        (",x\n0,\n" + lines("{},{}"), {"x": (30, 1)}),
         (
             "5.1,,\n" * 9 + lines("{0},{1},{1}"),
             {"column 1": (39, 0), "column 2": (30, 9), "column 3": (30, 9)},
         ),
-        ("0,1\n" + lines("{},{}"), {"0": (30, 0), "1": (30, 0)}),
+        ("0,1\n" + lines("{1},{1}"), {"0": (30, 0), "1": (30, 0)}),
         ("k,2023\n" + lines("a,{1}"), {"2023": (30, 0)}),
         ("t,k\n" + lines("2024-01-{:02} 10:00:00.5,a") + "unknown,a\n", {"t": (30, 1)}),
         ("t,k\n" + lines("2024-01-{:02}T10:00:00Z,a") + "unknown,a\n", {"t": (30, 1)}),
