@@ -33,6 +33,8 @@ FEWEST_ROWS, LEAST_SHARE = 7, 0.01
 LOCATION_ERRORS = 2.0
 #: A column is flat if its cdf is within Kolmogorov's 5% band of a straight line, and within this.
 MOST_BEND = 0.1
+#: Rows have no peak of their own if it might lie anywhere among this share of them.
+PLATEAU_SHARE = 0.7
 
 
 class Part(NamedTuple):
@@ -74,6 +76,9 @@ class Partition:
             self._sure = self._search.cuts(alpha)
             self._deep = self._search.deep(self._sure)
             parts = self._parts(self._deep)
+            if (spike := self._spike_on_plateau(parts)) is not None:
+                self._atoms, self._rest = self._atoms[:0], values
+                parts = [self._parts([])[0]._replace(location=spike, uncertainty=(spike, spike))]
         self.cuts = np.array([part.ends[1] for part in parts[:-1]])
         owners = self._nearest_atom(values.values)
         for i, atom in enumerate(self._atoms.tolist()):
@@ -89,6 +94,22 @@ class Partition:
             return atoms.values
         sure = (atoms.counts >= FEWEST_ROWS) & (atoms.weights >= LEAST_SHARE * values.total_weight)
         return atoms.values[sure | (atoms.counts >= atoms.counts.max() / 2)]
+
+    def _spike_on_plateau(self, parts: list[Part]) -> float | None:
+        """Rounding turns a narrow peak into a point mass. A plateau under it is no second mode."""
+        if (
+            len(parts) > 1
+            or self._atoms.size > 1
+            or self.ruler.turn
+            or not self.model.fit.resolution
+        ):
+            return None
+        rows, (low, high) = parts[0].rows, parts[0].uncertainty
+        level = rows.shares[(rows.values >= low) & (rows.values <= high)].sum() > PLATEAU_SHARE
+        inner = self._atoms[
+            (self._atoms > max(low, rows.lows[0])) & (self._atoms < min(high, rows.highs[-1]))
+        ]
+        return float(inner[0]) if level and inner.size else None
 
     def _nearest_atom(self, values: Floats) -> Ints:
         return (self._atoms[1:] / 2 + self._atoms[:-1] / 2).searchsorted(values)

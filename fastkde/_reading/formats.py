@@ -152,6 +152,9 @@ def json_records(text: str) -> Columns:
     """One object to a line, or an array of objects."""
     from pyarrow import json as arrow_json
 
+    text = re.sub(r"(?m)^(```|#|//).*", "", text)  # comments, which no JSON value can start like
+    if not text.strip():
+        raise ValueError("the file is empty")
     if text.lstrip().startswith("["):
         records = list(map(_fields, json.loads(text)))
     else:

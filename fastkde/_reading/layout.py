@@ -32,7 +32,7 @@ class Layout:
 
 
 def is_comment(row: list[str]) -> bool:
-    return row[0].startswith("# ")
+    return row[0].startswith(("# ", "```"))
 
 
 def single_spaced(text: str) -> str:

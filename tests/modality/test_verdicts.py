@@ -76,3 +76,16 @@ def test_a_gap_that_was_ignored_is_named(rng):
 def test_tests_keep_their_level(method, draw, rng):
     pvalues = [modality_test(draw(rng), method, resamples=39, rng=rng).pvalue for _ in range(40)]
     assert np.count_nonzero(np.array(pvalues) <= 0.05) <= 6  # the 1% point, at a level of 5%
+
+
+def test_a_rounded_spike_on_a_plateau_is_one_mode(rng):
+    results = [
+        find_modes(ONE_MODE["spike on a plateau"].draw(2000, rng).round(1)) for _ in range(20)
+    ]
+    assert (
+        sum(
+            [(m.location, m.count) for m in modes] == [(pytest.approx(0.5, abs=0.02), 2000)]
+            for modes in results
+        )
+        >= 17
+    )

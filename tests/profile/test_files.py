@@ -35,6 +35,7 @@ FORMS = {
     "aligned, with a comment": "# a b\n" + lines("{:<8}  {:<8}"),
     "header in the last comment": "# made today\n# a,b\n" + lines("{},{}"),
     "header after a hash": "#a,b\n" + lines("{},{}"),
+    "fenced": "```csv\n" + PLAIN + "```\n",
     "units": "a,b\n(m),kg/s\n" + lines("{},{}"),
     "row names": "a,b\n" + lines('"{2}",{0},{1}'),
     "row names, by spaces": "a b\n" + lines('"r{2}" {0} {1}'),
