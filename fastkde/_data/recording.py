@@ -210,9 +210,11 @@ def _split_atoms(grid: Grid, step: float | None) -> tuple[Summary, Summary]:
         ]
         beyond_chance = grid.excess[near] - SURE * np.sqrt(grid.usual[near])
         scatter = np.sort(beyond_chance)[-3] if near.size >= 3 else 0
+        # Small counts are noisy, so two neighbours may both be low by chance.
+        nearby = min(float(np.median(counts[max(node - 8, 0) : node + 9])), WELL_REPEATED)
         if count >= max(HEAVY_SHARE * total, 2 * math.sqrt(total)):
             scatter = 0
-        if _stands_out(count, max(grid.usual[node], beside.max(), scatter, 1), total):
+        if _stands_out(count, max(grid.usual[node], beside.max(), scatter, nearby, 1), total):
             left[node] = math.floor(beside.min())
     atoms = nodes.with_counts(counts - left).take(left < counts)
     return atoms, nodes.with_counts(left).take(left > 0)

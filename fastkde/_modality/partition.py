@@ -33,8 +33,6 @@ FEWEST_ROWS, LEAST_SHARE = 7, 0.01
 LOCATION_ERRORS = 2.0
 #: A column is flat if its cdf is within Kolmogorov's 5% band of a straight line, and within this.
 MOST_BEND = 0.1
-#: Rows have no peak of their own if it might lie anywhere among this share of them.
-PLATEAU_SHARE = 0.7
 
 
 class Part(NamedTuple):
@@ -70,14 +68,14 @@ class Partition:
             and rest.size > 0
             and (not self._atoms.size or rest.counts.sum() >= FEWEST_ROWS)
         )
-        parts = []
+        parts, self._spiked = [], False
         if self._has_smooth:
             self._rest = self.ruler.opened_out(rest)
             self._sure = self._search.cuts(alpha)
             self._deep = self._search.deep(self._sure)
             parts = self._parts(self._deep)
             if (spike := self._spike_on_plateau(parts)) is not None:
-                self._atoms, self._rest = self._atoms[:0], values
+                self._atoms, self._rest, self._spiked = self._atoms[:0], values, True
                 parts = [self._parts([])[0]._replace(location=spike, uncertainty=(spike, spike))]
         self.cuts = np.array([part.ends[1] for part in parts[:-1]])
         owners = self._nearest_atom(values.values)
@@ -104,12 +102,9 @@ class Partition:
             or not self.model.fit.resolution
         ):
             return None
-        rows, (low, high) = parts[0].rows, parts[0].uncertainty
-        level = rows.shares[(rows.values >= low) & (rows.values <= high)].sum() > PLATEAU_SHARE
-        inner = self._atoms[
-            (self._atoms > max(low, rows.lows[0])) & (self._atoms < min(high, rows.highs[-1]))
-        ]
-        return float(inner[0]) if level and inner.size else None
+        low, high = parts[0].rows.extent
+        inner = self._atoms[(self._atoms > low) & (self._atoms < high)]
+        return float(inner[0]) if inner.size and self._bins_are_level else None
 
     def _nearest_atom(self, values: Floats) -> Ints:
         return (self._atoms[1:] / 2 + self._atoms[:-1] / 2).searchsorted(values)
@@ -189,8 +184,12 @@ class Partition:
 
     @cached_property
     def flat(self) -> bool:
-        if len(self.parts) > 1 or not self._has_smooth:
-            return False
+        return (
+            len(self.parts) == 1 and self._has_smooth and not self._spiked and self._bins_are_level
+        )
+
+    @property
+    def _bins_are_level(self) -> bool:
         bins = self.model.source.recording.bins
         low, high = self.ruler.turn or bins.extent
         size, places = bins.effective_size, (bins.values - low) / (high - low)

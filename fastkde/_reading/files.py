@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from . import cells, formats, parquet, sheets
 from .formats import Columns
 from .parsed import Parsed
 
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.I)
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|all):?", re.I)
 #: Larger files are streamed. Text takes about twice its size; numbers are read a column at a time.
 MOST_TEXT, MOST_ROWS = 1 << 28, 1 << 25
 FORMATS = {
@@ -186,9 +187,7 @@ def read_table(
         readers = {
             "parquet": parquet.columns,
             "array": formats.array_columns,
-            "json": lambda path: formats.json_records(
-                "".join(formats.text_blocks(path, spelling.encoding))
-            ),
+            "json": partial(formats.json_file, encoding=spelling.encoding),
         }
         with _reading(path):
             return _table(readers[kind](path), spelling, True, wanted)

@@ -139,13 +139,26 @@ def _without_empty_rows(table: pa.Table) -> Columns:
 def json_blocks(path: str, encoding: str | None) -> Iterator[Columns]:
     blocks = text_blocks(path, encoding)
     rest = next(blocks)
-    if rest.lstrip().startswith("[") or path.lower().removesuffix(".gz").endswith(".json"):
-        yield json_records(rest + "".join(blocks))
+    if rest.lstrip().startswith("[") or rest.count("\n") < 2:
+        yield _whole_json(rest + "".join(blocks))
         return
     for block in itertools.chain(blocks, ["\n"]):
         lines, _, rest = (rest + block).rpartition("\n")
         if lines.strip():
             yield json_records(lines)
+
+
+def json_file(path: str, encoding: str | None) -> Columns:
+    return _whole_json("".join(text_blocks(path, encoding)))
+
+
+def _whole_json(text: str) -> Columns:
+    columns = json_records(text)
+    if max(map(len, columns.values()), default=0) == 1 and not text.lstrip().startswith("["):
+        raise ValueError(
+            'it is one JSON object; save records, as pandas does with orient="records"'
+        )
+    return columns
 
 
 def json_records(text: str) -> Columns:
@@ -159,12 +172,7 @@ def json_records(text: str) -> Columns:
         records = list(map(_fields, json.loads(text)))
     else:
         try:
-            table = arrow_json.read_json(io.BytesIO(text.encode()))
-            if table.num_rows == 1 and any(kind.num_fields for kind in table.schema.types):
-                raise ValueError(
-                    "it is one JSON object; save an array of records, or one to a line"
-                )
-            return arrow_columns(table.flatten())
+            return arrow_columns(arrow_json.read_json(io.BytesIO(text.encode())).flatten())
         except pa.ArrowInvalid:  # a field mixes types, such as numbers and "N/A"
             records = [_fields(json.loads(line)) for line in text.split("\n") if line.strip()]
     names = dict.fromkeys(name for record in records for name in record)

@@ -67,7 +67,8 @@ def _is_one_column_with_commas(head: str) -> bool:
 def _is_aligned(head: str) -> bool:
     """Whether runs of spaces part the columns, so that two spaces are no empty cell."""
     plain, joined = (
-        {len(row) for _, row in _rows(text, " ")[1:]} for text in (head, single_spaced(head))
+        {len(row) for _, row in _rows(text, " ")[text.strip().count("\n") > 0 :]}
+        for text in (head, single_spaced(head))
     )
     return len(joined) == 1 or len(plain) > 1
 
@@ -92,9 +93,13 @@ def _separator(head: str) -> str:
 
 
 def _is_header_of_numbers(row: list[str], below: list[list[str]]) -> bool:
-    """Such as "name,2023,2024", or the "0,1,2" of a data frame without names."""
+    """Such as "name,2023,2024", a word above numbers, or the "0,1,2" of a data frame without names."""
     cells = [cell.strip() for cell in row]
     numbers = [cell for cell in cells if cell]
+    labels = [bool(_VALUE.fullmatch(other[0].strip())) for other in below]
+    word = cells[0][:1].isalpha() and not (_SPOILT.search(cells[0]) or _VALUE.fullmatch(cells[0]))
+    if word and len(cells) > 1 and sum(labels) > 0.8 * len(labels):
+        return True
     if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
         return any("." in cell for other in below for cell in other)
     years = [i for i, cell in enumerate(cells) if _YEAR.fullmatch(cell)]

@@ -27,6 +27,8 @@ OUR_KERNELS: dict[str, KernelName] = {
     "epanechnikov": "epanechnikov",
     "linear": "triangular",
 }
+#: As a share of the radius: a row this near a flat kernel's edge may lie on either side.
+EDGE = 1e-10
 #: Kept here, since a user may put our class in its place.
 Original = neighbors.KernelDensity
 _THEIRS = Original._parameter_constraints
@@ -92,17 +94,20 @@ class KernelDensity(neighbors.KernelDensity):
             and self.metric in ("euclidean", "l2")
             and rows.shape[1] <= MOST_COLUMNS
         ):
-            # scikit-learn leaves out a row that lies exactly at the radius.
-            sd = (
-                self.bandwidth_ / self._bandwidth_per_sd() * (1 - 1e-12 * (self.kernel == "tophat"))
-            )
-            kernel, rtol = OUR_KERNELS[self.kernel], min(max(self.rtol, 1e-8), 1e-2)
-            self._kde = KDE(
-                rows, bandwidth=sd, weights=sample_weight, copy=False, kernel=kernel, rtol=rtol
-            )
+            self._kde = self._with_radius(1 - EDGE * (self.kernel == "tophat"))
         else:
             _ = self._original  # so that a bad metric is refused now
         return self
+
+    def _with_radius(self, factor: float) -> KDE:
+        sd, rtol = (
+            factor * self.bandwidth_ / self._bandwidth_per_sd(),
+            min(max(self.rtol, 1e-8), 1e-2),
+        )
+        kernel = OUR_KERNELS[self.kernel]
+        return KDE(
+            self._rows, bandwidth=sd, weights=self._weights, copy=False, kernel=kernel, rtol=rtol
+        )
 
     def _bandwidth_per_sd(self) -> float:
         dimensions = self._rows.shape[1]
@@ -177,6 +182,12 @@ class KernelDensity(neighbors.KernelDensity):
         check_is_fitted(self)
         points = validate_data(self, X, order="C", dtype=np.float64, reset=False)
         if self._kde is not None:
-            return self._kde.logpdf(points).ravel()
+            logs = self._kde.logpdf(points).ravel()
+            if self.kernel == "tophat":
+                # Whether a row at the very radius counts depends on scikit-learn's own rounding.
+                wider = self._with_radius(1 + EDGE).logpdf(points).ravel()
+                if (unsure := wider > logs + EDGE).any():
+                    logs[unsure] = self._original[0].score_samples(points[unsure])
+            return logs
         original, padding, error = self._original
         return original.score_samples(np.pad(points, [(0, 0), (0, padding)])) - error

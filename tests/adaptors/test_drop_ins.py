@@ -116,3 +116,12 @@ def test_wide_data_subclasses_and_a_set_factor_behave_as_the_originals(rng):
     ours, theirs = gaussian_kde(data), stats.gaussian_kde(data)
     ours.cho_cov = theirs.cho_cov = np.array([[0.5, 0], [0.2, 0.1]])
     assert_allclose(ours(data), theirs(data), rtol=1e-8)
+
+
+def test_rows_at_the_edge_of_a_flat_kernel_count_as_in_scikit_learn(rng):
+    rows = rng.normal(6, 1, (300, 1)).round(1)
+    fits = (
+        kind(kernel="tophat", bandwidth=0.3).fit(rows)
+        for kind in (KernelDensity, neighbors.KernelDensity)
+    )
+    assert_allclose(*(fit.score_samples(rows) for fit in fits))

@@ -113,3 +113,7 @@ def test_adjust_multiplies_the_smoothing(bandwidth, rng):
     plain, wide = (KDE(data, bandwidth=bandwidth, adjust=adjust) for adjust in (1, 3))
     assert wide.bandwidth == pytest.approx(3 * plain.bandwidth)
     assert wide.pdf(0) < 0.9 * plain.pdf(0)
+
+
+def test_small_counts_make_no_point_masses(rng):
+    assert not any(KDE(rng.normal(44, 5.5, 340).round(1)).atoms for _ in range(150))

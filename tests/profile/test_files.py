@@ -195,3 +195,8 @@ def test_constants_point_masses_and_modes_print_as_they_are(rng):
     assert "exactly 240 " in " ".join(said.split())
     modes = fastkde.find_modes(np.r_[rng.normal(156, 3, 500), rng.normal(9e6, 1e6, 500)])
     assert re.search(r"at 15[56]", modes.verdict)
+
+
+def test_a_pivot_table_from_pandas(run):
+    columns = named(run("day,5,6\n" + lines("{2},{0},{1}") + "All,99,99\n"))
+    assert {name: column["count"] for name, column in columns.items()} == {"5": 40, "6": 40}
