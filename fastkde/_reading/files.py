@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -184,7 +184,7 @@ def read_table(
     if kind == "sheet":
         return replace(next(all_blocks(pieces, spelling, wanted)), habits=None)
     if kind != "text":
-        readers = {
+        readers: dict[str, Callable[[str], Columns]] = {
             "parquet": parquet.columns,
             "array": formats.array_columns,
             "json": partial(formats.json_file, encoding=spelling.encoding),

@@ -93,7 +93,7 @@ def _separator(head: str) -> str:
 
 
 def _is_header_of_numbers(row: list[str], below: list[list[str]]) -> bool:
-    """Such as "name,2023,2024", a word above numbers, or the "0,1,2" of a data frame without names."""
+    """Such as "name,2023,2024", a word above numbers, or a nameless data frame's "0,1,2"."""
     cells = [cell.strip() for cell in row]
     numbers = [cell for cell in cells if cell]
     labels = [bool(_VALUE.fullmatch(other[0].strip())) for other in below]
