@@ -92,7 +92,7 @@ def _kernel_sum(
     matrix = matrix * adjust**2
     for axis, variance in zip(axes, np.diag(matrix), strict=True):
         axis.check_bandwidth(math.sqrt(variance))
-    matrix, error = _served(data, matrix, axes, settings)
+    error = _sketch_error(data, matrix, axes, settings)
     base = JointSum(data, matrix, settings.kernel, settings.rtol)
     return JointModel(JointDensity(base, tuple(axes), error))
 
@@ -110,10 +110,8 @@ def _selected_matrix(data: Matrix, method: str, axes: list[Axis]) -> Floats:
     return select_matrix(data, method)
 
 
-def _served(
-    data: Matrix, matrix: Floats, axes: list[Axis], settings: Settings
-) -> tuple[Floats, float]:
-    """The kernel's covariance, widened if it is automatic and a sketch needs that; its error."""
+def _sketch_error(data: Matrix, matrix: Floats, axes: list[Axis], settings: Settings) -> float:
+    """The most that a sketch's cells can change the sum, unless they are too coarse to serve."""
     images = 2 ** sum(axis.boundaries != UNBOUNDED for axis in axes)
 
     def error_at(factor: float) -> float:
@@ -124,7 +122,7 @@ def _served(
             "a sketch of two columns serves only kernel='gaussian'; pass that, or the rows"
         )
     if error <= MOST_ERROR[2]:
-        return matrix, error
+        return error
     factor = least_widening(error_at, 2)
     pairs = list(zip([axis.kernel_units for axis in axes], np.sqrt(np.diag(matrix)), strict=True))
     sizes = (tuple(units.length_outward(k * sd) for units, sd in pairs) for k in (1, 1.01 * factor))

@@ -150,12 +150,10 @@ def _levels(source: Source, rare: float) -> Levels:
 
 def _numeric(model: LineModel, rare: float, extent: Interval) -> Numeric:
     source, fit, recording = model.source, model.fit, model.source.recording
-    stated = stated_axis(
-        source.where(lambda x: ~np.isin(x, fit.density.jumps))
-        if model.settings.transform not in ("auto", None)
-        else source,
-        model.settings,
-    )
+    rest = source
+    if model.settings.transform not in ("auto", None):  # a point mass may lie outside its domain
+        rest = source.where(lambda x: ~np.isin(x, fit.density.jumps))
+    stated = stated_axis(rest, model.settings)
     axis = stated if stated.periodic else replace(stated, bounds=fit.bounds)
     opened = axis.emptiest_turn(source) if axis.periodic else UNBOUNDED
     bins = recording.bins if recording.bins.size > 1 else recording.values
@@ -173,34 +171,34 @@ def _numeric(model: LineModel, rare: float, extent: Interval) -> Numeric:
     )
 
 
+def _intervals(values: Floats, recording: Recording, limits: Interval) -> tuple[Floats, Floats]:
+    """Each value's rounding interval; for another tie, half the gap to its nearest neighbour."""
+    bins = recording.bins
+    nearest = (bins.highs[:-1] / 2 + bins.lows[1:] / 2).searchsorted(values)
+    gaps = np.pad(bins.gaps, 1, constant_values=np.inf)
+    halves = np.where(bins.tied & (bins.size > 1), np.minimum(gaps[1:], gaps[:-1]) / 2, 0)
+    rounded, half = recording.rounded[nearest], halves[nearest]
+    lows = np.where(rounded, bins.lows[nearest].clip(*limits), values - half)
+    return lows, np.where(rounded, bins.highs[nearest].clip(*limits), values + half)
+
+
 def _spread_out(
     values: Floats, column: Numeric, recording: Recording, rng: np.random.Generator
 ) -> Floats:
     """Each tie at a random place in its interval, and each point mass in its spike."""
-    axis, bins = column.axis, recording.bins
+    axis, smooth = column.axis, column.fit.smooth_part or column.fit.density
     spread = values = axis.fold(values) if axis.periodic else values
-    if bins.size and not recording.plain:
-        limits = UNBOUNDED if axis.periodic else axis.bounds
-        nearest = (bins.highs[:-1] / 2 + bins.lows[1:] / 2).searchsorted(values)
-        lows, highs = (ends[nearest].clip(*limits) for ends in (bins.lows, bins.highs))
-        room = np.pad(bins.gaps, 1, constant_values=np.inf)
-        half = np.where(bins.tied & (bins.size > 1), np.minimum(room[1:], room[:-1]) / 2, 0)[
-            nearest
-        ]
-        rounded = recording.rounded[nearest]
-        lows, highs = (
-            np.where(rounded, lows, values - half),
-            np.where(rounded, highs, values + half),
-        )
-        smooth, shares = column.fit.smooth_part or column.fit.density, rng.random(values.size)
+    if recording.bins.size and not recording.plain:
+        lows, highs = _intervals(values, recording, UNBOUNDED if axis.periodic else axis.bounds)
+        shares = rng.random(values.size)
         spread = lows + shares * (highs - lows)
         # Across a wide interval the density slopes, and even spreading would leave stairs.
-        wide = ((highs - lows > 0.1 * column.spread) & (not column.axis.periodic)).nonzero()[0]
-        if wide.size:
+        wide = (highs - lows > 0.1 * column.spread).nonzero()[0]
+        if wide.size and not axis.periodic:
             below, above = smooth.cdf(lows[wide]), smooth.cdf(highs[wide])
             levels = (below + shares[wide] * (above - below)).clip(1e-12, 1 - 1e-12)
             spread[wide] = ppf(smooth, levels, 1e-2).clip(lows[wide], highs[wide])
-        spread = np.where(column.axis.holds(spread), spread, values)
+        spread = np.where(axis.holds(spread), spread, values)
     spikes = values + column.fit.spike_width * rng.normal(size=values.size).clip(-3.9, 3.9)
     return np.where(column.on_atom(values), spikes, spread)
 

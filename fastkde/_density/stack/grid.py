@@ -24,15 +24,10 @@ def extent(stack: Stack, i: int, draws: Floats) -> Interval:
         return column.axis.bounds
     smooth = column.fit.smooth_part or column.fit.density
     (start, stop), spikes = smooth.extent(), _spikes(stack, i)
-    domain = smooth.support
-    ends = [
-        start if np.isfinite(column.axis.bounds[0]) else -np.inf,
-        stop if np.isfinite(column.axis.bounds[1]) else np.inf,
-    ]
-    low, high = (
-        max(low, min(ends[0], draws.min()), domain[0]),
-        min(high, max(ends[1], draws.max()), domain[1]),
-    )
+    if np.isfinite(column.axis.bounds[0]):
+        low = max(low, min(start, draws.min()), smooth.support[0])
+    if np.isfinite(column.axis.bounds[1]):
+        high = min(high, max(stop, draws.max()), smooth.support[1])
     return float(spikes.min(initial=low)), float(spikes.max(initial=high))
 
 
@@ -47,46 +42,32 @@ def _spikes(stack: Stack, i: int) -> Floats:
     return (atoms[:, None] + width * np.append(-offsets, offsets)).ravel()
 
 
-def _uneven_axis(stack: Stack, i: int, draws: Floats, size: int) -> Floats:
-    """Spaced as a power of the density between 0 and 1, which suits the trapezoid rule."""
-    low, high = extent(stack, i, draws)
-    marks = np.unique(
-        np.r_[
-            low,
-            np.sort(draws)[:: draws.size // 512],
-            np.sort(draws)[-16:],
-            np.sort(draws)[:16],
-            high,
-        ].clip(low, high)
-    )
-    column = stack.layout.columns[i]
-    marks = marks[:: marks.size - 1] if isinstance(column, Levels) else marks
-    probe = np.union1d(marks, _spikes(stack, i).clip(low, high))
-    line = stack.marginal([i])
-    for _ in range(12):  # halve the stretches across which the density changes most
-        heights = line.on_grid([probe])
-        change = abs(np.diff(heights)) * np.diff(probe)
-        coarse = change > 0.05 / size
+def _traced(line: Stack, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Halve the stretches across which a column's density changes most."""
+    heights = line.on_grid([x])
+    for _ in range(12):
+        coarse = abs(np.diff(heights)) * np.diff(x) > tolerance
         if not coarse.any():
             break
-        probe = np.union1d(probe, (probe[1:] / 2 + probe[:-1] / 2)[coarse])
-    heights = line.on_grid([probe])
-    lengths = np.diff(probe) * (heights[1:] + heights[:-1]) / 2
-    lengths = np.sqrt(np.sqrt(lengths**2 + 1e-12) * 1e-3) / 2 + np.cbrt(
-        abs(np.diff(heights)) * np.diff(probe) * lengths
-    )
-    marks = np.append(0, lengths.cumsum())
-    points = np.interp(np.linspace(0, marks[-1], size), marks, probe)
-    wide = np.diff(probe) > 8 * np.median(np.diff(probe))  # a gap must start where all has faded
-    return np.unique(
-        np.r_[
-            points,
-            probe[:-1][wide],
-            probe[1:][wide],
-            np.linspace(low, high, size // 8),
-            _spikes(stack, i),
-        ]
-    )
+        x = np.union1d(x, (x[1:] / 2 + x[:-1] / 2)[coarse])
+        heights = line.on_grid([x])
+    return x, heights
+
+
+def _uneven_axis(stack: Stack, i: int, draws: Floats, size: int) -> Floats:
+    """Closest where the column's density is high and changes fast, as suits the trapezoid rule."""
+    (low, high), spikes, ordered = extent(stack, i, draws), _spikes(stack, i), np.sort(draws)
+    quantiles = np.r_[ordered[:16], ordered[:: draws.size // 512], ordered[-16:]]
+    start = np.unique(np.r_[low, high, quantiles, spikes].clip(low, high))
+    x, heights = _traced(stack.marginal([i]), start, 0.05 / size)
+    widths = np.diff(x)
+    masses = widths * (heights[1:] + heights[:-1]) / 2
+    needs = np.sqrt(masses + 1e-6) / 64 + np.cbrt(abs(np.diff(heights)) * widths * masses)
+    totals = np.append(0, needs.cumsum())
+    points = np.interp(np.linspace(0, totals[-1], size), totals, x)
+    gaps = widths > 8 * np.median(widths)  # each must start where the density has faded
+    even = np.linspace(low, high, size // 8)
+    return np.unique(np.r_[points, x[:-1][gaps], x[1:][gaps], even, spikes])
 
 
 def _miss(axes: list[Floats], heights: Floats) -> float:
