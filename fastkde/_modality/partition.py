@@ -191,9 +191,14 @@ class Partition:
     @property
     def _bins_are_level(self) -> bool:
         bins = self.model.source.recording.bins
-        low, high = self.ruler.turn or bins.extent
-        size, places = bins.effective_size, (bins.values - low) / (high - low)
-        bend = abs(bins.cumulative[1:] / 2 + bins.cumulative[:-1] / 2 - places).max()
+        size, ranks = bins.effective_size, bins.cumulative[1:] / 2 + bins.cumulative[:-1] / 2
+        # Rounding may leave the two outer intervals full, or half full.
+        spans = [self.ruler.turn] if self.ruler.turn else [bins.extent, bins.values[[0, -1]]]
+        bend = min(
+            abs(ranks - (bins.values - low) / (high - low)).max()
+            for low, high in spans
+            if low < high
+        )
         return bool(bend <= min(1.36 / math.sqrt(size) + 0.005, MOST_BEND, size / 500 + 0.5 / size))
 
     def labels(self, values: Floats) -> Ints:
