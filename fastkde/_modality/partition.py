@@ -193,7 +193,8 @@ class Partition:
         bins = self.model.source.recording.bins
         size, ranks = bins.effective_size, bins.cumulative[1:] / 2 + bins.cumulative[:-1] / 2
         # Rounding may leave the two outer intervals full, or half full.
-        spans = [self.ruler.turn] if self.ruler.turn else [bins.extent, bins.values[[0, -1]]]
+        middles = float(bins.values[0]), float(bins.values[-1])
+        spans = [self.ruler.turn] if self.ruler.turn else [bins.extent, middles]
         bend = min(
             abs(ranks - (bins.values - low) / (high - low)).max()
             for low, high in spans

@@ -120,13 +120,13 @@ class Search:
         return self._resampled[ends]
 
     def _place(self, valley: Valley) -> float:
-        """The lowest point of the estimate, if it shows this valley."""
-        stretch, (low, high) = self.curve.between(*valley.peaks), valley.floor
-        lowest = int(stretch.y.argmin())
-        seen = 0 < lowest < stretch.x.size - 1 and abs(stretch.x[lowest] - (low + high) / 2) < 2 * (
-            high - low
-        )
-        return float(stretch.x[lowest] if seen else (low + high) / 2)
+        """The lowest point of the estimate, if that lies in the same valley."""
+        (x, y), (low, high) = self.curve.between(*valley.peaks), valley.floor
+        lowest, middle = int(y.argmin()), (low + high) / 2
+        start = min(int(x.searchsorted(middle)), x.size - 1)
+        downhill = y[min(start, lowest) : max(start, lowest) + 1].max() <= y[start]
+        near = abs(x[lowest] - middle) < 2 * (high - low)
+        return float(x[lowest] if 0 < lowest < x.size - 1 and (near or downhill) else middle)
 
     def deep(self, cuts: list[Cut]) -> list[Cut]:
         """Drop the shallowest valley until all are deep enough. That can deepen its neighbours."""
