@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ._engine.locks import IMPORTING
 from ._pickling import VERSION
 
 __version__ = VERSION
@@ -91,7 +92,8 @@ else:
         """Import each name on first use, so that a program pays only for what it calls."""
         for home, names in _HOMES.items():
             if name in names:
-                globals()[name] = getattr(importlib.import_module(f".{home}", __name__), name)
+                with IMPORTING:
+                    globals()[name] = getattr(importlib.import_module(f".{home}", __name__), name)
                 return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from .._engine.cells import run_starts
 from .._engine.compile import Floats
+from .._engine.locks import cached_property
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, FloatArray, Plottable, Values
 from .containers import as_column

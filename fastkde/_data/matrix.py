@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._engine.compile import ABSENT, Bools, Floats, Ints, dot, frozen
+from .._engine.locks import cached_property
 from .._engine.row_scan import central_sums, column_extremes
 from .._engine.scan import sort
 from .._engine.tally import rows_within

@@ -6,11 +6,11 @@ chance, plus a few point masses. The estimate, the tests, the modes and the fits
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from .._engine.compile import Bools, Floats, dot, frozen
+from .._engine.locks import cached_property
 from .._engine.scatter import mark_grid, measure_excess
 from .lattice import common_step, find_heaps, rounded_to
 from .noise import without_noise

@@ -1,12 +1,12 @@
 """A sketch of one column as a `Source`: two weighted points for each cell."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from .._engine import digest
 from .._engine.compile import ABSENT, Floats
+from .._engine.locks import cached_property
 from .._engine.octaves import Budget
 from .overlay import moved
 from .rows import LARGEST, well_scaled

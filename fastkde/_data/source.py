@@ -4,13 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
+from .._engine.locks import cached_property
 from .errors import NeedsRows
 from .noise import is_grain
 from .recording import Recording, describe

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from .._engine.cells import run_starts
 from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot
+from .._engine.locks import cached_property
 
 #: A weight is judged beside this many effective rows on each side, and counts as at least this
 #: share of theirs.

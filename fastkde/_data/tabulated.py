@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 from .._engine.compile import Floats
+from .._engine.locks import cached_property
 from .overlay import moved
 from .source import NODE_WIDTH, Map, Rows, Source, Steps, Test, ends_and_ranks
 from .summarise import SORTED_ROWS

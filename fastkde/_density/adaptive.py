@@ -1,13 +1,14 @@
 """Abramson's (1982) square-root law, rounded to a short ladder of bandwidths."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from .._data.source import Rows
 from .._engine.cells import bin_cells, width_below
 from .._engine.compile import dot
+from .._engine.locks import cached_property
 from .._engine.threads import in_pieces
 from .base import Density, Wrapper
 from .mixture import mix

@@ -2,11 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
 from .._engine.compile import ABSENT, Floats
+from .._engine.locks import cached_property
 
 
 class Density(ABC):

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -12,6 +11,7 @@ from .._engine.cells import Cells, bin_cells, width_below
 from .._engine.compile import Floats, frozen
 from .._engine.expansion import MANY, ROUGH, ROUGH_FOR_MANY, Expansion
 from .._engine.gaussian import GaussianSums
+from .._engine.locks import cached_property
 from .._engine.running import ROUNDING, RunningSums
 from .._engine.tree import MomentTree
 from .base import Density

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from .._data.summary import thinned
 from .._data.tabulated import Tabulated
 from .._data.units import PLAIN
 from .._engine.compile import Floats, Interval
+from .._engine.locks import cached_property
 from .._types import Value
 from . import grid
 from .axis import UNBOUNDED, Axis

@@ -1,12 +1,12 @@
 """Gaussian sums with a relative error at every point: expansions first, a tree where they fail."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from .compile import ABSENT, Floats, Ints, frozen, jit
 from .expansion import FINE, PEAK, Expansion, Precision
+from .locks import cached_property
 from .scan import sort
 from .tiles import fast_exp
 from .tree import GAUSSIAN_TERMS, NEGLIGIBLE, MomentTree

@@ -7,10 +7,8 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from numba.core.compiler_lock import global_compiler_lock
-
 if TYPE_CHECKING or sys.version_info >= (3, 12):
-    from functools import cached_property
+    from functools import cached_property  # noqa: TID251
 else:
 
     class cached_property:
@@ -25,8 +23,10 @@ else:
             return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
-__all__ = ["cached_property", "fork_safe_lock"]
+__all__ = ["IMPORTING", "cached_property", "fork_safe_lock"]
 
+#: Held while a part of the package loads, since a child cannot finish another thread's import.
+IMPORTING = threading.RLock()
 _locks: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _forking = threading.local()
 
@@ -39,11 +39,15 @@ def fork_safe_lock() -> "threading.RLock":
 
 
 def _hold_all() -> None:
-    # The compiler's comes last, since a thread that holds one of ours may yet compile.
+    IMPORTING.acquire()
     living = (reference() for reference in _locks.valuerefs())
-    _forking.held = [*(lock for lock in living if lock is not None), global_compiler_lock]
-    for lock in _forking.held:
+    others = [lock for lock in living if lock is not None]
+    # The compiler's comes last, since a thread that holds one of ours may yet compile.
+    if compiler := sys.modules.get("numba.core.compiler_lock"):
+        others.append(compiler.global_compiler_lock)
+    for lock in others:
         lock.acquire()
+    _forking.held = [IMPORTING, *others]
 
 
 def _release_all() -> None:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from .._density.line_model import LineModel
 from .._density.peaks import climb
 from .._density.settings import Options, check_settings, stated_axis
 from .._engine.compile import Floats, Interval, Ints
+from .._engine.locks import cached_property
 from .._types import Auto, Duration
 from .ruler import Ruler, Scale, ruler_for
 from .valleys import Cut, Search

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from .._data.containers import MOST_COLUMNS
 from .._density.joint.sums import radial
 from .._density.kernels import KERNELS
 from .._engine.compile import Floats
+from .._engine.locks import cached_property
 from .._kde import KDE
 from .._types import ArrayLike, KernelName, Selector, Values
 

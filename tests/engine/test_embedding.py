@@ -173,6 +173,21 @@ def test_a_fork_beside_a_busy_thread_does_not_hang():
             stop.set()
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_the_package_to_load():
+    script = """
+import os, signal, sys, threading, fastkde
+threading.Thread(target=lambda: fastkde.KDE).start()
+while "fastkde._kde" not in sys.modules:
+    pass
+if not os.fork():
+    signal.alarm(30)
+    os._exit(fastkde.KDE is None)
+sys.exit(os.wait()[1] != 0)
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
+
+
 def quantile():
     return fastkde.KDE(DATA[:9999], bandwidth=0.01).ppf(0.3) + numba.njit(lambda: 0)()
 

@@ -1,7 +1,6 @@
 """The textbook estimator in several dimensions, with a radial kernel."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -9,6 +8,7 @@ from scipy import special
 from ..._data.matrix import Matrix
 from ..._engine import tiles
 from ..._engine.compile import Floats
+from ..._engine.locks import cached_property
 from ..._engine.plane import expanded_sums
 from ..._engine.row_scan import whitened
 from ..kernels import Kernel

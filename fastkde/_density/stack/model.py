@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..._data.categories import Category
 from ..._data.options import brief
 from ..._data.space import Space
 from ..._engine.compile import Floats, Interval
+from ..._engine.locks import cached_property
 from ..._engine.threads import in_pieces
 from ..joint.cdf import cdf_of_draws
 from ..joint.peaks import find_peaks, levels_holding
