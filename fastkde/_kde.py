@@ -694,21 +694,9 @@ def density(
     >>> round(float(np.trapezoid(y, x)), 3), round(float(y.max()), 1)
     (1.0, 0.4)
     """
-    return KDE(
-        data,
-        bandwidth=bandwidth,
-        kernel=kernel,
-        weights=weights,
-        counts=counts,
-        adjust=adjust,
-        discrete=discrete,
-        bounds=bounds,
-        transform=transform,
-        atoms=atoms,
-        period=period,
-        adaptive=adaptive,
-        rtol=rtol,
-        nan_policy=nan_policy,
-        copy=copy,
-        workers=workers,
-    ).grid(size, limits)
+    check_flag(copy, "copy")
+    options = Options(
+        bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
+    )
+    model = fit_model(data, options, weights, counts, nan_policy, workers, copy, lasting=False)
+    return kde_of(model).grid(size, limits)

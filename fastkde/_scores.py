@@ -13,7 +13,7 @@ from ._data.rows import LARGEST
 from ._data.units import PLAIN
 from ._density.joint.held_out import leave_one_out
 from ._density.model import Model
-from ._density.settings import LEAST_RTOL, Options
+from ._density.settings import LEAST_RTOL, Options, is_auto
 from ._types import (
     ArrayLike,
     Auto,
@@ -88,7 +88,7 @@ def score_rows(
     rows = matrix.space.inward_rows(data, "data")[0]
     usable, scores = np.isfinite(rows).all(axis=1), np.full(len(rows), np.nan)
     named = atoms is not None and not isinstance(atoms, str)
-    if (isinstance(bandwidth, str) and bandwidth == "auto") or adaptive or named:
+    if is_auto(bandwidth) or adaptive or named:
         scorers = [_fit(part, options).logpdf for part in training_sets(matrix)]
         scores[usable] = out_of_fold(scorers, rows[usable])
     else:

@@ -30,6 +30,7 @@ from .choose_transform import propose_transforms
 from .clusters import best_clusters
 from .edges import Edges, End, examine_ends, find_edges, starts_near
 from .groups import FEWEST_POINTS, split_groups
+from .ladder import coarsened
 from .smoothing import Smoothed, smooth, smooth_on_circle
 
 #: Zero is a bound if the estimate would otherwise expect this many negative rows, though there are
@@ -104,9 +105,11 @@ def _fit_within(
     parts = [pieces.take(rows) for rows in groups]
     weights = [part.nodes.total_weight for part in parts]
     main = int(np.argmax(weights))
-    fits = []
+    fits, places = [], []
     for part, weight in zip(parts, weights, strict=True):
         ends = examine_ends(part.nodes, part.bin_rows)
+        part = coarsened(part) if _can_smooth(part.nodes, settings) else part
+        places.append(part.nodes.values)
         fits.append(_fit_group(source, part, ends, parts[main].nodes, transform, settings))
         if part.nodes.size > 1 and not settings.kernel.compact:
             poles = ends[0].infinite, ends[1].infinite
@@ -123,7 +126,7 @@ def _fit_within(
         density=density,
         bounds=bounds if settings.detect_bounds else settings.bounds,
         resolution=recording.resolution,
-        rows=np.concatenate([part.nodes.values for part in parts]),
+        rows=np.concatenate(places),
     )
 
 

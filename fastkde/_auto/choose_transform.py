@@ -1,13 +1,14 @@
 """Proposes the change of variable under which a sample is easiest to smooth."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from .._data.summary import Summary
 from .._density.transforms import Asinh, Log, Logit, Probit, Root, Transform
-from .._engine.compile import Floats, Interval
+from .._engine.compile import Floats, Interval, dot, frozen
+from .._engine.transform_scores import LOG_SD, LOG_SLOPE, MEAN, asinh_moments, log_moments
 from .edges import FEWEST_ROWS, End
 
 #: The quantiles on which transforms are compared.
@@ -60,10 +61,10 @@ def propose_transforms(
     hard = ends[0].hard or ends[1].hard  # a transform from the bound would send that step to 0
     if not hard and bounds[0] < low and high < bounds[1] and math.isfinite(bounds[1] - bounds[0]):
         probit = Probit(*bounds)
-        slopes = np.log(probit.derivative(x, 1))
-        scores.append((float(_normal_score(probit.forward(x), slopes)), probit))
+        slope = float(np.log(probit.derivative(x, 1)).mean())
+        scores.append((_normal_score(probit.forward(x), slope), probit))
     score, best = max(scores, key=lambda pair: pair[0])
-    gain = score - _normal_score(x, np.zeros(1))
+    gain = score - _normal_score(x, 0.0)
     if gain < LEAST_GAIN + LEAST_TOTAL_GAIN / points.effective_size:
         return [None]
     unsure = hard or points.effective_size < FEW_ROWS
@@ -74,15 +75,25 @@ def _pole(extreme: float, bound: float, step: float) -> float:
     return bound if 0 < (bound - extreme) / step < NEAR_BOUND else extreme + step
 
 
-def _normal_score(transformed: Floats, log_slopes: Floats) -> Floats:
-    """The log-likelihood per row of the best normal fit to each row of `transformed`."""
-    return NORMAL + log_slopes.mean(axis=-1) - np.log(transformed.std(axis=-1))
+def _normal_score(transformed: Floats, log_slope: float) -> float:
+    """The log-likelihood per row of the best normal fit, given the transform's mean log slope."""
+    offsets = transformed - transformed.sum() / transformed.size
+    widest = float(abs(offsets).max())
+    variance = dot(offsets / widest, offsets / widest) / offsets.size
+    return NORMAL + log_slope - math.log(widest) - math.log(variance) / 2
+
+
+def _family_scores(loop: Callable[..., None], x: Floats, options: Floats) -> tuple[Floats, Floats]:
+    """That score under each option of a transform, and the mean of the transformed points."""
+    found = np.empty((3, options.size))
+    loop(frozen(x), frozen(options), np.empty(x.size), found)
+    return NORMAL + found[LOG_SLOPE] - found[LOG_SD], found[MEAN]
 
 
 def _asinh_scores(x: Floats) -> Iterator[tuple[float, Transform]]:
-    centre, scales = float(x[100] + x[99]) / 2, SCALES[:, None] * (x[150] - x[49])
-    scores = _normal_score(np.arcsinh((x - centre) / scales), -np.log(np.hypot(x - centre, scales)))
-    yield float(scores.max()), Asinh(centre, float(scales[scores.argmax(), 0]))
+    centre, scales = float(x[100] + x[99]) / 2, SCALES * (x[150] - x[49])
+    scores, _ = _family_scores(asinh_moments, x - centre, scales)
+    yield float(scores.max()), Asinh(centre, float(scales[scores.argmax()]))
 
 
 def _log_scores(
@@ -97,21 +108,20 @@ def _log_scores(
     unsure = min(UNSURE_ROWS / points.effective_size * spread, to_bound)
     nearest = max(least[at], abs(points.values[-3 if at else 2] - end))
     offsets = np.maximum(OFFSETS * spread, nearest)
-    logs = np.log(side * (x - end) + offsets[:, None])
+    scores, logs = _family_scores(log_moments, side * (x - end), offsets)
     doubts = NEARNESS_COST * np.log(np.maximum(unsure / offsets, 1)) / points.effective_size
-    scores = _normal_score(logs, -logs) - doubts
+    scores -= doubts
     best = int(scores.argmax())
     yield float(scores[best]), Log(end - side * float(offsets[best]), side)
     if least[at] < to_bound < 8 * spread and not ends[at].hard:  # a known edge costs no parameter
         known = np.log(side * (x - bounds[at]))
         yield (
-            float(_normal_score(known, -known)) + KNOWN / points.effective_size,
+            _normal_score(known, -float(known.mean())) + KNOWN / points.effective_size,
             Log(bounds[at], side),
         )
     if ends[at].hard or (
         to_bound < 0.1 * spread and points.effective_size < FEWEST_ROWS
     ):  # Pareto's tail is exponential in the logs
-        means = (logs - np.log(offsets[:, None])).mean(axis=1)
-        scores = EXPONENTIAL - np.log(means) - logs.mean(axis=1) - doubts
+        scores = EXPONENTIAL - np.log(logs - np.log(offsets)) - logs - doubts
         best = int(scores.argmax())
         yield float(scores[best]), Log(end - side * float(offsets[best]), side)

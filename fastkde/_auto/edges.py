@@ -44,11 +44,16 @@ def examine_ends(points: Summary, bin_rows: Floats = ABSENT) -> tuple[End, End]:
     size = points.effective_size
     if size < FEWEST_ROWS or points.size < 3:
         return End(False, False, 0.0), End(False, False, 0.0)
-    rows = points.weights * (size / points.total_weight)
+    # Hill's estimate of the power needs only the outermost few times sqrt(n) rows.
+    share, scale = min(3 / math.sqrt(size), 1 / 3), size / points.total_weight
+    first, last = points.cumulative[1:-1].searchsorted([share, 1 - share]).tolist()
+    left, right = slice(max(first, 8) + 1), slice(-1, -max(points.size - last, 9) - 1, -1)
     low, high = points.lows[0], points.highs[-1]
     ends = [
-        _examine(points.values - low, points.highs - low, rows, size),
-        _examine(high - points.values[::-1], high - points.lows[::-1], rows[::-1], size),
+        _examine(points.values[left] - low, points.highs[left] - low, points.weights[left] * scale),
+        _examine(
+            high - points.values[right], high - points.lows[right], points.weights[right] * scale
+        ),
     ]
     for i in (0, -1):
         if bin_rows.size and bin_rows[i] >= FILLED_ROWS:  # the rows reach the end of their interval
@@ -56,10 +61,8 @@ def examine_ends(points: Summary, bin_rows: Floats = ABSENT) -> tuple[End, End]:
     return ends[0], ends[1]
 
 
-def _examine(distances: Floats, reaches: Floats, rows: Floats, size: float) -> End:
-    """Hill's estimate of the power, from the outermost few times sqrt(n) rows."""
-    within = rows.cumsum()
-    last = min(max(int(within.searchsorted(min(3 * math.sqrt(size), size / 3))), 8), rows.size - 1)
+def _examine(distances: Floats, reaches: Floats, rows: Floats) -> End:
+    within, last = rows.cumsum(), rows.size - 1
     first = int(distances[0] <= 0)
     count = within[last] - first * rows[0]
     logs = np.log(reaches[last] / np.maximum(distances[first : last + 1], 1e-300 * reaches[last]))

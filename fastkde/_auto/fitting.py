@@ -2,8 +2,10 @@
 
 from .._data.containers import dimensions_of
 from .._data.intake import as_matrix, as_source
+from .._data.source import Source
+from .._density.line_model import LineModel
 from .._density.model import Model
-from .._density.settings import Options
+from .._density.settings import Options, is_auto
 from .._types import ArrayLike, Counts, NanPolicy
 from .recipe import default_model
 
@@ -16,7 +18,9 @@ def fit_model(
     nan_policy: NanPolicy,
     workers: int | None,
     copy: bool,
+    lasting: bool = True,
 ) -> Model:
+    """A model that is not `lasting` may hold on to the rows."""
     if dimensions_of(data) > 1:
         from .joint import fit_joint, wants_stack  # one column need not wait for SciPy to load
 
@@ -25,9 +29,12 @@ def fit_model(
             data, weights, nan_policy, workers, copy and not stacked, counts, stacked
         )
         return fit_joint(matrix, options)
-    automatic = isinstance(options.bandwidth, str) and options.bandwidth == "auto"
-    source = as_source(data, weights, nan_policy, workers, copy and not automatic, counts)
+    copy = copy and not is_auto(options.bandwidth)
+    return fit_column(as_source(data, weights, nan_policy, workers, copy, counts), options, lasting)
+
+
+def fit_column(source: Source, options: Options, lasting: bool = True) -> LineModel:
     model = default_model(source, options)
-    if automatic:
+    if lasting and is_auto(options.bandwidth):
         model.forget_rows(source.extent)
     return model

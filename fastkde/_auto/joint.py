@@ -15,7 +15,7 @@ from .._density.joint.density import JointDensity
 from .._density.joint.model import JointModel
 from .._density.joint.sums import JointSum
 from .._density.model import TableModel
-from .._density.settings import Options, Settings, as_adjust, check_settings, stated_axis
+from .._density.settings import Options, Settings, as_adjust, check_settings, is_auto, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._engine.compile import ABSENT, Floats
 from .stacking import fit_stack, stack_model
@@ -24,10 +24,7 @@ from .table import describe_table
 
 def wants_stack(options: Options) -> bool:
     """A compact kernel has no place in a mixture of normals, so it gets a plain sum."""
-    return isinstance(options.bandwidth, str) and (options.bandwidth, options.kernel) == (
-        "auto",
-        "gaussian",
-    )
+    return is_auto(options.bandwidth) and options.kernel == "gaussian"
 
 
 def options_by_axis(space: Space, options: Options) -> list[Options]:

@@ -11,9 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.ungroup import Pieces
 from .._density.curve import legendre_rule
-from .._engine import local_fit
+from .._engine import local_fit, nested_grids
+from .._engine.cells import sorted_distinct
 from .._engine.compile import Floats, frozen
+from .._engine.runs import unresolved_runs
 
 #: The two bandwidths used on each grid, in grid steps.
 BANDWIDTHS = (2.5 * math.sqrt(2), 2.5)
@@ -27,7 +30,12 @@ OVERHANG = 22
 MOST_NODES = 1 << 18
 #: Steps are at least 2 ** -MOST_GRIDS of the range, so that positions keep some digits.
 MOST_GRIDS = 44
-EDGE_RULE = legendre_rule(16)
+#: The finest feature is 2.5 bandwidths wide, so merging its rows into this many runs takes at
+#: most (2.5 / 6) ** 2 / 12, or 1.4%, off the finest kernel's variance.
+RUNS_PER_FEATURE = 6.0
+#: Fewer nodes are smoothed in less time than it takes to merge them.
+FEW_NODES = 1500
+EDGE_RULE = legendre_rule(local_fit.EDGE_POINTS)
 
 
 def _bell(sd: float, reach: float) -> Floats:
@@ -58,65 +66,75 @@ class Spline:
         """Three rows: the log density, a row's influence, and the slope of the log density."""
         x, out = frozen(x), np.zeros((3, x.size))
         for coefficients, first, step in self.changes:
-            local_fit.add_spline(coefficients, first, 1 / step, x, out)
+            nested_grids.add_spline(coefficients, first, 1 / step, x, out)
         return out
 
     def knots(self) -> Floats:
-        found = []
-        for coefficients, first, step in self.changes:
-            used = coefficients[0] != 0
-            for _ in range(2):
-                used[1:-1] |= used[2:] | used[:-2]
-            found.append((used[2:-3].nonzero()[0] + (first + 2)) * step)
-        return np.unique(np.concatenate(found))
+        found, count = np.empty(sum(change.coefficients.shape[1] for change in self.changes)), 0
+        for change in self.changes:
+            count = nested_grids.list_knots(*change, found, count)
+        return sorted_distinct(found[:count])
 
 
-def _finest_detail(positions: Floats, weights: Floats, size: float, fewest: float) -> float:
-    """The width of the narrowest run of rows that is out of line with the runs beside it.
+def _vague_start() -> Change:
+    """Its exponential tails remain wherever no row says otherwise."""
+    step, first = 0.25, -float(MARGIN + OVERHANG)
+    nodes = (first + np.arange(2 * (MARGIN + OVERHANG) + 5)) * step
+    return Change(np.array([1 - np.hypot(4 * (nodes - 0.5), 1), 0 * nodes]), first, step)
 
-    This is far cheaper than trying rungs. The log width of a run of k rows has variance 1 / k.
-    """
-    rows = 0.7 * fewest
-    marks = np.interp(np.arange(rows / 2, size, rows), weights.cumsum() - weights / 2, positions)
-    finest, stride = 1.0, 1
-    while 6 * stride < marks.size:
-        widths = np.maximum(marks[stride:] - marks[:-stride], 1e-300)
-        logs, runs = np.log(widths), marks.size / stride
-        curvatures = logs[2 * stride :] + logs[: -2 * stride] - 2 * logs[stride:-stride]
-        scores = curvatures * curvatures * (rows * stride / 6)
-        # Capped, since the few runs in a tail or a valley curvature without the rest being rough.
-        rough = runs > 30 and np.minimum(scores, 6).mean() > 1 + 5 / math.sqrt(runs)
-        odd = scores > (4 if rough else (math.sqrt(2 * math.log(runs)) + 0.7) ** 2)
-        finest = min(finest, widths[stride:-stride][odd].min(initial=1))
-        stride *= 2
-    return finest
+
+_START = _vague_start()
+
+
+def fewest_rows(size: float) -> float:
+    """A feature with fewer rows than this could not lower the error of the whole estimate."""
+    return max(4.0, 0.5 * math.sqrt(size))
+
+
+def coarsened(pieces: Pieces) -> Pieces:
+    """Merge the nodes that even the finest rung could not tell apart."""
+    nodes, starts = pieces.nodes, np.empty(pieces.nodes.size, np.int64)
+    if nodes.size <= FEW_NODES:
+        return pieces
+    span = fewest_rows(nodes.effective_size) / nodes.effective_size
+    count = unresolved_runs(frozen(nodes.values), nodes.cumulative, span, RUNS_PER_FEATURE, starts)
+    starts = starts[:count]
+    runs, least = nodes.grouped(starts), np.maximum.reduceat(pieces.min_bandwidths, starts)
+    return Pieces(runs, np.maximum(least, 2 * (runs.highs - runs.lows)), pieces.bin_rows[starts])
 
 
 def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size: float) -> Spline:
     """Fit sorted `positions` within [0, 1], whose weights sum to the effective `size`.
 
-    The columns of `rows` are weight, squared weight, and the least bandwidth the point supports.
+    The three `rows` are weight, squared weight, and the least bandwidth that a point supports.
     """
-    positions, rows = frozen(positions), frozen(rows)
-    # A feature with fewer rows than this could not lower the error of the whole estimate.
-    fewest = max(4.0, 0.5 * math.sqrt(size))
-    detail = _finest_detail(positions, rows[:, 0], size, fewest)
-    step, first = 0.25, -float(MARGIN + OVERHANG)
-    nodes = (first + np.arange(2 * (MARGIN + OVERHANG) + 5)) * step
-    # A vague start, whose exponential tails remain wherever no row says otherwise.
-    current = np.array([1 - np.hypot(4 * (nodes - 0.5), 1), np.zeros(nodes.size)])
-    changes = [Change(current.copy(), first, step)]
+    positions, (weights, squares, least) = frozen(positions), frozen(rows)
+    fewest = fewest_rows(size)
+    run = 0.7 * fewest
+    work = np.empty((2, math.ceil(size / run - 0.5)))
+    detail = nested_grids.finest_detail(positions, weights, run, work)
+    unweighted = weights[0] == squares[0] and (weights == squares).all()
+    current, first, step = _START.coefficients.copy(), _START.first, _START.step
+    changes = [_START]
     for _ in range(MOST_GRIDS):
-        change, boundaries = np.zeros(current.shape), np.array(edges) / step - first
-        log_scale = math.log(size * step)
+        table = np.zeros((local_fit.TABLE_ROWS, current.shape[1]))
+        change, grid = np.zeros(current.shape), (first, 1 / step)
+        boundaries, log_scale = (
+            (edges[0] / step - first, edges[1] / step - first),
+            math.log(size * step),
+        )
+        local_fit.bin_rows(positions, weights, *grid, table[local_fit.ROWS])
+        if unweighted:
+            table[local_fit.SQUARES] = table[local_fit.ROWS]
+        else:
+            local_fit.bin_rows(positions, squares, *grid, table[local_fit.SQUARES])
         for bandwidth, taps, window in zip(BANDWIDTHS, _TAPS, _WINDOWS, strict=True):
-            table = np.zeros((local_fit.TABLE_ROWS, current.shape[1]))
-            local_fit.bin_rows(positions, rows, first, 1 / step, bandwidth, table)
+            local_fit.mark_coarse(positions, least, *grid, bandwidth, table[local_fit.COARSE])
             local_fit.compare(table, current, taps, bandwidth, boundaries, log_scale, EDGE_RULE)
             if len(changes) == 1:
                 table[local_fit.ODDS] = math.inf  # the first grid's fits replace the vague start
             low, high = local_fit.adopt(table, window, MARGIN, fewest, current, change)
-        if change.any():
+        if np.count_nonzero(change):
             changes.append(Change(change, first, step))
         elif step < min(detail / 8, 1 / 48):
             break
@@ -124,14 +142,7 @@ def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size
             break
         half = (MARGIN + OVERHANG) // 2
         low, high = max(low - half, 1), min(high + half, current.shape[1] - 2)
-        current, first, step = _halved(current[:, low - 1 : high + 2]), 2 * (first + low), step / 2
+        coarse, current = current, np.empty((2, 2 * (high - low + 1)))
+        nested_grids.halve(coarse, low, current)
+        first, step = 2 * (first + low), step / 2
     return Spline(changes)
-
-
-def _halved(coefficients: Floats) -> Floats:
-    """The same splines on a grid twice as fine, without the two end nodes."""
-    before, middle, after = coefficients[:, :-2], coefficients[:, 1:-1], coefficients[:, 2:]
-    fine = np.empty((2, 2 * middle.shape[1]))
-    fine[:, ::2] = (before + after + 6 * middle) / 8
-    fine[:, 1::2] = (middle + after) / 2
-    return fine

@@ -10,6 +10,7 @@ from .._data.summary import Summary, join
 from .._density.base import Density
 from .._density.curve import Curve
 from .._density.transforms import Transform, Transformed
+from .._engine import nested_grids
 from .._engine.compile import Floats, Interval, dot
 from .edges import Edges
 from .groups import MOST_STRAYS
@@ -60,18 +61,18 @@ def smooth(
     cuts = (boundaries[0] - origin) / span, (boundaries[1] - origin) / span
     spline = fit_spline(positions, rows, cuts, size)
 
-    knots, below = spline.knots(), rows[:, 0].cumsum()
+    knots, below = spline.knots(), rows[0].cumsum()
     outer = below[:-1].searchsorted([MOST_STRAYS, size - MOST_STRAYS])
     sparse = (positions[outer[0]], positions[outer[1]]) if size > 10 * MOST_STRAYS else (0.0, 1.0)
     ends = (limits[0] - origin) / span, (limits[1] - origin) / span
     knots, logs, slopes, closed = _with_tails(spline, knots, cuts, ends, size, sparse)
     places = origin + span * knots
     places[0], places[-1] = (limits[i] if closed[i] else places[-i] for i in (0, 1))
-    distinct = np.diff(places, append=math.inf) > 0
+    distinct = np.concatenate([places[1:] > places[:-1], [True]])
     curve = Curve(places[distinct], logs[distinct], slopes[distinct] / span, closed, workers)
 
     logs, influences, _ = spline.at(positions)
-    score = dot(logs - curve.log_total - OPTIMISM * influences + log_slopes, rows[:, 0])
+    score = dot(logs - curve.log_total - OPTIMISM * influences + log_slopes, rows[0])
     density = curve if transform is None else Transformed(curve, transform, bounds)
     return Smoothed(
         density, transform, _equivalent(logs - curve.log_total, influences, rows), score
@@ -80,18 +81,12 @@ def smooth(
 
 def _rows(points: Summary, min_bandwidths: Floats) -> Floats:
     scale = points.effective_size / points.total_weight
-    rows = np.empty((points.size, 3))
-    rows[:, 0], rows[:, 1], rows[:, 2] = (
-        points.weights * scale,
-        points.squares * scale**2,
-        min_bandwidths,
-    )
-    return rows
+    return np.array([points.weights * scale, points.squares * scale**2, min_bandwidths])
 
 
 def _equivalent(logs: Floats, influences: Floats, rows: Floats) -> float:
     """The bandwidth at which a row would add as much to a plain Gaussian estimate."""
-    own_height = dot(np.exp(logs) * np.maximum(influences, 1e-12), rows[:, 0])
+    own_height = dot(np.exp(logs) * np.maximum(influences, 1e-12), rows[0])
     return 1 / (math.sqrt(2 * math.pi) * own_height)
 
 
@@ -100,22 +95,14 @@ def _with_tails(
 ) -> tuple[Floats, Floats, Floats, tuple[bool, bool]]:
     """Cut the spline where it stops falling away from the data, or at a bound before that."""
     logs, _, slopes = spline.at(knots)
-    kept = []
-    for side, beyond in ((-1, (knots <= 0).nonzero()[0][::-1]), (1, (knots >= 1).nonzero()[0])):
-        falls = -side * slopes[beyond]
-        rows_left = size * np.exp(logs[beyond]) / np.maximum(falls, 1e-9)
-        done = (rows_left < 0.1) | ((np.diff(falls, append=-math.inf) < 0) & (rows_left < 3))
-        kept.append(int(beyond[done.argmax() if done.any() else rows_left.argmin()]))
-    inner = slice(kept[0], kept[1] + 1)
-    knots, logs, slopes = knots[inner], logs[inner], slopes[inner]
-    for side, start, cut in zip((-1, 1), sparse, cuts, strict=True):
-        if math.isinf(cut) or abs(cut - start) > 1:  # the last few rows make no peak of their own
-            tail = (side * (knots - start) > 0).nonzero()[0][::side]
-            falling = np.minimum.accumulate(logs[tail])
-            slopes[tail] *= (falling == logs[tail]) & (side * slopes[tail] < 0)
-            logs[tail] = falling
-    slopes[0], slopes[-1] = max(slopes[0], 1.0), min(slopes[-1], -1.0)
-    table, closed = np.array([knots, logs, slopes]), []
+    loose = [
+        math.isinf(cut) or abs(cut - start) > 1 for start, cut in zip(sparse, cuts, strict=True)
+    ]
+    first = nested_grids.trim_tail(
+        knots, logs, slopes, -1, size, sparse[0] if loose[0] else -math.inf
+    )
+    last = nested_grids.trim_tail(knots, logs, slopes, 1, size, sparse[1] if loose[1] else math.inf)
+    table, closed = np.array([knots, logs, slopes])[:, first : last + 1], []
     for side, cut, bound in zip((-1, 1), cuts, ends, strict=True):
         table, reached = _cut_at(spline, table, side, cut)
         if reached and cut != bound:
@@ -126,17 +113,19 @@ def _with_tails(
 
 def _cut_at(spline: Spline | None, table: Floats, side: int, bound: float) -> tuple[Floats, bool]:
     """End a table of knots, logs and slopes at a bound, unless its tail underflows before that."""
-    knot, log, slope = table[:, 0 if side < 0 else -1]
+    knot, log, slope = table[:, 0 if side < 0 else -1].tolist()
     overshoot = side * (bound - knot) * abs(slope)  # in scales of the tail
     if overshoot >= 700:
         return table, False
     if overshoot > 0 or spline is None:  # follow the tail, in pieces that integrate well
-        extra = np.linspace(knot, bound, 2 + int(max(overshoot, 0) / 2))[1:]
+        pieces = 1 + int(max(overshoot, 0) / 2)
+        extra = bound + (knot - bound) / pieces * np.arange(pieces - 1, -1, -1)
         added = np.array([extra, log + slope * (extra - knot), np.full(extra.size, slope)])
     else:
-        added = np.vstack([[bound], spline.at(np.array([bound]))[::2]])
+        log, _, slope = spline.at(np.array([bound]))[:, 0]
+        added = np.array([[bound], [log], [slope]])
     table = table[:, side * (bound - table[0]) > 1e-14]
-    return np.hstack([table, added] if side > 0 else [added[:, ::-1], table]), True
+    return np.concatenate([table, added] if side > 0 else [added[:, ::-1], table], axis=1), True
 
 
 def _with_drop(table: Floats, side: int, size: float) -> Floats:
@@ -144,7 +133,7 @@ def _with_drop(table: Floats, side: int, size: float) -> Floats:
     knot, log, _ = table[:, 0 if side < 0 else -1]
     scale = min(max(ROWS_BEYOND / size / math.exp(max(log, -700)), 1e-10), 0.05)
     added = np.array([[knot + side * scale / 8], [log - 1 / 16], [-side / scale]])
-    return np.hstack([table, added] if side > 0 else [added, table])
+    return np.concatenate([table, added] if side > 0 else [added, table], axis=1)
 
 
 def smooth_on_circle(

@@ -28,30 +28,39 @@ def is_grain(gaps: Floats, width: float) -> bool:
 
 def without_noise(summary: Summary) -> tuple[Summary, float]:
     """The summary with noisy copies as ties, and the width of the noise."""
-    widths = summary.highs - summary.lows
-    lengths = np.append(summary.gaps, widths[widths > 0])
+    lengths = (
+        np.concatenate([summary.gaps, summary.highs - summary.lows])
+        if summary.widest
+        else summary.gaps
+    )
     lengths = lengths[lengths > 0]
     if lengths.size < 2:
         return summary, 0.0
     octaves = np.frexp(lengths)[1]
-    below = np.bincount(octaves - octaves.min()).cumsum()
+    counts = np.bincount(octaves - octaves.min())
+    below = counts.cumsum()
     # Noise is parted from the true gaps by octaves that are all but empty.
     following = below[5:] - below[:-5]
-    valleys = (following <= 0.02 * below[:-5]) & (np.diff(below, prepend=0)[:-5] > 0)
+    valleys = (following <= 0.02 * below[:-5]) & (counts[:-5] > 0)
     for octave in valleys.nonzero()[0][::-1]:
         limit = math.ldexp(1, int(octave + octaves.min()))
         starts = np.append(0, (summary.gaps >= limit).nonzero()[0] + 1)
-        groups = summary.grouped(starts)
-        spans = groups.highs - groups.lows
+        lows, highs = summary.lows[starts], summary.highs[np.append(starts[1:], 0) - 1]
+        spans = highs - lows
         noisy = (spans > 0) & (spans < MOST_GRAINS * limit)
-        if groups.size < 2 or 2 * noisy.sum() < np.count_nonzero(spans):
+        if starts.size < 2 or 2 * noisy.sum() < np.count_nonzero(spans):
             continue
         noise = float(spans[noisy].max())
-        separation = np.median(groups.gaps) / noise
-        common = noisy.sum() >= max(5, groups.size / 20)
+        gaps = lows[1:] - highs[:-1]
+        if (
+            gaps.max() <= SEPARATION * noise
+            or (separation := np.median(gaps) / noise) <= SEPARATION
+        ):
+            continue
+        common = noisy.sum() >= max(5, starts.size / 20)
         needed = SEPARATION * max(MANY_GROUPS / noisy.sum(), 1) ** 4 if common else math.inf
-        if separation > (SEPARATION if is_grain(lengths[lengths < limit], noise) else needed):
-            return _as_ties(groups, noisy, noise), noise
+        if separation > needed or is_grain(lengths[lengths < limit], noise):
+            return _as_ties(summary.grouped(starts), noisy, noise), noise
     return summary, 0.0
 
 

@@ -30,20 +30,22 @@ def stray_counts(
     spread = max(high - low, 4 * step)
     if rows.sum() < 20 or summary.size < 6 or spread == 0:
         return 0, 0
-    # On this scale even a Cauchy tail is exponential, so a heavy tail alone flags nothing.
-    places = np.arcsinh((summary.values - middle) / spread)
-    return _stray(places, rows, most, surprise), _stray(-places[::-1], rows[::-1], most, surprise)
+    scores = (summary.values - middle) * (1 / spread)
+    return _stray(scores, rows, most, surprise), _stray(-scores[::-1], rows[::-1], most, surprise)
 
 
-def _stray(places: Floats, counts: Floats, most: float, surprise: float) -> int:
+def _stray(scores: Floats, counts: Floats, most: float, surprise: float) -> int:
     """How many of the first nodes are outliers."""
     rows, found = counts.cumsum(), 0
-    gaps = np.diff(places[: rows.searchsorted(most, "right") + 1])
+    # On this scale even a Cauchy tail is exponential, so a heavy tail alone flags nothing.
+    outer = np.arcsinh(scores[: rows.searchsorted(most, "right") + 1])
+    gaps = outer[1:] - outer[:-1]
     for node in (gaps > LEAST_GAP).nonzero()[0].tolist():
-        near = min(node + 3, places.size - 2)  # the next rows may be strays too
+        near = min(node + 3, scores.size - 2)  # the next rows may be strays too
         inner = int(rows.searchsorted(min(4 * rows[near] + 30, rows[-1] / 2)))
-        inner = min(max(inner, near + 1), places.size - 1)
+        inner = min(max(inner, near + 1), scores.size - 1)
         thinning = math.log(max(rows[inner] / (rows[near - 1] + 1), 1.01))
-        if max(rows[node], 1) * gaps[node] > surprise * (places[inner] - places[near]) / thinning:
+        span = math.asinh(scores[inner]) - math.asinh(scores[near])
+        if max(rows[node], 1) * gaps[node] > surprise * span / thinning:
             found = node + 1
     return found

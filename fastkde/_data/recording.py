@@ -132,9 +132,9 @@ class Grid:
         votes = np.where(nodes.tied[1:] | nodes.tied[:-1], 2.0, 0.0)
         mark_grid(frozen(gaps), frozen(votes), step or 0.0, joined)
         # An interval reaches halfway to each neighbour on the grid, and mirrors a lone one.
-        halves = np.pad(np.where(joined, gaps / 2, 0), 1)
+        halves = padded(np.where(joined, gaps / 2, 0))
         usual = np.maximum(np.maximum(halves[:-1], halves[1:]), (step or 0) / 2)
-        room = np.pad(gaps / 2, 1, constant_values=np.inf)
+        room = padded(gaps / 2, np.inf)
         below, above = (np.minimum(usual, side) for side in (room[:-1], room[1:]))
         self.rounded = exact & (usual > 0)
         self.lows = np.where(self.rounded, nodes.lows - below, nodes.lows)
@@ -186,9 +186,13 @@ def with_dispersion(bins: Summary, excess: Floats, unjudged: Bools) -> Summary:
     return replace(bins, squares=bins.squares * dispersions)
 
 
+def padded(terms: Floats, end: float = 0.0) -> Floats:
+    return np.concatenate([[end], terms, [end]])
+
+
 def moving_maximum(terms: Floats) -> Floats:
-    padded = np.pad(terms, 1)
-    return np.maximum(np.maximum(padded[:-2], padded[2:]), terms)
+    wider = padded(terms)
+    return np.maximum(np.maximum(wider[:-2], wider[2:]), terms)
 
 
 def moving_total(terms: Floats, reach: int) -> Floats:
@@ -198,6 +202,8 @@ def moving_total(terms: Floats, reach: int) -> Floats:
 def _split_atoms(grid: Grid, step: float | None) -> tuple[Summary, Summary]:
     """The point masses and the rest. Between two neighbours an atom leaves no hole."""
     nodes, counts = grid.nodes, grid.nodes.counts
+    if not nodes.tied.any():
+        return nodes.take(slice(0)), nodes
     total, left = counts.sum(), counts.copy()
     suspects = (nodes.tied & _stands_out(counts, np.maximum(grid.usual, 1), total)).nonzero()[0]
     below = counts.cumsum()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._engine.cells import run_starts
-from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot
+from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot, frozen
 from .._engine.locks import cached_property
+from .._engine.runs import merge_runs
 
 #: A weight is judged beside this many effective rows on each side, and counts as at least this
 #: share of theirs.
@@ -129,11 +130,9 @@ class Summary:
 
     def grouped(self, starts: Ints) -> "Summary":
         """Merge each run of nodes, from one of `starts` to the next."""
-        sizes = np.diff(starts, append=self.size)
-        lows, highs = self.lows[starts], np.maximum.reduceat(self.highs, starts)
-        counts, weights, squares = (np.add.reduceat(a, starts) for a in self.arrays()[3:])
-        offsets = np.add.reduceat((self.values - lows.repeat(sizes)) * self.weights, starts)
-        return Summary(lows + offsets / weights, lows, highs, counts, weights, squares)
+        merged = np.empty((6, starts.size))
+        merge_runs(tuple(map(frozen, self.arrays())), starts, merged)
+        return Summary(*merged)
 
 
 def join(*parts: Summary) -> Summary:

@@ -2,9 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
+from .._engine.cells import sorted_distinct
 from .._engine.compile import ABSENT, Floats
 from .._engine.locks import cached_property
 
@@ -56,8 +58,12 @@ class Density(ABC):
     @cached_property
     def knots(self) -> Floats:
         """Those points, sorted, distinct and inside the support."""
-        knots = np.unique(np.clip(self.find_knots(), *self.support))
-        return knots[np.isfinite(knots)]
+        knots = self.find_knots().clip(*self.support)
+        return sorted_distinct(knots[np.isfinite(knots)])
+
+    def spacing_under(self, function: Callable[[Floats], Floats]) -> float:
+        """`safe_spacing` once the axis is stretched by a rising function."""
+        return 0.0
 
     def grid_points(self) -> Floats:
         """Sorted points over which the curve integrates well, if fewer than the knots will do."""

@@ -21,6 +21,8 @@ def legendre_rule(size: int) -> Floats:
 
 #: Exact to 1e-10 over a piece on which the log density changes by a few units.
 RULE = legendre_rule(8)
+#: In scales of a tail: its knots go on in fifths, then leap to where it vanishes.
+TAIL_STEPS = np.r_[0:8:0.2, 8:36, 60, 200, 800]
 
 
 class Curve(Density):
@@ -43,14 +45,9 @@ class Curve(Density):
             float(places[0]) if closed[0] else -math.inf,
             float(places[-1]) if closed[1] else math.inf,
         )
-        widths = places[1:] - places[:-1]
-        secants = (logs[1:] - logs[:-1]) / widths
         # A row is four coefficients and the place about which they hold; the ends are the tails.
-        cubics = np.zeros((places.size + 1, 5))
-        cubics[1:, 0], cubics[1:, 1], cubics[1:, 4] = logs - logs.max(), slopes, places
-        cubics[0] = cubics[1]
-        cubics[1:-1, 2] = (3 * secants - 2 * slopes[:-1] - slopes[1:]) / widths
-        cubics[1:-1, 3] = (slopes[:-1] + slopes[1:] - 2 * secants) / widths / widths
+        cubics, top = np.zeros((places.size + 1, 5)), float(logs.max())
+        log_spline.fill_cubics(self.places, frozen(logs), frozen(slopes), top, cubics)
         masses = np.zeros(places.size + 2)
         self._guide = guide_to(places, 4 * places.size)
         tables = frozen(cubics), RULE, frozen(masses)
@@ -58,11 +55,15 @@ class Curve(Density):
         masses[1] = 0 if closed[0] else math.exp(cubics[0, 0]) / slopes[0]
         masses[-1] = 0 if closed[1] else math.exp(cubics[-1, 0]) / -slopes[-1]
         below = masses.cumsum()
-        self.log_total = math.log(below[-1]) + float(logs.max())
+        self.log_total = math.log(below[-1]) + top
         cubics[:, 0] -= math.log(below[-1])
         self._cubics, self._below = frozen(cubics), frozen(below[:-1] / below[-1])
-        heavy = (masses[2:-1] > 1e-5 * below[-1]).nonzero()[0]
-        self.safe_spacing = float(widths[heavy].min()) / 2
+        self._heavy = masses[2:-1] > 1e-5 * below[-1]
+        self.safe_spacing = self.spacing_under(lambda x: x)
+
+    def spacing_under(self, function: Callable[[Floats], Floats]) -> float:
+        places = function(self.places)
+        return float((places[1:] - places[:-1])[self._heavy].min()) / 2
 
     def _map(self, loop: Callable[..., None], x: Floats, *tables: Floats) -> Floats:
         x, out = frozen(x), np.empty(x.size)
@@ -130,10 +131,14 @@ class Curve(Density):
     def find_knots(self) -> Floats:
         places = self.places
         inner = places[:-1, None] + np.diff(places)[:, None] * (np.arange(4) / 4)
-        # Tails go on in steps of a fifth of their scale, then leap to where they vanish.
-        steps = np.concatenate([np.arange(0, 8, 0.2), np.arange(8, 36), [60, 200, 800]])
-        left = places[0] - steps / self._cubics[0, 1] if math.isinf(self.support[0]) else places[:1]
+        left = (
+            places[0] - TAIL_STEPS / self._cubics[0, 1]
+            if math.isinf(self.support[0])
+            else places[:1]
+        )
         right = (
-            places[-1] - steps / self._cubics[-1, 1] if math.isinf(self.support[1]) else places[-1:]
+            places[-1] - TAIL_STEPS / self._cubics[-1, 1]
+            if math.isinf(self.support[1])
+            else places[-1:]
         )
         return np.concatenate([left, inner.ravel(), right])

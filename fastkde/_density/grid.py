@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._engine.cells import run_starts
+from .._engine.cells import sorted_distinct
 from .._engine.compile import Floats, dot
 from .base import Density
 
@@ -40,9 +40,8 @@ def default_grid(density: Density, snap: Snap) -> tuple[Floats, Floats]:
         if _holds_the_mass(x, y):
             return x, y
     inner = density.grid_points()
-    knots = snap(np.r_[limits[0], inner[(inner > limits[0]) & (inner < limits[1])], limits[1]])
-    knots = knots[np.isfinite(knots)]
-    knots = knots[run_starts(knots)]
+    knots = snap(np.concatenate([limits, inner[(inner > limits[0]) & (inner < limits[1])]]))
+    knots = sorted_distinct(knots[np.isfinite(knots)])
     heights = density.rough_pdf(knots)
     x, y = even_grid(density, DEFAULT_SIZES[1], limits, snap)
     if _holds_the_mass(x, y) and abs(np.interp(knots, x, y, 0, 0) - heights).max() < 0.01 * y.max():

@@ -138,13 +138,13 @@ class LineModel(Model):
             self._recorded = Recorded.of(source.recording, extent, self.settings.period)
             nodes = thinned(source.summary, KEPT_NODES)
             self.source = Tabulated.of(nodes, source.units, source.workers)
-        if fit.rows is not None and fit.rows.size > KEPT_NODES:
+        if fit.rows is not None and fit.rows.size > 4 * KEPT_NODES:
             # Peaks need only know where the gaps are.
-            gaps = np.argpartition(np.diff(fit.rows), -KEPT_NODES)[-KEPT_NODES:]
-            kept = np.r_[
-                gaps, gaps + 1, 0 : fit.rows.size : fit.rows.size // KEPT_NODES, fit.rows.size - 1
-            ]
-            self.fit = replace(fit, rows=fit.rows[np.unique(kept)])
+            gaps = np.diff(fit.rows)
+            wide = gaps >= np.partition(gaps, -KEPT_NODES)[-KEPT_NODES] * (1 + 1e-9)
+            kept = np.concatenate([[True], wide]) | np.concatenate([wide, [True]])
+            kept[:: fit.rows.size // KEPT_NODES] = True
+            self.fit = replace(fit, rows=fit.rows[kept])
 
     def extent(self, axis: int) -> Interval:
         return self.density.extent()

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._engine.cells import sorted_distinct
 from .._engine.compile import Floats
+from .axis import UNBOUNDED
 from .base import Density
 
 #: Below this a density is about to underflow, so it is summed in logs.
@@ -20,7 +22,8 @@ class Mixture(Density):
     def __init__(self, parts: Sequence[Density], weights: Sequence[float]) -> None:
         self.parts, self.shares = tuple(parts), np.array(weights) / math.fsum(weights)
         self.support = _hull([part.support for part in parts])
-        self.jumps = np.unique(np.concatenate([part.jumps for part in parts]))
+        if jumps := [part.jumps for part in parts if part.jumps.size]:
+            self.jumps = sorted_distinct(np.concatenate(jumps))
         self.periodic = parts[0].periodic
         self.safe_spacing = min(part.safe_spacing for part in parts)
 
@@ -63,11 +66,17 @@ class Mixture(Density):
     def extent(self) -> tuple[float, float]:
         return _hull([part.extent() for part in self.parts])
 
+    def _outside(self) -> list[float]:
+        """A part may start with a jump, which shows only if there is a knot on either side."""
+        ends = [(part.support[i], to) for part in self.parts for i, to in enumerate(UNBOUNDED)]
+        return [math.nextafter(*pair) for pair in ends if math.isfinite(pair[0])]
+
     def find_knots(self) -> Floats:
-        # A part may start with a jump, which shows only if there is a knot on either side.
-        ends = np.array([part.support for part in self.parts])
-        outside = np.nextafter(ends, [-math.inf, math.inf])
-        return np.concatenate([*(part.knots for part in self.parts), outside.ravel()])
+        return np.concatenate([*(part.knots for part in self.parts), self._outside()])
+
+    def grid_points(self) -> Floats:
+        points = np.concatenate([*(part.grid_points() for part in self.parts), self._outside()])
+        return sorted_distinct(points.clip(*self.support))
 
 
 def _hull(intervals: list[tuple[float, float]]) -> tuple[float, float]:

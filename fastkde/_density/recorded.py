@@ -62,6 +62,9 @@ class Recorded:
 
 def _decimal_step(values: Floats) -> float | None:
     """The largest decimal step that joins all the values, as a week joins Saturdays."""
+    first = values[:: 1 + values.size // 4].tolist()
+    if any(abs(value - round(value, 6)) > 1e-13 * max(-values[0], values[-1]) for value in first):
+        return None  # a few values rule out most columns
     for decimals in range(7):
         scaled = values * 10.0**decimals
         if (

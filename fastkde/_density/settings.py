@@ -58,10 +58,10 @@ class Settings:
 
     @property
     def automatic(self) -> bool:
-        return _is_auto(self.bandwidth)
+        return is_auto(self.bandwidth)
 
 
-def _is_auto(option: object) -> bool:
+def is_auto(option: object) -> bool:
     return isinstance(option, str) and option == "auto"
 
 
@@ -76,12 +76,12 @@ def check_settings(source: Source, options: Options) -> Settings:
     check_choice(kernel, "kernel", KERNELS)
     check_choice(transform, "transform", ("auto", None, "log", "asinh", "logit"))
     check_flag(adaptive, "adaptive")
-    if not _is_auto(discrete):
+    if not is_auto(discrete):
         check_flag(discrete, 'discrete, if not "auto",')
     rtol = as_real(rtol, "rtol", LEAST_RTOL, 1)
     length = None
     if period is not None:
-        if transform not in ("auto", None) or not (bounds is None or _is_auto(bounds)):
+        if transform not in ("auto", None) or not (bounds is None or is_auto(bounds)):
             raise ValueError(
                 "period cannot be combined with bounds or a transform, since a circle has no "
                 "ends; leave out one or the other"
@@ -89,20 +89,20 @@ def check_settings(source: Source, options: Options) -> Settings:
         length, bounds, transform = source.units.length(period, "period"), None, None
         if not 1e-12 < length / (max(-source.low, source.high) or length) < 1e100:
             raise ValueError("period is out of all proportion to the data; pass it in their units")
-    if not _is_auto(bandwidth):  # the textbook estimator detects nothing
-        bounds, transform, atoms = (None if _is_auto(o) else o for o in (bounds, transform, atoms))
+    if not is_auto(bandwidth):  # the textbook estimator detects nothing
+        bounds, transform, atoms = (None if is_auto(o) else o for o in (bounds, transform, atoms))
     return Settings(
         bandwidth=bandwidth,
         kernel=KERNELS[kernel],
-        bounds=UNBOUNDED if _is_auto(bounds) else _check_bounds(source, bounds),
-        detect_bounds=_is_auto(bounds),
+        bounds=UNBOUNDED if is_auto(bounds) else _check_bounds(source, bounds),
+        detect_bounds=is_auto(bounds),
         transform=cast(str | None, transform),
-        atoms=None if _is_auto(atoms) else _check_atoms(source.units, atoms),
+        atoms=None if is_auto(atoms) else _check_atoms(source.units, atoms),
         period=length,
         adaptive=bool(adaptive),
         rtol=rtol,
         adjust=as_adjust(adjust),
-        discrete=None if _is_auto(discrete) and _is_auto(bandwidth) else discrete in (True,),
+        discrete=None if is_auto(discrete) and is_auto(bandwidth) else discrete in (True,),
         turn=UNBOUNDED if length is None else circle(source, length),
     )
 

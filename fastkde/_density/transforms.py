@@ -169,17 +169,22 @@ class Asinh(Transform):
         return math.factorial(order - 1) * legendre / root**order
 
 
+def _finite(ends: tuple[float, float]) -> tuple[float, float]:
+    return max(ends[0], -1e300), min(ends[1], 1e300)
+
+
 class Transformed(Density):
     """The density of x, given that of `transform.forward(x)`."""
 
     def __init__(self, base: Density, transform: Transform, bounds: tuple[float, float]) -> None:
         self.base, self.transform = base, transform
         with np.errstate(over="ignore"):
-            ends = transform.inverse(np.array(base.support))
+            ends = transform.inverse(np.array(base.support)).tolist()
         # Where a bound cuts the base, it is known exactly; its round trip is not.
-        cut = np.array(base.support) == transform.image(*bounds)
-        low, high = np.clip(np.where(cut, bounds, ends), *transform.domain)
-        self.support = float(low), float(high)
+        image, (first, last) = transform.image(*bounds), transform.domain
+        low, high = (bounds[i] if base.support[i] == image[i] else ends[i] for i in (0, 1))
+        self.support = float(min(max(low, first), last)), float(min(max(high, first), last))
+        self.safe_spacing = base.spacing_under(self._back)
 
     def _split(self, x: Floats) -> tuple[Bools | slice, Floats, Floats]:
         """Which points may have mass; those points; and their transforms."""
@@ -188,8 +193,8 @@ class Transformed(Density):
         inside = slice(None) if held.all() else held  # far quicker to index by
         inner = x[inside]
         with np.errstate(over="ignore"):
-            t = np.clip(self.transform.forward(inner), *self.base.support)
-        return inside, inner, np.clip(t, -1e300, 1e300)
+            t = self.transform.forward(inner)
+        return inside, inner, t.clip(*_finite(self.base.support))
 
     def _scaled(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
         inside, inner, t = self._split(x)
@@ -240,9 +245,8 @@ class Transformed(Density):
         return result
 
     def _back(self, t: Floats) -> Floats:
-        low, high = np.clip(self.support, -1e300, 1e300)
         with np.errstate(over="ignore"):
-            return np.clip(self.transform.inverse(t), low, high)
+            return self.transform.inverse(t).clip(*_finite(self.support))
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         return self._back(self.base.draw(size, rng))
@@ -252,10 +256,10 @@ class Transformed(Density):
         return float(low), float(high)
 
     def find_knots(self) -> Floats:
-        # The transform curvatures on a scale of 1, however wide the kernels are.
+        # The transform curves on a scale of 1, however wide the kernels are.
         knots = self.base.knots
-        low, high = np.clip(self.base.extent(), -800, 800)
+        low, high = (min(max(end, -800), 800) for end in self.base.extent())
         extra = np.arange(low, high, 0.05)
-        after = np.clip(knots.searchsorted(extra), 1, knots.size - 1)
+        after = knots[1:-1].searchsorted(extra) + 1
         extra = extra[knots[after] - knots[after - 1] > 0.05]
         return np.append(self._back(np.append(knots, extra)), self.support)

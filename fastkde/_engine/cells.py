@@ -137,6 +137,12 @@ def run_starts(ordered: Floats) -> Ints:
     return changes.nonzero()[0]
 
 
+def sorted_distinct(values: Floats) -> Floats:
+    """`np.unique` of values that are not NaN, at a third of its fixed cost."""
+    values = np.sort(values)
+    return values[run_starts(values)]
+
+
 def bin_cells(
     values: Floats,
     weights: Floats,

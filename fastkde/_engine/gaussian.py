@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from .compile import ABSENT, Floats, Ints, frozen, jit
+from .elementary import fast_exp
 from .expansion import FINE, PEAK, Expansion, Precision
 from .locks import cached_property
 from .scan import sort
-from .tiles import fast_exp
 from .tree import GAUSSIAN_TERMS, NEGLIGIBLE, MomentTree
 
 #: Rows this many bandwidths inside a stretch without gaps do not reach the tails.

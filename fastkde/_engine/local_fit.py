@@ -9,7 +9,10 @@ import math
 
 import numpy as np
 
-from .compile import Floats, jit
+from .compile import Floats, inlined, jit
+from .elementary import fast_exp, fast_log
+from .search import first_at_least
+from .vectors import CUBIC
 
 #: Rows of the work table.
 (
@@ -19,13 +22,17 @@ from .compile import Floats, jit
     LOG, SELF,  # the change in the log density, and in one row's influence on it
     GAIN,  # the change in held-out log-likelihood
     ODDS,  # first the log of the prior odds of the new fit, then its Bayes factor
+    FIRST, SECOND, OWN,  # the kernel-weighted moments, and the weight of one typical row
+    FITTED, HELD_OUT,  # the new fit, with that row and without it
     TABLE_ROWS,
-) = range(10)  # fmt: skip
+) = range(15)  # fmt: skip
 
 #: A local variance, in squared bandwidths, below which the grid could not show the fit.
 LEAST_VARIANCE = 0.1
 #: Pseudo-counts added to both fits when they are compared, so that empty stretches stay as is.
 FLOOR_ROWS = 0.02
+#: The points of the quadrature rule near an edge.
+EDGE_POINTS = 16
 
 # tools/tune_defaults.py prints the effect of every constant here on the error.
 #: Leave-one-out gains already pay for flexibility, so they count for more than likelihoods.
@@ -39,63 +46,74 @@ CAUTION, CUT = 0.6, 0.2
 
 
 @jit
-def bin_rows(
-    positions: Floats, rows: Floats, first: float, inverse: float, bandwidth: float, table: Floats
-) -> None:
-    """Share each point among four nodes so that its first three moments are kept.
-
-    The columns of `rows` are weight, squared weight, and the least bandwidth the point supports.
-    """
-    last = table.shape[1] - 2.0
-    for i in range(positions.size):
-        position, least = positions[i] * inverse - first, rows[i, 2] * inverse
-        if least > bandwidth:
-            table[COARSE, np.int64(min(max(position - least / 3, 0.0), last))] += 1.0
-            table[COARSE, np.int64(min(max(position + least / 3, 0.0), last)) + 1] -= 1.0
-        if 1.0 <= position < last:
-            node = np.int64(position)
-            t = position - node
-            outer, inner = t * (t - 1.0) / 6.0, (t + 1.0) * (t - 2.0) / 2.0
-            shares = (outer * (2.0 - t), inner * (t - 1.0), -inner * t, outer * (t + 1.0))
-            for k in range(4):
-                table[ROWS, np.uint64(node - 1 + k)] += shares[k] * rows[i, 0]
-                table[SQUARES, np.uint64(node - 1 + k)] += shares[k] * rows[i, 1]
-    depth = 0.0
-    for column in range(table.shape[1]):
-        depth += table[COARSE, column]
-        table[COARSE, column] = min(depth, 1.0)
+def bin_rows(positions: Floats, sums: Floats, first: float, inverse: float, out: Floats) -> None:
+    """Share the `sums` of each sorted point among four nodes, so that three moments are kept."""
+    i = first_at_least(positions, 0.0, first / inverse)
+    while i < positions.size:
+        node = np.floor(positions[i] * inverse - first)
+        if node >= out.size - 2:
+            break
+        m0 = m1 = m2 = m3 = 0.0
+        while i < positions.size:
+            t, weight = positions[np.uint64(i)] * inverse - first - node, sums[np.uint64(i)]
+            if t >= 1.0 and m0 > 0.0:
+                break
+            m0, m1, m2, m3 = m0 + weight, m1 + weight * t, m2 + weight * t * t, m3 + weight * t**3
+            i += 1
+        for k in range(4 if node >= 1.0 else 0):
+            share = m0 * CUBIC[0, k] + m1 * CUBIC[1, k] + m2 * CUBIC[2, k] + m3 * CUBIC[3, k]
+            out[np.uint64(node - 1 + k)] += share
 
 
 @jit
-def _height(mean: float, variance: float, low: float, high: float, rule: Floats) -> float:
-    """The density at 0 of the log-quadratic on [low, high] with this mean and variance."""
-    sd = math.sqrt(max(variance, LEAST_VARIANCE))
-    low, high = (low - mean) / sd, (high - mean) / sd
+def mark_coarse(
+    positions: Floats, least: Floats, first: float, inverse: float, bandwidth: float, out: Floats
+) -> None:
+    """Set `out` to 1 near each point whose `least` bandwidth is wider than this one."""
+    last, depth, any_coarse = out.size - 2.0, 0.0, False
+    for column in range(out.size):
+        out[column] = 0.0
+    for i in range(least.size):
+        any_coarse |= least[i] * inverse > bandwidth
+    for i in range(least.size if any_coarse else 0):
+        if least[i] * inverse > bandwidth:
+            position, reach = positions[i] * inverse - first, least[i] * inverse / 3
+            out[np.int64(min(max(position - reach, 0.0), last))] += 1.0
+            out[np.int64(min(max(position + reach, 0.0), last)) + 1] -= 1.0
+    for column in range(out.size):
+        depth += out[column]
+        out[column] = min(depth, 1.0)
+
+
+@jit
+def _height_near_edge(mean: float, sd: float, low: float, high: float, rule: Floats) -> float:
+    """The density at 0 of the log-quadratic with these moments, whose limits are in sds.
+
+    There is no closed form, so this is Newton's method on a Gauss-Legendre rule.
+    """
     # In standard units the density is exp(slope * z + curvature * z ** 2) / total.
-    slope, curvature, total = 0.0, -0.5, math.sqrt(2 * math.pi)
-    if low > -4.5 or high < 4.5:
-        # Near an edge there is no closed form: Newton's method, on a Gauss-Legendre rule.
-        # The limits are first moved to where a smooth density can have these moments.
-        low, high = min(max(low, -9.0), -0.8), max(min(high, 9.0), 0.8)
-        high = max(high, -1.5 / low)
-        low = min(low, -1.5 / high)
-        for _ in range(20):
-            m0 = m1 = m2 = m3 = m4 = 0.0
-            for k in range(rule.shape[1]):
-                z = low + (high - low) * rule[0, k]
-                height, square = rule[1, k] * math.exp(z * (slope + curvature * z)), z * z
-                m0, m1, m2 = m0 + height, m1 + height * z, m2 + height * square
-                m3, m4 = m3 + height * square * z, m4 + height * square * square
-            m1, m2 = m1 / m0, m2 / m0
-            a, b, c = m2 - m1 * m1, m3 / m0 - m1 * m2, m4 / m0 - m2 * m2
-            d_slope = (-c * m1 - b * (1.0 - m2)) / (a * c - b * b)
-            d_curvature = (a * (1.0 - m2) + b * m1) / (a * c - b * b)
-            decrement = d_curvature * (1.0 - m2) - d_slope * m1
-            damping = 1.0 / (1.0 + 6.0 * decrement)
-            slope, curvature = slope + damping * d_slope, curvature + damping * d_curvature
-            total = m0 * (high - low) * math.exp(damping * (d_slope * m1 + d_curvature * m2))
-            if decrement < 1e-6:
-                break
+    slope, curvature = 0.0, -0.5
+    # The limits are first moved to where a smooth density can have these moments.
+    low, high = min(max(low, -9.0), -0.8), max(min(high, 9.0), 0.8)
+    high = max(high, -1.5 / low)
+    low = min(low, -1.5 / high)
+    for _ in range(20):
+        m0 = m1 = m2 = m3 = m4 = 0.0
+        for k in range(EDGE_POINTS):
+            z = low + (high - low) * rule[0, k]
+            height, square = rule[1, k] * fast_exp(min(z * (slope + curvature * z), 700.0)), z * z
+            m0, m1, m2 = m0 + height, m1 + height * z, m2 + height * square
+            m3, m4 = m3 + height * square * z, m4 + height * square * square
+        m1, m2 = m1 / m0, m2 / m0
+        a, b, c = m2 - m1 * m1, m3 / m0 - m1 * m2, m4 / m0 - m2 * m2
+        d_slope = (-c * m1 - b * (1.0 - m2)) / (a * c - b * b)
+        d_curvature = (a * (1.0 - m2) + b * m1) / (a * c - b * b)
+        decrement = d_curvature * (1.0 - m2) - d_slope * m1
+        damping = 1.0 / (1.0 + 6.0 * decrement)
+        slope, curvature = slope + damping * d_slope, curvature + damping * d_curvature
+        if decrement < 1e-6:
+            break
+    total = m0 * (high - low) * math.exp(damping * (d_slope * m1 + d_curvature * m2))
     z = -mean / sd
     return math.exp(min(z * (slope + curvature * z), 9.0)) / (total * sd)
 
@@ -110,22 +128,9 @@ def _share_below(distance: float) -> float:
 
 
 @jit
-def compare(
-    table: Floats,
-    current: Floats,
-    taps: Floats,
-    bandwidth: float,
-    boundaries: Floats,
-    log_scale: float,
-    rule: Floats,
-) -> None:
-    """Fit at each node, and score the fit against `current`.
-
-    The two rows of `current` are B-spline coefficients of the log density, less `log_scale`,
-    and of the amount by which leaving out one row lowers it.
-    """
-    reach, height_of_row = taps.size // 2, 1.0 / (bandwidth * math.sqrt(2 * math.pi))
-    inverse = 1.0 / bandwidth
+def _local_moments(table: Floats, taps: Floats, bandwidth: float) -> None:
+    reach, inverse = taps.size // 2, 1.0 / bandwidth
+    height_of_row = inverse / math.sqrt(2 * math.pi)
     for node in range(reach, table.shape[1] - reach):
         mass = first = second = squares = coarse = 0.0
         for k in range(taps.size):
@@ -134,38 +139,106 @@ def compare(
             mass, first, second = mass + weight, first + weight * z, second + weight * z * z
             squares += taps[k] * table[SQUARES, at]
             coarse += taps[k] * table[COARSE, at]
-        usable = max(1.0 - 4.0 * coarse * height_of_row, 0.0)
-        own = squares / mass if mass > 1e-6 and squares > 0.0 else 1.0
-        low, high = (boundaries[0] - node) / bandwidth, (boundaries[1] - node) / bandwidth
-        # One pseudo-count pulls the variance to that of a flat density, so no row is a spike.
-        flat = min(1.0, (high - low) * (high - low) / 12.0) * (
-            0.4 if min(-low, high) < 1.0 else 1.0
+        table[MASS, node], table[FIRST, node], table[SECOND, node] = mass, first, second
+        table[OWN, node] = squares / mass if mass > 1e-6 and squares > 0.0 else 1.0
+        table[USABLE, node] = max(1.0 - 4.0 * coarse * height_of_row, 0.0)
+
+
+@inlined
+def _mean_and_sd(
+    rest: float, first: float, second: float, own: float, flat: float
+) -> tuple[float, float]:
+    """One pseudo-count pulls the variance to that of a flat density, so that no row is a spike."""
+    mean = first / rest
+    variance = (max(second - first * mean, 0.0) + own * flat) / (rest + own)
+    return mean, math.sqrt(max(variance, LEAST_VARIANCE))
+
+
+@jit
+def _local_heights(
+    table: Floats,
+    reach: int,
+    bandwidth: float,
+    boundaries: tuple[float, float],
+    removed: float,
+    rule: Floats,
+    out: Floats,
+) -> None:
+    """The fit at each node, with this many typical rows removed from under its kernel."""
+    mass, first, second = table[MASS, reach:], table[FIRST, reach:], table[SECOND, reach:]
+    own, out, size = table[OWN, reach:], out[reach:], table.shape[1] - 2 * reach
+    inverse = 1.0 / bandwidth
+    flat = min(1.0, ((boundaries[1] - boundaries[0]) * inverse) ** 2 / 12.0)
+    for i in range(size):
+        rest = max(mass[i] - removed * own[i], 1e-6 * own[i])
+        mean, sd = _mean_and_sd(rest, first[i], second[i], own[i], flat)
+        height = rest * inverse * fast_exp(-0.5 * (mean / sd) ** 2) / (math.sqrt(2 * math.pi) * sd)
+        out[i] = height if rest > 1e-6 * own[i] else 0.0
+    for i in range(size if boundaries[0] > -1e6 or boundaries[1] < 1e6 else 0):
+        low, high = (boundaries[0] - reach - i) * inverse, (boundaries[1] - reach - i) * inverse
+        rest = mass[i] - removed * own[i]
+        if low >= 2.0 or high <= -2.0:
+            out[i] = 0.0
+        elif rest > 1e-6 * own[i]:
+            near = 0.4 if min(-low, high) < 1.0 else 1.0
+            mean, sd = _mean_and_sd(rest, first[i], second[i], own[i], flat * near)
+            low, high = (low - mean) / sd, (high - mean) / sd
+            if low > -4.5 or high < 4.5 or near < 1.0:
+                out[i] = rest * inverse * _height_near_edge(mean, sd, low, high, rule)
+
+
+@jit
+def compare(
+    table: Floats,
+    current: Floats,
+    taps: Floats,
+    bandwidth: float,
+    boundaries: tuple[float, float],
+    log_scale: float,
+    rule: Floats,
+) -> None:
+    """Fit at each node, and score the fit against `current`.
+
+    The two rows of `current` are B-spline coefficients of the log density, less `log_scale`,
+    and of the amount by which leaving out one row lowers it. Each loop is short, so it vectorises.
+    """
+    reach, height_of_row = taps.size // 2, 1.0 / (bandwidth * math.sqrt(2 * math.pi))
+    _local_moments(table, taps, bandwidth)
+    for removed in range(2):
+        _local_heights(
+            table, reach, bandwidth, boundaries, 1.0 * removed, rule, table[FITTED + removed]
         )
-        fitted = held_out = 0.0
-        for removed in range(2):
-            rest, height = mass - removed * own, 0.0
-            if rest > 1e-6 * own and low < 2.0 and high > -2.0:
-                mean = first / rest
-                variance = (max(second - first * mean, 0.0) + own * flat) / (rest + own)
-                height = rest / bandwidth * _height(mean, variance, low, high, rule)
-            fitted, held_out = held_out, height
-        log = (current[0, node - 1] + 4.0 * current[0, node] + current[0, node + 1]) / 6.0
-        influence = (current[1, node - 1] + 4.0 * current[1, node] + current[1, node + 1]) / 6.0
-        before, floor = math.exp(log + log_scale), FLOOR_ROWS * own * height_of_row
-        ratio, slack = (fitted + floor) / (before + floor), 10.0 * floor
-        new_influence = min(max(math.log((fitted + slack) / (held_out + slack)), 0.0), 3.0)
-        gain = table[ROWS, node] * math.log(
-            (held_out + slack) / (before * math.exp(-influence) + slack)
-        )
-        inside = _share_below(boundaries[1] - node) - _share_below(boundaries[0] - node)
+    size = table.shape[1] - 2 * reach
+    own, mass, fitted = table[OWN, reach:], table[MASS, reach:], table[FITTED, reach:]
+    held_out, rows, usable = table[HELD_OUT, reach:], table[ROWS, reach:], table[USABLE, reach:]
+    change, gain, odds = table[LOG, reach:], table[GAIN, reach:], table[ODDS, reach:]
+    own_change = table[SELF, reach:]
+    before, influence = table[FIRST, reach:], table[SECOND, reach:]  # these are no longer needed
+    logs, influences = current[0, reach - 1 :], current[1, reach - 1 :]
+    for i in range(size):
+        before[i] = fast_exp((logs[i] + 4.0 * logs[i + 1] + logs[i + 2]) / 6.0 + log_scale)
+    for i in range(size):
+        influence[i] = (influences[i] + 4.0 * influences[i + 1] + influences[i + 2]) / 6.0
+    for i in range(size):
+        floor = FLOOR_ROWS * own[i] * height_of_row
+        change[i] = (fitted[i] + floor) / (before[i] + floor)
+    for i in range(size):
+        slack = 10.0 * FLOOR_ROWS * own[i] * height_of_row
+        own_change[i] = min(max(fast_log((fitted[i] + slack) / (held_out[i] + slack)), 0.0), 3.0)
+    for i in range(size):
+        slack = 10.0 * FLOOR_ROWS * own[i] * height_of_row
+        gain[i] = fast_log((held_out[i] + slack) / (before[i] * fast_exp(-influence[i]) + slack))
+    for i in range(size):
+        inside = _share_below(boundaries[1] - reach - i) - _share_below(boundaries[0] - reach - i)
+        gain[i] = usable[i] * (rows[i] * gain[i] - inside * before[i] * (change[i] - 1.0)) / own[i]
+    for i in range(size):
+        change[i], mass[i] = fast_log(change[i]), max(mass[i] / own[i], 0.0)
+    for i in range(size):
         # Influence goes as 1 / bandwidth, so it tells how far below the current fit this one is.
-        leap = min(max(1.5 * (influence + 1e-12) / (new_influence + 1e-12), 0.02), 1.0)
-        table[MASS, node], table[USABLE, node] = max(mass / own, 0.0), usable
-        table[LOG, node], table[SELF, node] = math.log(ratio), new_influence - influence
-        table[GAIN, node] = usable * (gain - inside * before * (ratio - 1.0)) / own
-        table[ODDS, node] = LEAP_PENALTY * math.log2(leap) - SPARSE_PENALTY / (
-            table[MASS, node] + 1.0
-        )
+        leap = min(max(1.5 * (influence[i] + 1e-12) / (own_change[i] + 1e-12), 0.02), 1.0)
+        odds[i] = LEAP_PENALTY * fast_log(leap) / math.log(2) - SPARSE_PENALTY / (mass[i] + 1.0)
+    for i in range(size):
+        own_change[i] -= influence[i]
 
 
 @jit
@@ -210,24 +283,3 @@ def adopt(
         change[1, node] += share * table[SELF, node]
         before, here = here, after
     return first, last
-
-
-@jit
-def add_spline(coefficients: Floats, first: float, inverse: float, x: Floats, out: Floats) -> None:
-    """Add two cubic B-splines at `x` to rows 0 and 1 of `out`, and the first's slope to row 2."""
-    for i in range(x.size):
-        position = x[i] * inverse - first
-        if 1.0 <= position < coefficients.shape[1] - 2.0:
-            node, slope = np.int64(position), 0.0
-            t = position - node
-            for row in range(1, -1, -1):
-                a, b = coefficients[row, node - 1], coefficients[row, node]
-                c, d = coefficients[row, node + 1], coefficients[row, node + 2]
-                linear, square, cube = (
-                    (c - a) / 2.0,
-                    (a + c) / 2.0 - b,
-                    (d - a) / 6.0 + (b - c) / 2.0,
-                )
-                out[row, i] += (a + 4.0 * b + c) / 6.0 + t * (linear + t * (square + t * cube))
-                slope = linear + t * (2.0 * square + 3.0 * t * cube)
-            out[2, i] += slope * inverse

@@ -1,9 +1,11 @@
 """Evaluates and integrates exp(p) for a piecewise cubic p, and inverts a tabled cdf."""
 
+import math
+
 import numpy as np
 
 from .compile import Floats, Ints, jit
-from .tiles import fast_exp
+from .elementary import fast_exp
 
 
 @jit
@@ -46,3 +48,27 @@ def inverse_guesses(
         last = rise / max(heights[high] * width, rise / 3) - 1.0
         share = t + t * (1.0 - t) * (first * (1.0 - t) - last * t)
         out[i] = min(knots[low] + width * share, knots[high])
+
+
+@jit
+def fill_cubics(places: Floats, logs: Floats, slopes: Floats, top: float, cubics: Floats) -> None:
+    """Hermite's cubics through the logs less `top`; the first and last rows are straight tails."""
+    for row in range(cubics.shape[0]):
+        i = max(row - 1, 0)
+        cubics[row, 0], cubics[row, 1], cubics[row, 4] = logs[i] - top, slopes[i], places[i]
+        if 0 < row < places.size:
+            width = places[row] - places[i]
+            secant = (logs[row] - logs[i]) / width
+            cubics[row, 2] = (3.0 * secant - 2.0 * slopes[i] - slopes[row]) / width
+            cubics[row, 3] = (slopes[i] + slopes[row] - 2.0 * secant) / width / width
+
+
+@jit
+def add_tails(tails: Floats, scale: float, x: Floats, out: Floats) -> None:
+    """Add two-piece t densities with 2 degrees of freedom: rows of start, left, right, share."""
+    for k in range(tails.shape[0]):
+        start, left, right = tails[k, 0], 1.0 / tails[k, 1], 1.0 / tails[k, 2]
+        height = scale * tails[k, 3] / (tails[k, 1] + tails[k, 2])
+        for i in range(x.size):
+            z = min(abs(x[i] - start) * (left if x[i] < start else right), 1e50)
+            out[i] += height / ((1.0 + z * z) * math.sqrt(1.0 + z * z))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .compile import Floats, Ints, frozen, inlined, jit
+from .elementary import fast_exp
 from .threads import chunks, run
-from .tiles import fast_exp
 
 BLOCK = 256
 #: Parts whose densities are held at once while a large mixture is summed.

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .compile import Floats, frozen, jit
+from .elementary import fast_exp
 from .mixtures import Parts, prepared
-from .tiles import fast_exp
 
 #: In squared sds: how far a part reaches. It is then under 2e-7 of its own peak.
 REACH = 31.0

@@ -21,9 +21,12 @@ def _alike(gaps: Floats, i: int) -> bool:
 @jit
 def mark_grid(gaps: Floats, votes: Floats, step: float, joined: Bools) -> None:
     """Mark each gap that is one `step`, or one step of a grid that may stretch as it goes."""
+    any_tied = False
+    for i in range(votes.size):
+        any_tied |= votes[i] > 1
     for i in range(gaps.size):
         joined[i] = gaps[i] < ALIKE * step
-        if joined[i] or not (_alike(gaps, i - 1) or _alike(gaps, i)):
+        if joined[i] or not any_tied or not (_alike(gaps, i - 1) or _alike(gaps, i)):
             continue
         alike = total = tied = 0.0
         for j in range(max(i - GRID_WINDOW, 0), min(i + GRID_WINDOW, gaps.size - 1)):

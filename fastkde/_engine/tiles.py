@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from .compile import Floats, Ints, frozen, jit
+from .elementary import fast_exp
 from .search import guide_to, searched
 from .threads import chunks, in_pieces, run
 
@@ -17,19 +18,6 @@ GAUSSIAN, CONE = -1, -2
 TILE = 256
 #: The most rows that are ordered by a k-d tree at once.
 TREE_ROWS = 1 << 19
-
-
-@jit
-def fast_exp(x: float) -> float:
-    """exp(x) within 1e-14 for x below 700, in operations that vectorise."""
-    x = x if x > -700.0 else -700.0
-    twos = np.rint(x * 1.4426950408889634)
-    r = x - twos * 0.6931471805599453
-    s = r * r
-    high = (1 / 720 + r / 5040) + s * ((1 / 40320 + r / 362880) + s * (1 / 3628800 + r / 39916800))
-    series = (1.0 + r) + s * ((0.5 + r * (1 / 6)) + s * ((1 / 24 + r * (1 / 120)) + s * high))
-    bits = np.float64(twos + 4503599627371519.0).view(np.int64)  # 2 ** 52 + 1023
-    return series * np.int64(bits << 52).view(np.float64)
 
 
 @jit

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._data.intake import as_matrix
 from .._data.options import check_choice
+from .._density.settings import is_auto
 from .._engine.compile import Floats, frozen
 from .._engine.row_scan import column_extremes
 from .._kde import KDE, kde_of
@@ -99,7 +100,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         rows = self._varying_columns(rows)
         self._shared: SharedDensities | None = None
         self.densities_: list[KDE | Gaussian | GaussianMixture]
-        if self.density == "kde" and isinstance(self.bandwidth, str) and self.bandwidth == "auto":
+        if self.density == "kde" and is_auto(self.bandwidth):
             self._shared = SharedDensities(rows, self.classes_.searchsorted(labels))
             models = self._shared.models
             self.densities_ = [kde_of(m if rows.shape[1] > 1 else m.marginal([0])) for m in models]

@@ -17,9 +17,10 @@ BANDWIDTH = ladder.BANDWIDTHS[RUNG]
 def one_rung(data, before, boundaries=(-np.inf, np.inf)):
     """The log of the local fit over a flat start, and the change that the rung adopts."""
     table, current = np.zeros((local_fit.TABLE_ROWS, NODES)), np.zeros((2, NODES))
-    rows, change = frozen(np.tile([1, 1, 0], (data.size, 1))), np.zeros((2, NODES))
-    local_fit.bin_rows(frozen(data), rows, 0.0, 1.0, BANDWIDTH, table)
-    limits, taps = np.array(boundaries, float), ladder._TAPS[RUNG]
+    ones, change = frozen(np.ones(data.size)), np.zeros((2, NODES))
+    for row in (local_fit.ROWS, local_fit.SQUARES):
+        local_fit.bin_rows(frozen(np.sort(data)), ones, 0.0, 1.0, table[row])
+    limits, taps = tuple(map(float, boundaries)), ladder._TAPS[RUNG]
     local_fit.compare(table, current, taps, BANDWIDTH, limits, np.log(before), ladder.EDGE_RULE)
     local_fit.adopt(table, ladder._WINDOWS[RUNG], ladder.MARGIN, 4.0, current, change)
     return table[local_fit.LOG], np.convolve(change[0], [1 / 6, 4 / 6, 1 / 6], "same")
