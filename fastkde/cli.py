@@ -51,7 +51,7 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
         from ._reading import files
     except ImportError as error:
         raise ValueError('the command needs an extra: pip install "fastkde-numba[cli]"') from error
-    from ._profile.groups import Keys
+    from ._data.groups import Keys
     from ._profile.selection import Selection
     from ._profile.table import profile_columns, profile_tally
     from ._profile.tallies import TableTally

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from .._data.groups import Keys
 from .._data.lazy import merge_tree
 from .._reading.files import Piece, Spelling, Table, read_blocks
-from .groups import Keys
 from .selection import Selection
 from .tallies import TableTally
 

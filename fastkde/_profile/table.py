@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from .._data.containers import Column, as_column, is_dask_array, is_lazy, table_columns
+from .._data.groups import Keys, check_group_count, in_order, rows_by_value
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
@@ -20,7 +21,6 @@ from .._reading.parsed import CLOCK, Parsed
 from .._types import ArrayLike, Name, Values
 from . import records, text
 from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
-from .groups import Keys, check_group_count, in_order, rows_by_value
 from .selection import Selection
 from .tallies import COLUMN_ERRORS, TableTally, reason_for
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar, cast
 
 from .._data.containers import Column, as_column
 from .._data.errors import MismatchedColumns, NotNumeric
+from .._data.groups import Keys, check_group_count, rows_by_value
 from .._data.sketch import Sketch, header_of
 from .._engine.compile import Floats
 from .._reading.parsed import READABLE_SHARE, Parsed
 from .._types import ArrayLike, Name
 from .column import count_infinite, observations
-from .groups import Keys, check_group_count, rows_by_value
 
 #: What one bad column may raise without stopping the rest.
 COLUMN_ERRORS = (ValueError, TypeError, ArithmeticError, IndexError)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..._engine.compile import Floats
+from ..fft_grid import fft_grid
 from ..grid import DEFAULT_SIZES
 from ..kernel_sum import VISIBLE, stretches
 from .density import JointDensity
-from .fft_grid import fft_grid
 
 #: Points per axis that are worth keeping even.
 MOST_EVEN = {2: 1024, 3: 160}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..._engine.compile import Floats
-from ..._engine.row_scan import bin_cubic
-from .sums import JointSum
+from .._engine.compile import Floats
+from .._engine.row_scan import bin_cubic
+from .joint.sums import JointSum
 
 #: Nodes of the lattice that a grid is binned on: 270 MB. A grid needing more is summed exactly.
 MOST_NODES = 1 << 25

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.containers import is_a, is_null
 from .._engine.compile import Ints
 from .._types import Name
+from .containers import is_a, is_null
 
 MOST_GROUPS = 100
 
