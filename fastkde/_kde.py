@@ -30,6 +30,7 @@ from ._types import (
     Data,
     Duration,
     FloatArray,
+    GridMethod,
     KernelName,
     Lazy,
     Limits,
@@ -459,7 +460,11 @@ class KDE(Versioned):
         return as_frame(model.draw_recorded(count, as_generator(rng)), model.space, self._columns)
 
     def grid(
-        self, size: PerAxis[Whole | None] = None, limits: Limits | None = None
+        self,
+        size: PerAxis[Whole | None] = None,
+        limits: Limits | None = None,
+        *,
+        method: GridMethod = "auto",
     ) -> tuple[ByColumns, FloatArray]:
         """The density on a grid, in up to three dimensions.
 
@@ -472,6 +477,10 @@ class KDE(Versioned):
             The number of points.
         limits : (low, high), or one per axis, optional
             The first and last point.
+        method : {"auto", "fft", "exact"}
+            How a kernel sum is put on the grid: by binning and the FFT, or within `rtol` at every
+            point. "auto" takes the fastest way that meets the error. An automatic estimate is no
+            plain sum, so it refuses "fft".
 
         Returns
         -------
@@ -481,7 +490,7 @@ class KDE(Versioned):
             The density; in two dimensions `y[i, j]` is at `x[0][i], x[1][j]`.
         """
         space = self._model.space
-        axes, heights = grid_of(self._model, size, limits)
+        axes, heights = grid_of(self._model, size, limits, method)
         outward = [units.outward(x) for units, x in zip(space.units, axes, strict=True)]
         return _by_axis(outward), cast(FloatArray, space.per_volume(heights))
 
@@ -652,6 +661,7 @@ def density(
     *,
     size: PerAxis[Whole | None] = None,
     limits: Limits | None = None,
+    method: GridMethod = "auto",
     bandwidth: Bandwidth = "auto",
     adjust: float = 1.0,
     kernel: KernelName = "gaussian",
@@ -674,7 +684,7 @@ def density(
     ----------
     data : array-like of shape (n,) or (n, d)
         As for `KDE`, with d up to 3.
-    size, limits
+    size, limits, method
         As for `KDE.grid`.
     bandwidth, adjust, kernel, weights, counts, bounds, transform, atoms, period
         As for `KDE`.
@@ -699,4 +709,4 @@ def density(
         bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
     )
     model = fit_model(data, options, weights, counts, nan_policy, workers, copy, lasting=False)
-    return kde_of(model).grid(size, limits)
+    return kde_of(model).grid(size, limits, method=method)

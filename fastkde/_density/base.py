@@ -3,12 +3,25 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from .._engine.cells import sorted_distinct
 from .._engine.compile import ABSENT, Floats
 from .._engine.locks import cached_property
+from .convolution import Convolution
+
+
+class PlainSum(Protocol):
+    """What a grid by FFT needs."""
+
+    @property
+    def convolution(self) -> Convolution: ...
+
+    @property
+    def lattice_budget(self) -> float:
+        """The most nodes at which the FFT is the quicker way to a grid."""
 
 
 class Density(ABC):
@@ -22,6 +35,11 @@ class Density(ABC):
     periodic = False
     #: An even spacing that is sure to resolve the curve, or 0 if none is known.
     safe_spacing = 0.0
+
+    @property
+    def plain_sum(self) -> PlainSum | None:
+        """The kernel sum of which this is at most a fold and a transform, if there is one."""
+        return None
 
     @abstractmethod
     def pdf(self, x: Floats) -> Floats: ...

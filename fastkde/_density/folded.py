@@ -7,7 +7,7 @@ import numpy as np
 
 from .._engine.compile import Floats, Ints
 from .axis import Axis
-from .base import Density
+from .base import Density, PlainSum
 from .kernel_sum import KernelSum
 from .mixture import FAINT
 
@@ -28,6 +28,10 @@ class Folded(Density):
         whole = max(low, base.support[0]), min(high, base.support[1])
         self.support = (low, high) if periodic else whole
         self._images = axis.images(min(base.radius, REACH * base.bandwidth))
+
+    @property
+    def plain_sum(self) -> PlainSum | None:
+        return self.base.plain_sum
 
     def _near_images(
         self, x: Floats, floor: Floats | float

@@ -21,13 +21,19 @@ MASS_TOLERANCE = 5e-4
 Snap = Callable[[Floats], Floats]
 
 
-def even_grid(
-    density: Density, size: int, limits: tuple[float, float], snap: Snap
-) -> tuple[Floats, Floats]:
+def evenly(limits: tuple[float, float], size: int) -> Floats:
+    """`np.linspace`, at a quarter of its fixed cost."""
     x = np.arange(size, dtype=np.float64)
     x *= (limits[1] - limits[0]) / max(size - 1, 1)
     x += limits[0]
     x[-1] = limits[1] if size > 1 else x[-1]
+    return x
+
+
+def _even_grid(
+    density: Density, size: int, limits: tuple[float, float], snap: Snap
+) -> tuple[Floats, Floats]:
+    x = evenly(limits, size)
     return x, density.rough_pdf(snap(x))
 
 
@@ -36,14 +42,14 @@ def default_grid(density: Density, snap: Snap) -> tuple[Floats, Floats]:
     limits = density.extent()
     if limits[1] - limits[0] < density.safe_spacing * (MOST_EVEN - 1):
         size = max(DEFAULT_SIZES[1], int((limits[1] - limits[0]) / density.safe_spacing) + 2)
-        x, y = even_grid(density, size, limits, snap)
+        x, y = _even_grid(density, size, limits, snap)
         if _holds_the_mass(x, y):
             return x, y
     inner = density.grid_points()
     knots = snap(np.concatenate([limits, inner[(inner > limits[0]) & (inner < limits[1])]]))
     knots = sorted_distinct(knots[np.isfinite(knots)])
     heights = density.rough_pdf(knots)
-    x, y = even_grid(density, DEFAULT_SIZES[1], limits, snap)
+    x, y = _even_grid(density, DEFAULT_SIZES[1], limits, snap)
     if _holds_the_mass(x, y) and abs(np.interp(knots, x, y, 0, 0) - heights).max() < 0.01 * y.max():
         return x, y
     return refine(density, knots, heights, snap)

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import Self
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -15,12 +16,15 @@ from .._engine.locks import cached_property
 from .._engine.running import ROUNDING, RunningSums
 from .._engine.tree import MomentTree
 from .base import Density
+from .convolution import Convolution
 from .kernels import Kernel
 
 #: Knots per bandwidth, at least: enough to show any peak that is not vanishingly shallow.
 KNOTS_PER_BANDWIDTH = 4
 #: In bandwidths: where a Gaussian has 3e-6 of its mass left, 1e-12, and none that a float holds.
 VISIBLE, FAINT, VANISHED = 4.5, 7.0, 40.0
+#: Nodes of a lattice that stays in a core's cache while rows are binned on it.
+FAST_LATTICE = 1 << 14
 
 
 def stretches(points: Floats, bandwidth: float, reach: float, per_bandwidth: float) -> Floats:
@@ -48,6 +52,30 @@ class KernelSum(Density):
 
     def __reduce__(self) -> tuple[object, ...]:
         return kernel_sum, (self.sample, self.kernel, self.bandwidth, self.rtol)
+
+    @property
+    def plain_sum(self) -> Self:
+        return self
+
+    @property
+    def convolution(self) -> Convolution:
+        data, log_bandwidth = self.sample, math.log(self.bandwidth)
+        return Convolution(
+            data.values[:, None],
+            data.weights,
+            data.total_weight,
+            np.array([data.low]),
+            np.array([data.high]),
+            np.array([[self.bandwidth]]),
+            self.kernel.radius,
+            lambda squares: self.kernel.log_height(np.sqrt(squares)) - log_bandwidth,
+            data.workers,
+        )
+
+    @property
+    def lattice_budget(self) -> float:
+        """Sums over the occupied cells are quicker for fewer rows, and for a compact kernel."""
+        return 0 if self.kernel.compact or self.sample.size < MANY else FAST_LATTICE
 
     @abstractmethod
     def _mean(self, x: Floats, order: int) -> Floats:

@@ -1,7 +1,8 @@
 """The model of one column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from . import grid
 from .axis import UNBOUNDED, Axis
 from .base import Density
 from .discrete import Discrete
-from .model import Model
+from .fft_grid import by_method, fft_grid
+from .model import Model, require_sum_for
 from .peaks import find_peaks
 from .quantiles import ppf
 from .recorded import Recorded
@@ -152,15 +154,21 @@ class LineModel(Model):
     def _snap(self, x: Floats) -> Floats:
         return x if self.units is PLAIN else self.units.inward(self.units.outward(x), "x")
 
-    def default_grid(self) -> tuple[list[Floats], Floats]:
+    def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]:
         x, y = grid.default_grid(self.density, self._snap)
-        return [x], y
+        return [x], y if method == "auto" else self.on_grid([x], method)
 
-    def even_grid(
-        self, sizes: Sequence[int], limits: Sequence[Interval]
-    ) -> tuple[list[Floats], Floats]:
-        x, y = grid.even_grid(self.density, sizes[0], limits[0], self._snap)
-        return [x], y
+    def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats:
+        x, base = self._snap(axes[0]), self.density.plain_sum
+        summed = partial(self.density.pdf if method == "exact" else self.density.rough_pdf, x)
+        if base is None:
+            require_sum_for(method)
+            return summed()
+
+        def binned(most_nodes: float) -> Floats:
+            return fft_grid(base.convolution, self.axes, [x], most_nodes)
+
+        return by_method(method, binned, base.lattice_budget, summed)
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
         places, heights, prominences = find_peaks(self.density, self.fit.rows)

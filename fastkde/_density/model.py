@@ -1,7 +1,6 @@
 """A fitted density with its choices, in one dimension or several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +10,15 @@ from .._types import Value
 from .axis import Axis
 from .kernels import Kernel
 from .results import Atom
+
+
+def require_sum_for(method: str) -> None:
+    """For a model that is no plain kernel sum."""
+    if method == "fft":
+        raise ValueError(
+            'method="fft" needs a plain kernel sum, which an automatic or adaptive estimate, '
+            "or one with atoms, is not; pass a number or a selector as bandwidth"
+        )
 
 
 class Model(ABC):
@@ -68,12 +76,10 @@ class Model(ABC):
         """An interval that holds all but a negligible part of the mass."""
 
     @abstractmethod
-    def default_grid(self) -> tuple[list[Floats], Floats]: ...
+    def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]: ...
 
     @abstractmethod
-    def even_grid(
-        self, sizes: Sequence[int], limits: Sequence[Interval]
-    ) -> tuple[list[Floats], Floats]: ...
+    def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats: ...
 
     @abstractmethod
     def peaks(self) -> tuple[Floats, Floats, Floats]:

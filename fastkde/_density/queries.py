@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from .._data.containers import is_lazy
 from .._data.lazy import map_lazily
-from .._data.options import as_count
+from .._data.options import as_count, check_choice
 from .._data.source import Map
 from .._engine.compile import Floats
 from .._engine.threads import in_pieces
-from .._types import Lazy
-from .grid import DEFAULT_SIZES, MOST_POINTS
+from .._types import GridMethod, Lazy
+from .grid import DEFAULT_SIZES, MOST_POINTS, evenly
 from .line_model import LineModel
 from .model import Model, TableModel
 from .results import shaped
@@ -85,8 +85,9 @@ def gradient_at(model: TableModel, x: object) -> object:
     return _at(model, x, gradient, 0.0, (len(model.axes),))
 
 
-def grid_of(model: Model, size: object, limits: object) -> tuple[list[Floats], Floats]:
+def grid_of(model: Model, size: object, limits: object, method: str) -> tuple[list[Floats], Floats]:
     """The internal points along each axis, and the internal density."""
+    check_choice(method, "method", get_args(GridMethod))
     space = model.space
     if space.dimensions not in DEFAULT_SIZES:
         raise ValueError(
@@ -94,7 +95,7 @@ def grid_of(model: Model, size: object, limits: object) -> tuple[list[Floats], F
             "take a marginal first, or call pdf at points of your own"
         )
     if size is None and limits is None:
-        return model.default_grid()
+        return model.default_grid(method)
     sizes = [
         DEFAULT_SIZES[space.dimensions] if given is None else as_count(given, "size", 1)
         for given in space.per_axis(size, "size", None)
@@ -108,4 +109,5 @@ def grid_of(model: Model, size: object, limits: object) -> tuple[list[Floats], F
     for axis, pair in enumerate(space.per_axis(limits, "limits", None, pairs=True)):
         if pair is not None:
             ends[axis] = as_interval(space.units[axis], pair, "limits", ends[axis], finite=True)
-    return model.even_grid(sizes, ends)
+    axes = list(map(evenly, ends, sizes))
+    return axes, model.on_grid(axes, method)

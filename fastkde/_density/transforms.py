@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from .._engine.compile import Bools, Floats
-from .base import Density
+from .base import Density, PlainSum
 
 Real = Floats | float
 
@@ -185,6 +185,10 @@ class Transformed(Density):
         low, high = (bounds[i] if base.support[i] == image[i] else ends[i] for i in (0, 1))
         self.support = float(min(max(low, first), last)), float(min(max(high, first), last))
         self.safe_spacing = base.spacing_under(self._back)
+
+    @property
+    def plain_sum(self) -> PlainSum | None:
+        return self.base.plain_sum
 
     def _split(self, x: Floats) -> tuple[Bools | slice, Floats, Floats]:
         """Which points may have mass; those points; and their transforms."""

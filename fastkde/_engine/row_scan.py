@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .compile import Floats, Ints, frozen, jit
+from .cells import BLOCK
+from .compile import Floats, Ints, aligned_zeros, frozen, jit
 from .octaves import MAGNITUDE_BITS, as_floats
 from .threads import chunks, run, stream
 from .vectors import add_cubic
@@ -116,6 +117,38 @@ def _bin_cubic(
                     )
 
 
+@jit
+def _bin_line(
+    values: Floats,
+    weights: Floats,
+    origin: float,
+    inverse: float,
+    table: Floats,
+    starts: Ints,
+    offsets: Floats,
+) -> None:
+    """Each node has its own four shares, so that no two additions overlap. The last is spare."""
+    spare = table.size // 4 - 1.0
+    for block in range(0, values.size, starts.size):
+        rows, heavy = values[block : block + starts.size], weights[block:]
+        for j in range(rows.size):  # apart from the scattered additions, this vectorises
+            place = (rows[j] - origin) * inverse
+            place = place if (place >= 1.0) & (place < spare - 2.0) else spare
+            starts[j], offsets[j] = 4 * np.int32(place), place - np.floor(place)
+        for j in range(0 if weights.size else rows.size):
+            add_cubic(table, starts[j], 1.0, offsets[j])
+        for j in range(rows.size if weights.size else 0):
+            add_cubic(table, starts[j], heavy[j], offsets[j])
+
+
+def _binned_line(values: Floats, weights: Floats, origin: float, step: float, size: int) -> Floats:
+    shares, table = aligned_zeros(4 * size + 4), np.zeros(size)
+    _bin_line(values, weights, origin, 1 / step, shares, np.empty(BLOCK, np.int32), np.empty(BLOCK))
+    for k in range(4):
+        table[k : size - 3 + k] += shares[4 + k : -12 : 4]
+    return table
+
+
 def bin_cubic(
     rows: Floats,
     weights: Floats,
@@ -124,12 +157,15 @@ def bin_cubic(
     shape: tuple[int, ...],
     workers: int | None,
 ) -> Floats:
-    """Share rows of two or three columns among nodes, keeping three moments along each axis.
+    """Share rows of up to three columns among nodes, keeping three moments along each axis.
 
     Node 0 is at `origin`. Rows within a step of the border, or beyond it, are left out.
     """
 
     def bin_chunk(part: slice) -> Floats:
+        if len(shape) == 1:
+            line = frozen(rows[part, 0]), frozen(weights[part])
+            return _binned_line(*line, float(origin[0]), float(steps[0]), shape[0])
         table = np.zeros(math.prod(shape))
         _bin_cubic(frozen(rows[part]), frozen(weights[part]), origin, 1 / steps, shape, table)
         return table

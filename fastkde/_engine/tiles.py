@@ -1,23 +1,52 @@
 """Kernel sums in any dimension: vectorised tiles of rows, skipping those too far to matter.
 
-Rows are in bandwidths. A kernel is a code: GAUSSIAN, CONE, or the power p of (1 - r ** 2) ** p.
+Rows are in bandwidths. A kernel is a code: GAUSSIAN, CONE, COSINE (which has no gradient), or the
+power p of (1 - r ** 2) ** p.
 """
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .compile import Floats, Ints, frozen, jit
-from .elementary import fast_exp
+from .elementary import fast_arcsine, fast_exp, quarter_sine
+from .products import Panels, panels_of, product_log_sums, rounding_error
 from .search import guide_to, searched
 from .threads import chunks, in_pieces, run
 
-GAUSSIAN, CONE = -1, -2
+GAUSSIAN, CONE, COSINE = -1, -2, -3
 #: Rows in a tile, at most.
 TILE = 256
 #: The most rows that are ordered by a k-d tree at once.
 TREE_ROWS = 1 << 19
+#: From this many dimensions, and this many pairs, Gaussian sums are quicker as matrix products.
+PRODUCT_DIMENSIONS, PRODUCT_PAIRS = 4, 1 << 20
+
+
+class Warp(NamedTuple):
+    """Changes each squared distance before the kernel sees it.
+
+    With a `sphere` of this radius, chords become arcs. With `root`, the square becomes twice the
+    distance, which turns the Gaussian kernel into the exponential.
+    """
+
+    sphere: float = 0.0
+    root: bool = False
+
+
+STRAIGHT = Warp()
+
+
+@jit
+def _warp(squares: Floats, size: int, warp: Warp) -> None:
+    inverse = 0.5 / warp.sphere if warp.sphere else 0.0
+    for j in range(size if warp.sphere else 0):
+        arc = 2.0 * warp.sphere * fast_arcsine(min(math.sqrt(squares[j]) * inverse, 1.0))
+        squares[j] = arc * arc
+    for j in range(size if warp.root else 0):
+        squares[j] = 2.0 * math.sqrt(squares[j])
 
 
 @jit
@@ -39,6 +68,7 @@ def _sums(
     boxes: Floats,
     kernel: int,
     limit: float,
+    warp: Warp,
     queries: Floats,
     gaps: Floats,
     terms: Floats,
@@ -57,6 +87,7 @@ def _sums(
             at = query[axis]
             for tile in range(tiles):
                 gaps[tile] += max(boxes[0, axis, tile] - at, at - boxes[1, axis, tile], 0.0) ** 2
+        _warp(gaps, tiles, warp)
         for tile in range(tiles):
             nearest = tile if gaps[tile] < gaps[nearest] else nearest
         # Gaussian terms are relative to a row at squared distance `base`, so none underflows.
@@ -67,6 +98,7 @@ def _sums(
                 continue
             first, size, part = np.uint64(starts[tile]), starts[tile + 1] - starts[tile], 0.0
             squared_distances(columns, starts[tile], size, query, terms)
+            _warp(terms, size, warp)
             if kernel == GAUSSIAN:
                 if gaps[tile] < base - 200.0:
                     closest = base
@@ -78,6 +110,10 @@ def _sums(
                 for j in range(size):
                     terms[j] = weights[first + np.uint64(j)] * fast_exp(0.5 * (base - terms[j]))
                     part += terms[j]
+            elif kernel == COSINE:
+                for j in range(size):
+                    depth = max(1.0 - math.sqrt(terms[j] / limit), 0.0)
+                    part += weights[first + np.uint64(j)] * quarter_sine(depth)
             else:
                 for j in range(size):  # afterwards `terms` holds minus twice the slope in r ** 2
                     depth, weight = 1.0 - terms[j] / limit, weights[first + np.uint64(j)]
@@ -141,30 +177,58 @@ class Tiles:
             for extreme in (np.minimum, np.maximum)
         )
         self._starts, self._boxes, self._workers = starts, frozen(np.array(list(ends))), workers
-        self._total = float(self._weights.sum())
+        self._total, self._order = float(self._weights.sum()), order
+        self._panels: dict[type, Panels] = {}
 
     def log_sums(
-        self, queries: Floats, kernel: int, radius: float, rtol: float, gradients: bool = False
+        self, queries: Floats, kernel: int, radius: float, rtol: float, warp: Warp = STRAIGHT
     ) -> Floats:
-        """Rows of the log sum of kernels of height 1, then of its gradient if asked for."""
+        """The log of the sum of kernels of height 1, at each query."""
+        (width, size), logs = self._columns.shape, np.empty(len(queries))
+        left: Ints = np.arange(len(queries))
+        plain = kernel == GAUSSIAN and warp == STRAIGHT
+        if plain and width >= PRODUCT_DIMENSIONS and size * len(queries) >= PRODUCT_PAIRS:
+            queries = queries.clip(-1e150, 1e150)
+            own = len(queries) == size and np.array_equal(queries[self._order].T, self._columns)
+            left = self._order if own else _neighbours_together(queries)
+            usual = 2 * self._columns[:, : self._starts[1]].var(axis=1).sum()
+            for dtype in (np.float32, np.float64):
+                if left.size and rounding_error(usual + 4, width, dtype) < rtol / 2:
+                    logs[left], errors = self._by_products(queries[left], rtol, dtype)
+                    left = left[~(errors <= rtol / 2)]
+        if left.size:
+            logs[left] = self._directly(queries[left], kernel, radius, rtol, warp, 1)[:, 0]
+        return logs
+
+    def log_sums_and_gradients(
+        self, queries: Floats, kernel: int, radius: float, rtol: float
+    ) -> Floats:
+        """Rows of that log, then of its gradient."""
+        return self._directly(queries, kernel, radius, rtol, STRAIGHT, 1 + len(self._columns))
+
+    def _by_products(self, queries: Floats, rtol: float, dtype: type) -> tuple[Floats, Floats]:
+        if dtype not in self._panels:
+            self._panels[dtype] = panels_of(self._columns, self._weights, self._starts, dtype)
+        heaviest = self._weights.max()
+        limit = math.log(self._total / heaviest / rtol * 2)
+        logs, errors = product_log_sums(self._panels[dtype], frozen(queries), limit, self._workers)
+        return logs + math.log(heaviest), errors
+
+    def _directly(
+        self, queries: Floats, kernel: int, radius: float, rtol: float, warp: Warp, results: int
+    ) -> Floats:
         width, size = self._columns.shape
         limit = math.log(self._total / rtol * 2) if kernel == GAUSSIAN else radius**2
-        queries, out = (
-            frozen(np.clip(queries, -1e150, 1e150)),
-            np.zeros((len(queries), 1 + width * gradients)),
-        )
+        queries, out = frozen(np.clip(queries, -1e150, 1e150)), np.zeros((len(queries), results))
         data = frozen(self._columns), frozen(self._weights), self._starts, frozen(self._boxes)
 
         def sum_chunk(part: slice) -> None:
             scratch = np.empty(self._starts.size - 1), np.empty(TILE)
-            _sums(*data, kernel, limit, queries[part], *scratch, out[part])
+            _sums(*data, kernel, limit, warp, queries[part], *scratch, out[part])
 
         cost = size * (width + 6)  # of one query, in sixths of a nanosecond
-        run(
-            sum_chunk,
-            chunks(len(queries), 1 + (1 << 21) // cost, 2 + (1 << 28) // cost),
-            self._workers,
-        )
+        parts = chunks(len(queries), 1 + (1 << 21) // cost, 2 + (1 << 28) // cost)
+        run(sum_chunk, parts, self._workers)
         return out
 
 

@@ -1,11 +1,12 @@
 """Grids in two and three dimensions."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from ..._engine.compile import Floats
-from ..fft_grid import fft_grid
+from ..fft_grid import by_method, fft_grid
 from ..grid import DEFAULT_SIZES
 from ..kernel_sum import VISIBLE, stretches
 from .density import JointDensity
@@ -14,6 +15,9 @@ from .density import JointDensity
 MOST_EVEN = {2: 1024, 3: 160}
 #: A default grid is kept well below the limit on any grid.
 MOST_DEFAULT_POINTS = 30_000_000
+#: A node of an FFT costs as much as this many pairs of an exact sum. Exact sums of a compact kernel
+#: skip most pairs, and its FFT may be repeated.
+PAIRS_PER_NODE, COMPACT_PAIRS_PER_NODE = 30, 3000
 
 
 def _transformed_extent(density: JointDensity, i: int) -> tuple[float, float]:
@@ -41,39 +45,16 @@ def _exact(density: JointDensity, axes: list[Floats]) -> Floats:
     return values.reshape(shape)
 
 
-def even_grid(density: JointDensity, axes: list[Floats]) -> Floats:
-    # A transform's slope would magnify the error of binning, so only plain axes are binned.
-    plain = all(axis.transform is None for axis in density.axes)
-    values = fft_grid(density.base, axes) if plain and not density.folded else None
-    if values is None and plain and density.folded:
-        values = _binned_images(density, axes)
-    return _exact(density, axes) if values is None else values
+def on_grid(density: JointDensity, axes: list[Floats], method: str) -> Floats:
+    pairs = density.base.data.size * math.prod(axis.size for axis in axes)
+    binned = partial(fft_grid, density.base.convolution, density.axes, axes)
+    pairs_per_node = COMPACT_PAIRS_PER_NODE if density.base.kernel.compact else PAIRS_PER_NODE
+    return by_method(method, binned, pairs / pairs_per_node, partial(_exact, density, axes))
 
 
-def _binned_images(density: JointDensity, axes: list[Floats]) -> Floats | None:
-    boundaries = [axis.boundaries for axis in density.axes]
-    if any(x[0] < low or x[-1] > high for x, (low, high) in zip(axes, boundaries, strict=True)):
-        return None
-    base, total = density.base, fft_grid(density.base, axes)
-    for image in density.other_images():
-        moved = [
-            (pivot + sign * (x - anchor))[:: int(sign)]
-            for x, (sign, pivot, anchor) in zip(axes, image.T, strict=True)
-        ]
-        nearest = [np.clip(low, x[0], x[-1]) for x, low in zip(moved, base.data.lows, strict=True)]
-        if total is not None and base.log_ceiling(np.array([nearest]))[0] > base.log_height - 12:
-            values = fft_grid(base, moved)
-            total = (
-                None
-                if values is None
-                else total + np.flip(values, tuple((image[0] < 0).nonzero()[0]))
-            )
-    return total
-
-
-def default_grid(density: JointDensity) -> tuple[list[Floats], Floats]:
+def default_axes(density: JointDensity) -> list[Floats]:
     """Even axes if they resolve the kernel; otherwise even stretches round the rows."""
-    base, dimensions, axes, even = density.base, len(density.axes), [], True
+    base, dimensions, axes = density.base, len(density.axes), []
     # The trapezoid rule is exact to 1e-8 for a Gaussian sampled once per sd; kinks need far more.
     spacings = base.details / (
         1 if not base.kernel.compact else 12 if base.kernel.name == "uniform" else 4
@@ -87,9 +68,9 @@ def default_grid(density: JointDensity) -> tuple[list[Floats], Floats]:
                 low, high, max(DEFAULT_SIZES[dimensions], int((high - low) / spacing) + 2)
             )
         else:
-            t, even = _where_the_rows_are(density, i, spacing, (low, high)), False
+            t = _where_the_rows_are(density, i, spacing, (low, high))
         axes.append(np.unique(axis.inverse(t)))
-    return axes, even_grid(density, axes) if even else _exact(density, _checked(axes))
+    return _checked(axes)
 
 
 def _where_the_rows_are(

@@ -1,7 +1,6 @@
 """The model of several columns."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -50,14 +49,12 @@ class JointModel(TableModel):
     def extent(self, axis: int) -> Interval:
         return grid.extent(self.density, axis)
 
-    def default_grid(self) -> tuple[list[Floats], Floats]:
-        return grid.default_grid(self.density)
+    def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]:
+        axes = grid.default_axes(self.density)
+        return axes, self.on_grid(axes, method)
 
-    def even_grid(
-        self, sizes: Sequence[int], limits: Sequence[Interval]
-    ) -> tuple[list[Floats], Floats]:
-        axes: list[Floats] = [np.linspace(*ends, n) for ends, n in zip(limits, sizes, strict=True)]
-        return axes, grid.even_grid(self.density, axes)
+    def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats:
+        return grid.on_grid(self.density, axes, method)
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
         return find_peaks(self)

@@ -8,9 +8,11 @@ from scipy import special
 from ..._data.matrix import Matrix
 from ..._engine import tiles
 from ..._engine.compile import Floats
+from ..._engine.gridding import gridded_sums
 from ..._engine.locks import cached_property
 from ..._engine.plane import expanded_sums
 from ..._engine.row_scan import whitened
+from ..convolution import Convolution
 from ..kernels import Kernel
 
 
@@ -27,6 +29,12 @@ class JointSum:
         self._code, self.radius, log_volume = radial(kernel, data.dimensions)
         self.log_height = -log_volume - np.log(np.diag(self.factor)).sum()
         self._centre = np.median(data.rows[:: 1 + data.size // 99], axis=0)
+
+    @property
+    def convolution(self) -> Convolution:
+        data = self.data
+        rows = data.rows, data.weights, data.total_weight, data.lows, data.highs
+        return Convolution(*rows, self.factor, self.radius, self.log_kernel, data.workers)
 
     def whiten(self, x: Floats) -> Floats:
         return whitened(x, self._centre, self._whitener, self.data.workers)
@@ -56,15 +64,18 @@ class JointSum:
                 data.workers,
             ):
                 logs[rows], left[rows] = np.log(np.maximum(sums, 1e-300)), False
+        if data.dimensions == 3 and not self.kernel.compact:
+            rows, sums = gridded_sums(self._rows, data.weights, queries, self.rtol, data.workers)
+            logs[rows], left[rows] = np.log(sums), False
         if left.any():
-            logs[left] = self._tiles.log_sums(queries[left], self._code, self.radius, self.rtol)[
-                :, 0
-            ]
+            logs[left] = self._tiles.log_sums(queries[left], self._code, self.radius, self.rtol)
         return logs + self.log_height - math.log(data.total_weight)
 
     def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """The log density and its gradient."""
-        found = self._tiles.log_sums(self.whiten(x), self._code, self.radius, self.rtol / 10, True)
+        found = self._tiles.log_sums_and_gradients(
+            self.whiten(x), self._code, self.radius, self.rtol / 10
+        )
         logs = found[:, 0] + self.log_height - math.log(self.data.total_weight)
         return logs, found[:, 1:] @ self._whitener.T
 

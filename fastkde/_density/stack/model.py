@@ -1,6 +1,5 @@
 """The automatic model of several columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..._engine.threads import in_pieces
 from ..joint.cdf import cdf_of_draws
 from ..joint.peaks import find_peaks, levels_holding
 from ..kernels import GAUSSIAN
-from ..model import Model, TableModel
+from ..model import Model, TableModel, require_sum_for
 from . import grid
 from .columns import Levels, Numeric
 from .density import Stack
@@ -120,15 +119,14 @@ class StackModel(TableModel):
         self._require_order("a grid")
         return grid.extent(self.stack, axis, self._draws[:, axis])
 
-    def default_grid(self) -> tuple[list[Floats], Floats]:
+    def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]:
         self._require_order("a grid")
+        require_sum_for(method)
         return grid.default_grid(self.stack, self._draws)
 
-    def even_grid(
-        self, sizes: Sequence[int], limits: Sequence[Interval]
-    ) -> tuple[list[Floats], Floats]:
-        axes: list[Floats] = [np.linspace(*ends, n) for ends, n in zip(limits, sizes, strict=True)]
-        return axes, self.stack.on_grid(axes)
+    def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats:
+        require_sum_for(method)
+        return self.stack.on_grid(axes)
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
         self._require_order("peaks")
