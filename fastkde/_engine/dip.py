@@ -14,6 +14,7 @@ from .compile import ABSENT, Floats, Ints, jit
 BLOCK = 32
 #: Below this many values, a coarse hull saves less than it costs.
 FEWEST_TO_PRUNE = 8 * BLOCK
+NO_LIMITS = np.empty((0, 4))
 
 
 @jit
@@ -109,14 +110,29 @@ def _widest_vertex(
 
 
 @jit
+def _record(hull: Ints, first: int, stop: int, side: float, most: float, limits: Floats) -> None:
+    """Note that no point between two vertices is over `most` ranks to one `side` of their chord.
+
+    The first row of `limits` counts the others.
+    """
+    for vertex in range(first, stop if limits.size else 0):
+        limits[0, 0] += 1
+        row = limits[min(np.int64(limits[0, 0]), limits.shape[0] - 1)]
+        row[0], row[1], row[2], row[3] = hull[vertex], hull[vertex + 1], side, most
+
+
+@jit
 def dip_gap(
-    x: Floats, ranks: Floats, lower: Ints, upper: Ints, coarse: Ints
+    x: Floats, ranks: Floats, lower: Ints, upper: Ints, coarse: Ints, limits: Floats
 ) -> tuple[float, int, int]:
+    """If there is room, `limits` records the lines on which the result rests; see `_record`."""
     low, high, gap = 0, x.size - 1, 1.0
     below, above = np.float64(1.0), np.float64(-1.0)
     while x[high] > x[low]:
         lowers = _hull(x, ranks, low, high, below, lower, coarse)
         uppers = _hull(x, ranks, low, high, above, upper, coarse)
+        _record(lower, 0, lowers - 1, above, 0.0, limits)
+        _record(upper, 0, uppers - 1, below, 0.0, limits)
         from_lower, left, facing = _widest_vertex(x, ranks, lower, lowers, upper, uppers, below)
         from_upper, right, faced = _widest_vertex(x, ranks, upper, uppers, lower, lowers, above)
         if max(from_lower, from_upper) < gap * (1 - 1e-12):
@@ -130,18 +146,22 @@ def dip_gap(
             gap = _largest_gap(x, ranks, lower[vertex], lower[vertex + 1], below, gap)
         for vertex in range(right, uppers - 1):
             gap = _largest_gap(x, ranks, upper[vertex], upper[vertex + 1], above, gap)
+        _record(lower, 0, left, below, gap - 1, limits)
+        _record(upper, right, uppers - 1, above, gap - 1, limits)
         if lower[left] == low and upper[right] == high:
             break
         low, high = lower[left], upper[right]
     return gap, low, high
 
 
-def dip(values: Floats, ranks: Floats = ABSENT) -> tuple[float, float, float]:
+def dip(
+    values: Floats, ranks: Floats = ABSENT, limits: Floats = NO_LIMITS
+) -> tuple[float, float, float]:
     """The dip of sorted values, and the two ends of the modal interval."""
     # Hulls are short, and memory that is never written costs nothing.
     lower, upper = np.empty(values.size + 1, np.int64), np.empty(values.size + 1, np.int64)
     gap, low, high = dip_gap(
-        values, ranks, lower, upper, np.empty(values.size // BLOCK + 3, np.int64)
+        values, ranks, lower, upper, np.empty(values.size // BLOCK + 3, np.int64), limits
     )
     size = float(ranks[-1]) + 1 if ranks.size else values.size
     return gap / (2 * size), float(values[low]), float(values[high])

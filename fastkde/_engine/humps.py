@@ -53,7 +53,10 @@ def second_mode_signs(counts: Floats, taps: Floats, work: Floats, hulls: Ints, o
         _hump_masses(curve, ones, humps)
         for i in range(size):
             heaviest, second = max(heaviest, humps[i]), max(second, min(heaviest, humps[i]))
-        out[0, row], out[1, row] = second, dip_gap(places, ranks, hulls[0], hulls[1], hulls[2])[0]
+        out[0, row], out[1, row] = (
+            second,
+            dip_gap(places, ranks, hulls[0], hulls[1], hulls[2], out[:0])[0],
+        )
 
 
 def hump_masses(y: Floats, widths: Floats) -> Floats:

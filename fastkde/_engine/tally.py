@@ -20,7 +20,7 @@ DEPTH = 2.0**20
 
 
 @inlined
-def _stretched(offset: float) -> float:
+def stretched(offset: float) -> float:
     """About log2(1 + |offset|), with its sign: a float's bits rise as its logarithm does."""
     bits = np.float64(1.0 + abs(offset)).view(np.int64) - 0x3FF0000000000000
     return math.copysign(bits * 2.0**-52, offset)
@@ -40,14 +40,14 @@ def _tally(
     cells, inverse, graded = table.size // width - SPARE, depth / (high - low), depth > 1
     first, span = (low - centre) * inverse, depth
     if graded:
-        first, span = _stretched(first), _stretched((high - centre) * inverse) - _stretched(first)
+        first, span = stretched(first), stretched((high - centre) * inverse) - stretched(first)
     scale, last = cells / span, cells - 1.0
     for block in range(0, values.size, starts.size):
         rows, heavy = values[block : block + starts.size], weights[block:]
         for j in range(rows.size):  # apart from the scattered additions, this vectorises
             inside = (low <= rows[j]) & (rows[j] <= high)
             positions[j] = offset = (rows[j] - centre) * inverse if inside else 0.0
-            place = ((_stretched(offset) if graded else offset) - first) * scale
+            place = ((stretched(offset) if graded else offset) - first) * scale
             cell = np.int32(place if place < last else last) if place > 0.0 else 0
             starts[j] = (cell if inside else cells + (j & SPARE - 1)) * width
         for j in range(0 if weights.size else rows.size):

@@ -10,7 +10,9 @@ import numpy as np
 from .._data.intake import as_source
 from .._data.options import check_choice
 from .._data.source import Source, Steps
+from .._engine.compile import ABSENT
 from .._engine.dip import dip
+from .._engine.dip_cells import dip_by_cells
 from .._types import Counts, Data, NanPolicy, Ties, Value
 from .null_table import uniform_pvalue
 from .spread import spread_steps
@@ -50,7 +52,7 @@ def dip_test(
     """Test whether a sample has one mode (Hartigan and Hartigan, 1985).
 
     The dip is the distance from the empirical distribution to the nearest unimodal one.
-    It costs one sort.
+    It costs less than a sort.
 
     Parameters
     ----------
@@ -90,19 +92,23 @@ def require_testable(sample: Source) -> None:
 
 def dip_of(source: Source, ties: Ties) -> DipResult:
     require_testable(source)
-    steps, size = source.steps(), float(source.count)
-    if ties == "spread" and _has_ties(steps) and not source.recording.plain:
+    size, points = float(source.count), source.points
+    found = dip_by_cells(points.values, source.extent, source.workers) if points is source else None
+    steps = source.steps() if found is None else Steps(found[1], ABSENT)
+    if ties == "spread" and _has_ties(steps, source.count) and not source.recording.plain:
         steps, size = spread_steps(source.recording), source.recording.effective_size
-    statistic, low, high = dip(*steps)
+        found = None
+    statistic, low, high = dip(*steps) if found is None else found[0]
     outward = source.units.outward
     interval = outward(max(low, source.low)), outward(min(high, source.high))
     return DipResult(statistic, uniform_pvalue(statistic, max(size, FEWEST_ROWS)), interval)
 
 
-def _has_ties(steps: Steps) -> bool:
+def _has_ties(steps: Steps, size: int) -> bool:
     """A quick look that spares continuous data their summary. Noisy copies count as ties."""
     if steps.ranks.size:
         return True
-    stride = max(1, int(HARMLESS_TIE * math.sqrt(steps.values.size)))
+    stride = max(1, int(HARMLESS_TIE * math.sqrt(size)))
     gaps = np.diff(steps.values[::stride])
-    return bool(gaps.min() == 0 or np.count_nonzero(gaps < gaps.mean() / 100) > gaps.size / 8)
+    usual = gaps.mean() * steps.values.size / size  # the steps may be those of only some cells
+    return bool(gaps.min() == 0 or np.count_nonzero(gaps < usual / 100) > gaps.size / 8)

@@ -4,6 +4,9 @@ import pytest
 from scipy import stats
 
 from fastkde import dip_test
+from fastkde._engine import dip_cells
+from fastkde._engine.compile import frozen
+from fastkde._engine.dip import dip
 from fastkde._modality.null_table import uniform_pvalue
 from tests import naive
 from tests.datasets import COLUMNS, REFERENCE, load
@@ -70,3 +73,18 @@ def test_pvalues_are_continuous_in_n():
 def test_untestable_data_is_refused(data, message):
     with pytest.raises(ValueError, match=message):
         dip_test(data)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_dip_by_cells_is_that_of_the_sorted_rows(seed, monkeypatch):
+    monkeypatch.setattr(dip_cells, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(dip_cells, "CELL_SHARE", 1.5)
+    monkeypatch.setattr(dip_cells, "MOST_SHARE", 1.0)
+    monkeypatch.setattr(dip_cells, "MOST_READINGS", 30)
+    rng = np.random.default_rng(seed)
+    data = rng.normal(size=60_000) if seed % 2 else rng.random(60_000)
+    data += (seed % 5) / 2 * (rng.random(data.size) < 0.3)
+    data[: seed % 3 * 20] = data[0]
+    found, read = dip_cells.dip_by_cells(frozen(data), (data.min(), data.max()), None)
+    assert found == pytest.approx(dip(frozen(np.sort(data))), rel=1e-12)
+    assert read.size < data.size
