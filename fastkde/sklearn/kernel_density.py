@@ -6,7 +6,6 @@ import math
 from typing import Self, cast
 
 import numpy as np
-from scipy import integrate
 from sklearn import neighbors
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
@@ -16,7 +15,8 @@ from .._bandwidth.select import SELECTORS
 from .._data.containers import MOST_COLUMNS
 from .._density.joint.sums import radial
 from .._density.kernels import KERNELS
-from .._engine.compile import Floats
+from .._density.radial import RadialSum, log_volume
+from .._engine.compile import ABSENT, Floats
 from .._engine.locks import cached_property
 from .._kde import KDE
 from .._types import ArrayLike, KernelName, Selector, Values
@@ -38,7 +38,7 @@ class KernelDensity(neighbors.KernelDensity):
     """scikit-learn's class, with its parameters and their meanings.
 
     `bandwidth` may also be "sj", "isj", "lscv", "loo" or "kfold". Other metrics than the
-    Euclidean, and the exponential and cosine kernels, run on scikit-learn's own tree.
+    Euclidean and the haversine run on scikit-learn's own tree.
 
     Parameters
     ----------
@@ -86,25 +86,22 @@ class KernelDensity(neighbors.KernelDensity):
                 sample_weight, rows, dtype=np.float64, ensure_non_negative=True, copy=True
             )
         self._rows, self._weights = rows, sample_weight
-        self._kde: KDE | None = None
+        self._kde: KDE | RadialSum | None = None
         self.__dict__.pop("_original", None)
         self.bandwidth_ = self._chosen_bandwidth()
-        if (
-            self.kernel in OUR_KERNELS
-            and self.metric in ("euclidean", "l2")
-            and rows.shape[1] <= MOST_COLUMNS
-        ):
+        flat = self.metric in ("euclidean", "l2") and rows.shape[1] <= MOST_COLUMNS
+        if flat or (self.metric == "haversine" and rows.shape[1] == 2):
             self._kde = self._with_radius(1 - EDGE * (self.kernel == "tophat"))
         else:
             _ = self._original  # so that a bad metric is refused now
         return self
 
-    def _with_radius(self, factor: float) -> KDE:
-        sd, rtol = (
-            factor * self.bandwidth_ / self._bandwidth_per_sd(),
-            min(max(self.rtol, 1e-8), 1e-2),
-        )
-        kernel = OUR_KERNELS[self.kernel]
+    def _with_radius(self, factor: float) -> KDE | RadialSum:
+        bandwidth, rtol = factor * self.bandwidth_, min(max(self.rtol, 1e-8), 1e-2)
+        if (sphere := self.metric == "haversine") or self.kernel not in OUR_KERNELS:
+            weights = ABSENT if self._weights is None else np.asarray(self._weights)
+            return RadialSum(self._rows, weights, self.kernel, bandwidth, sphere, rtol)
+        sd, kernel = bandwidth / self._bandwidth_per_sd(), OUR_KERNELS[self.kernel]
         return KDE(
             self._rows, bandwidth=sd, weights=self._weights, copy=False, kernel=kernel, rtol=rtol
         )
@@ -144,15 +141,7 @@ class KernelDensity(neighbors.KernelDensity):
                 if self.metric != "haversine" or origin.size == 2
             ]
             padding = int(math.isnan(heights[0]))
-            shell = integrate.quad(
-                lambda r: r ** (dimensions - 1) * math.cos(math.pi * r / 2), 0, 1
-            )[0]
-            log_volume = (
-                math.log(2 * shell)
-                + dimensions * math.log(math.sqrt(math.pi) * self.bandwidth_)
-                - math.lgamma(dimensions / 2)
-            )
-            error = heights[padding] + log_volume
+            error = heights[padding] + log_volume("cosine", dimensions, self.bandwidth_)
         return (
             self._theirs(np.pad(self._rows, [(0, 0), (0, padding)]), self._weights),
             padding,
