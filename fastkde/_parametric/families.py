@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from .._data.summary import Summary
+from .._density.grid import evenly
 from .._density.transforms import Real
 from .._engine.compile import Floats, Interval
 from .likelihood import Arguments, Family, climb, is_discrete, log_likelihoods
@@ -152,7 +153,7 @@ def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
         def best_at(edges: Floats) -> tuple[Arguments, int]:
             *shapes, scale = solve(np.maximum(x - edges[:, None], step / 4), points.shares)
             tried = (*shapes, edges, scale)
-            best = int(log_likelihoods(family, tried, points).argmax())
+            best = int(log_likelihoods(family, tried, points).argmax()) if edges.size > 1 else 0
             return [float(argument[best]) for argument in tried], best
 
         def polished(arguments: Arguments, free: bool) -> tuple[Arguments, int]:
@@ -180,18 +181,16 @@ def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
         # The likelihood is unbounded as the edge meets the first row, so keep a gap's length off.
         spread = _middle_and_spread(points)[1]
         nearest = max(min(x[x > x[0]][0] - x[0], spread) / 10, 16 * np.spacing(abs(x[0])))
-        logs = np.linspace(np.log(nearest), np.log(max(FARTHEST_EDGE * spread, 2 * nearest)), 13)
-        for _ in range(4):
+        logs = evenly((np.log(nearest), np.log(max(FARTHEST_EDGE * spread, 2 * nearest))), 13)
+        for _ in range(2 if step else 4):  # intervals are polished afterwards
             arguments, best = best_at(x[0] - np.exp(logs))
-            logs = np.linspace(logs[max(best - 1, 0)], logs[min(best + 1, logs.size - 1)], 7)
+            logs = evenly((logs[max(best - 1, 0)], logs[min(best + 1, logs.size - 1)]), 7)
         yield polished(arguments, True)
 
     return fit
 
 
 def _chi2(family: Family, points: Summary) -> Candidates:
-    from scipy import stats
-
     for (shape, edge, scale), count in FITTERS["gamma"](stats.gamma, points):
         yield (2 * shape, edge, scale / 2), count
     if _starts_at_zero(points) and 0.1 < (mean := mean_and_sd(points)[0]) < LARGEST_SHAPE:

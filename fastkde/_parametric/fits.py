@@ -19,6 +19,7 @@ from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values
 from .._data.source import Source
 from .._data.summary import Summary, with_exact_ends
 from .._engine.compile import Ints
+from .._engine.locks import cached_property
 from .._pickling import Versioned
 from .._types import ArrayLike, Counts, Data, NanPolicy
 from .count_families import COUNT_FITTERS, OWN_FAMILIES
@@ -65,7 +66,6 @@ class FamilyFit:
     """
 
     name: str
-    distribution: Frozen = field(repr=False)
     parameters: dict[str, float]
     free: int
     loglik: float
@@ -73,6 +73,13 @@ class FamilyFit:
     bic: float
     distance: float
     adequate: bool
+    _family: Family = field(repr=False, compare=False)
+
+    @cached_property
+    def distribution(self) -> Frozen:
+        """The fitted distribution, frozen only when needed, since SciPy is slow at that."""
+        values, shapes = list(self.parameters.items()), self._family.numargs
+        return self._family(*dict(values[:shapes]).values(), **dict(values[shapes:]))
 
 
 class Fits(Sequence[FamilyFit], Versioned):
@@ -301,13 +308,14 @@ def fits_of(
                 (unsuited, round(fit.bic, 6), replace(fit, adequate=fit.adequate and not unsuited))
             )
     ranked = [fit for *_, fit in sorted(fits, key=lambda entry: entry[:2])]
-    return Fits(sample, _normal_unless_refuted(ranked), failures, discrete)
+    for_counts = {family.name for family in (*families, *extra) if is_discrete(family)}
+    return Fits(sample, _normal_unless_refuted(ranked, for_counts), failures, discrete)
 
 
-def _normal_unless_refuted(ranked: list[FamilyFit]) -> list[FamilyFit]:
+def _normal_unless_refuted(ranked: list[FamilyFit], for_counts: set[str]) -> list[FamilyFit]:
     """Among a dozen families one beats the normal by luck, so that takes strong evidence."""
     normal = next((fit for fit in ranked if fit.name == "norm" and fit.adequate), None)
-    if normal is None or is_discrete(ranked[0].distribution.dist):
+    if normal is None or ranked[0].name in for_counts:
         return ranked
     refuted = normal.bic >= ranked[0].bic + STRONG_EVIDENCE
     return ranked if refuted else [normal, *(fit for fit in ranked if fit is not normal)]
@@ -334,12 +342,14 @@ def _fit(
     size = summary.effective_size
     known = family is _named(family.name)
     fitter = KNOWN_FITTERS.get(family.name, fit_any) if known else fit_any
+
+    def cost(candidate: tuple[Arguments, int]) -> float:
+        return (
+            _penalty(family, candidate[1], size) - 2 * log_likelihoods(family, candidate[0], few)[0]
+        )
+
     candidates = list(fitter(family, few))
-    costs = [
-        _penalty(family, free, size) - 2 * log_likelihoods(family, found, few)[0]
-        for found, free in candidates
-    ]
-    arguments, free = candidates[int(np.argmin(costs))]
+    arguments, free = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
     loglik = float(log_likelihoods(family, arguments, many)[0])
     extremes = as_points(summary.values[[0, -1]], np.ones(2), few.widest)
     if not math.isfinite(loglik + log_likelihoods(family, arguments, extremes)[0]):
@@ -356,13 +366,10 @@ def _fit(
         loglik -= size * math.log(unit)
     elif len(values) > len(names):
         names.append("loc")
-    shapes, parameters = values[: family.numargs], dict(zip(names, values, strict=True))
-    distribution = family(*shapes, **{name: parameters[name] for name in names[family.numargs :]})
+    parameters = dict(zip(names, values, strict=True))
     criteria = 2 * free - 2 * loglik, _penalty(family, free, size) - 2 * loglik
     adequate = distance <= math.hypot(HARMLESS_DISTANCE, chance)
-    return FamilyFit(
-        family.name, distribution, parameters, free, loglik, *criteria, distance, adequate
-    )
+    return FamilyFit(family.name, parameters, free, loglik, *criteria, distance, adequate, family)
 
 
 def _penalty(family: Family, free: int, size: float) -> float:
@@ -387,6 +394,7 @@ def _distance(
     family: Family, arguments: Arguments, summary: Summary, nodes: Ints, step: float
 ) -> float:
     """The largest gap between the cdfs, on both sides of these nodes."""
-    before = family.cdf(summary.lows[nodes] - step / 2, *arguments) - summary.cumulative[nodes]
-    after = family.cdf(summary.highs[nodes] + step / 2, *arguments) - summary.cumulative[nodes + 1]
-    return float(max(abs(before).max(), abs(after).max()))
+    ends = np.concatenate([summary.lows[nodes] - step / 2, summary.highs[nodes] + step / 2])
+    return float(
+        abs(family.cdf(ends, *arguments) - summary.cumulative[np.append(nodes, nodes + 1)]).max()
+    )

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import stats
 
 from .._data.summary import Summary
-from .._density.curve import legendre_rule
 from .._engine.compile import Floats
+from .._engine.newton import newton_step, stencil
+from .._engine.standard_families import NAMES, standard_log_likelihoods
 
 #: SciPy's arguments, in its order: shapes, then for continuous families location and scale.
 Arguments = Sequence[Any] | Floats
@@ -16,7 +17,12 @@ Family: TypeAlias = stats.rv_continuous | stats.rv_discrete
 #: SciPy has no public class for a distribution with its parameters set.
 Frozen: TypeAlias = Any
 
-RULE = legendre_rule(7)
+#: The families that are worked out in compiled code; a chi-square is a gamma.
+STANDARD = {getattr(stats, name): name for name in NAMES} | {stats.chi2: "gamma"}
+#: A climb stops when a step promises less log-likelihood than this.
+ENOUGH, MOST_STEPS = 1e-4, 100
+#: The shares of a step that are tried when the whole of it fails.
+SHORTER = 0.4 ** np.arange(1, 13)
 
 
 def is_discrete(family: Family) -> bool:
@@ -30,17 +36,6 @@ def log_terms(family: Family, arguments: Arguments, points: Summary) -> Floats:
         return family.logpmf(np.rint(x), *arguments)
     if not step:
         return family.logpdf(x, *arguments)
-    if family.name == "skewnorm":  # its cdf falls back on slow quadrature in the short tail
-        logs = np.array([family.logpdf(x + (t - 0.5) * step, *arguments) for t in RULE[0]])
-        shape, loc, scale = arguments
-        z = [(x + side * step - loc) / scale for side in (-0.5, 0.5)]
-        below, up_to = (special.ndtr(end) - 2 * special.owens_t(end, shape) for end in z)
-        faint = np.logaddexp.reduce(logs.T + np.log(RULE[1]), axis=-1).T
-        return np.where(
-            up_to - below > 1e-8,
-            np.log((up_to - below) / step),
-            np.minimum(faint, np.log(1e-8 / step)),
-        )
     ends = np.concatenate([x - step / 2, x + step / 2])
     (below, up_to), (above, beyond) = (
         np.split(f(ends, *arguments), 2, axis=-1) for f in (family.cdf, family.sf)
@@ -54,7 +49,17 @@ def log_terms(family: Family, arguments: Arguments, points: Summary) -> Floats:
 
 
 def log_likelihoods(family: Family, arguments: Arguments, points: Summary) -> Floats:
-    """One value for each set of arguments, given as arrays; SciPy's overhead is then paid once."""
+    """One value for each set of arguments, given as arrays; the fixed cost is then paid once."""
+    if family in STANDARD:
+        table = np.empty(
+            (len(arguments), max(getattr(argument, "size", 1) for argument in arguments))
+        )
+        for row, argument in zip(table, arguments, strict=True):
+            row[:] = argument
+        if family is stats.chi2:
+            table *= np.array([[0.5], [1], [2]])
+        name = STANDARD[family]
+        return standard_log_likelihoods(name, table, points.values, points.weights, points.widest)
     columns = [np.reshape(argument, (-1, 1)) for argument in arguments]
     totals = np.einsum("kn,n->k", log_terms(family, columns, points), points.weights)
     return np.where(np.isfinite(totals), totals, -np.inf)
@@ -68,24 +73,31 @@ def climb(
     points: Summary,
 ) -> Arguments:
     """Maximise over free numbers of about unit scale, which `arguments` turns into SciPy's."""
-    size, total = len(start), points.weights.sum()
-    stencil = 1e-5 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
-    best: list[Any] = [np.inf, np.array(start, np.float64)]
+    size, total = len(start), points.total_weight
+    box = np.array(
+        [(-np.inf if a is None else a, np.inf if b is None else b) for a, b in bounds], float
+    ).T.copy()
+    lows, highs = box[:, :, None]
+    offsets, step, work = stencil(size), np.empty((size, 1)), np.empty((size + 2, size))
 
-    def cost(at: Floats) -> tuple[float, Floats]:
-        costs = -log_likelihoods(family, arguments((at + stencil).T), points) / total
-        if not np.isfinite(costs[0]):  # a boundary that leans back toward the best point so far
-            return min(best[0], 1e10) + 1 + ((at - best[1]) ** 2).sum(), 2 * (at - best[1])
-        if costs[0] < best[0]:
-            best[:] = costs[0], at.copy()
-        costs = np.where(np.isfinite(costs), costs, costs[0])
-        return costs[0], (costs[1 : size + 1] - costs[size + 1 :]) / 2e-5
+    def scores(tried: Floats) -> Floats:
+        return log_likelihoods(family, arguments(tried), points) / total
 
-    # Stop when the whole log-likelihood gains under about a thousandth.
-    options = {
-        "ftol": min(1e-4 / total, 1e-8),
-        "gtol": min(1e-2 / total**0.5, 1e-3) / 10,
-        "maxiter": 150,
-    }
-    optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return [float(np.squeeze(argument)) for argument in arguments(best[1])]
+    at = np.array(start, np.float64)[:, None].clip(lows, highs)
+    values = scores(at + offsets)
+    for _ in range(MOST_STEPS if values[0] > -np.inf else 0):
+        if not newton_step(values, at[:, 0], box, work, step[:, 0]) * total > ENOUGH:
+            break
+        moved = np.minimum(np.maximum(at + step, lows), highs)
+        if not (found := scores(moved + offsets))[0] > values[0]:
+            # Along the step, and along the slope, which a bound cannot turn downhill.
+            slope = (work[size] / max(abs(work[size]).max(), 1e-300))[:, None]
+            tried = (at + np.hstack([step * SHORTER, slope * SHORTER])).clip(lows, highs)
+            moved = tried[:, [scores(tried).argmax()]]
+            found = scores(moved + offsets)
+        gain = (found[0] - values[0]) * total
+        if gain > 0:
+            at, values = moved, found
+        if not gain > ENOUGH / 10:
+            break
+    return [float(argument) for argument in arguments(at[:, 0])]
