@@ -3,22 +3,57 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from .._data.summary import Summary
-from .._engine.compile import dot, frozen
+from .._engine.compile import Floats, dot, frozen
 from .._engine.expansion import MEDIUM, PEAK, Expansion
+from .._engine.locks import cached_property
+from .._engine.row_scan import bin_cubic
 from .rules import robust_scale
 from .search import maximise
 
 #: The integral of the squared Gaussian kernel.
 ROUGHNESS = 1 / (2 * math.sqrt(math.pi))
+#: The rows are binned on a third of this many nodes, so that kernels up to a fifth of their range
+#: do not wrap round. Fewer points are summed as quickly without a spectrum.
+SPECTRUM_NODES, FEW_POINTS = 1 << 15, 1000
+#: With this many nodes in a bandwidth, cubic binning errs by under 1e-3 for the 14th derivative and
+#: 1e-4 for the 4th. Frequencies above the second, in inverse bandwidths, add under 1e-9.
+LEAST_NODES, HIGHEST_FREQUENCY = 13, 10
 
 
-def _functional(points: Summary, order: int, bandwidth: float, workers: int | None) -> float:
-    """The mean, over all pairs of rows, of derivative `order` of the kernel."""
-    values, weights = frozen(points.values), frozen(points.weights)
-    expansion = Expansion(values, weights, (values[0], values[-1]), bandwidth, MEDIUM, workers)
-    pairs = dot(expansion.sums(values, order), weights) / points.total_weight**2
-    return pairs / bandwidth ** (order + 1)
+class Functionals:
+    """Means over all pairs of rows of a derivative of the kernel.
+
+    Within a range of bandwidths they are sums over the power spectrum of the binned rows.
+    """
+
+    def __init__(self, points: Summary, workers: int | None) -> None:
+        self._values, self._shares = frozen(points.values), frozen(points.shares)
+        self._workers, self._span = workers, float(points.values[-1] - points.values[0])
+        self._step = 3 * self._span / SPECTRUM_NODES
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        origin, steps = self._values[:1] - 3 * self._step, np.array([self._step])
+        counts = bin_cubic(self._values[:, None], self._shares, origin, steps, (SPECTRUM_NODES,), 1)
+        waves = np.fft.rfft(counts)[: SPECTRUM_NODES // 8]
+        powers = (waves.real**2 + waves.imag**2) * 2 / (3 * self._span)
+        powers[0] /= 2
+        return (2 * np.pi / (3 * self._span) * np.arange(powers.size)) ** 2, powers
+
+    def __call__(self, order: int, bandwidth: float) -> float:
+        values = self._values
+        if values.size > FEW_POINTS and LEAST_NODES * self._step <= bandwidth <= self._span / 5:
+            squares, powers = self._spectrum
+            kept = int(HIGHEST_FREQUENCY * 3 * self._span / (2 * np.pi * bandwidth)) + 2
+            scaled = squares[:kept] * bandwidth**2
+            terms = np.exp(-0.5 * scaled) * scaled ** (order // 2)
+            return (-1) ** (order // 2) * dot(terms, powers[:kept]) / bandwidth**order
+        extent = values[0], values[-1]
+        expansion = Expansion(values, self._shares, extent, bandwidth, MEDIUM, self._workers)
+        return dot(expansion.sums(values, order), self._shares) / bandwidth ** (order + 1)
 
 
 def _oversmoothed(points: Summary) -> float:
@@ -47,10 +82,10 @@ def _fixed_point(
 
 def sheather_jones(points: Summary, least: float, workers: int | None) -> float:
     """The solve-the-equation rule of Sheather and Jones (1991)."""
-    n, scale = points.effective_size, robust_scale(points)
+    n, scale, functional = points.effective_size, robust_scale(points), Functionals(points, workers)
 
     def curvature(order: int, pilot: float) -> float:
-        return abs(_functional(points, order, pilot, workers)) * points.bessel_factor
+        return abs(functional(order, pilot)) * points.bessel_factor
 
     # The paper's 0.920 and 0.912 interquartile ranges, in sds; 1.357 is also the paper's.
     ratio = curvature(4, 1.24 * scale * n ** (-1 / 7)) / curvature(6, 1.23 * scale * n ** (-1 / 9))
@@ -67,15 +102,15 @@ def improved_sheather_jones(points: Summary, least: float, workers: int | None) 
 
     Very small samples may have none; they get the oversmoothed bandwidth.
     """
-    n = points.effective_size
+    n, functional = points.effective_size, Functionals(points, workers)
 
     def update(bandwidth: float) -> float:
         for stage in range(7, 2, -1):
-            norm = abs(_functional(points, 2 * stage, math.sqrt(2) * bandwidth, workers))
+            norm = abs(functional(2 * stage, math.sqrt(2) * bandwidth))
             odd = math.prod(range(1, 2 * stage - 2, 2))
             constant = (1 + 0.5 ** (stage - 0.5)) / 3 * odd / math.sqrt(math.pi / 2)
             bandwidth = (constant / (n * norm)) ** (1 / (2 * stage + 1))
-        return (ROUGHNESS / (n * _functional(points, 4, math.sqrt(2) * bandwidth, workers))) ** 0.2
+        return (ROUGHNESS / (n * functional(4, math.sqrt(2) * bandwidth))) ** 0.2
 
     start = robust_scale(points) * n**-0.2 / 16
     widest = 0.4 * (points.highs[-1] - points.lows[0])  # about as far as the authors search
@@ -85,11 +120,11 @@ def improved_sheather_jones(points: Summary, least: float, workers: int | None) 
 
 def least_squares(points: Summary, least: float, workers: int | None) -> float:
     """The global minimum of the unbiased risk estimate of Rudemo (1982) and Bowman (1984)."""
-    own_share = 1 / points.effective_size
+    own_share, functional = 1 / points.effective_size, Functionals(points, workers)
 
     def score(bandwidth: float) -> float:
-        others = _functional(points, 0, bandwidth, workers) - own_share * PEAK / bandwidth
-        square = _functional(points, 0, math.sqrt(2) * bandwidth, workers)
+        others = functional(0, bandwidth) - own_share * PEAK / bandwidth
+        square = functional(0, math.sqrt(2) * bandwidth)
         return 2 * others * points.bessel_factor - square
 
     return maximise(score, least, 2 * _oversmoothed(points))
