@@ -13,6 +13,7 @@ __all__ = [
     "Atom",
     "ColumnProfile",
     "DipResult",
+    "Estimates",
     "Extremum",
     "FamilyFit",
     "Fits",
@@ -31,6 +32,7 @@ __all__ = [
     "Suggestion",
     "density",
     "dip_test",
+    "each",
     "find_extrema",
     "find_modes",
     "fit_families",
@@ -52,6 +54,7 @@ _HOMES = {
     "_data.sketch": ("Sketch",),
     "_density.extrema": ("Extremum", "find_extrema"),
     "_density.results": ("Atom", "Peak"),
+    "_each": ("Estimates", "each"),
     "_kde": ("KDE", "density"),
     "_scores": ("score_rows",),
     "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
@@ -73,6 +76,7 @@ if TYPE_CHECKING:
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema
     from ._density.results import Atom, Peak
+    from ._each import Estimates, each
     from ._kde import KDE, density
     from ._modality.api import ModalityResult, ModeEvidence, modality_test
     from ._modality.dip import DipResult, dip_test

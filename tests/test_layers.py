@@ -13,6 +13,7 @@ LAYERS = [
     {"_plots"},
     {"_parametric"},
     {"_modality"},
+    {"_each"},
     {"_kde", "_scores"},
     {"_auto"},
     {"_density"},

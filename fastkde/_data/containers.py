@@ -4,7 +4,8 @@ import datetime
 import decimal
 import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -201,3 +202,19 @@ def _instant(item: Any) -> np.datetime64:
     if getattr(item, "tzinfo", None) is not None:
         item = item.astimezone(datetime.UTC).replace(tzinfo=None)
     return np.datetime64(item)
+
+
+def named_columns(table: Any, name: str = "table") -> dict[Name, object]:
+    if isinstance(table, Mapping):
+        return dict(table)
+    if (named := table_columns(table)) is not None:
+        return named
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return {key: table[key] for key in table.dtype.names}
+    if isinstance(table, str | Path) or np.ndim(table) not in (1, 2):
+        raise TypeError(
+            f"{name} must be a data frame, a dict of columns, or an array of one or two dimensions"
+        )
+    if np.ndim(table) == 1:
+        return {getattr(table, "name", None) or 0: table}
+    return dict(enumerate(np.asanyarray(table).T))

@@ -10,7 +10,8 @@ from .._engine.compile import Ints
 from .._types import Name
 from .containers import is_a, is_null
 
-MOST_GROUPS = 100
+#: In a profile.
+MOST_GROUPS = 10_000
 
 
 class Keys(NamedTuple):
@@ -27,14 +28,12 @@ def _as_written(value: Name) -> Name:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def check_group_count(count: int, by: Name) -> None:
-    if count > MOST_GROUPS:
-        raise ValueError(
-            f"by={by!r} has over {MOST_GROUPS} different values; choose a coarser column"
-        )
+def check_group_count(count: int, by: Name, most: int = MOST_GROUPS) -> None:
+    if count > most:
+        raise ValueError(f"by={by!r} has over {most:,} different values; choose a coarser column")
 
 
-def _factorised(keys: Any) -> tuple[Ints, list[Name]]:
+def _factorised(keys: Any, most: int) -> tuple[Ints, list[Name]]:
     """A code for each row and the value of each code, by the container's own means if any."""
     if is_a(keys, "pandas", "Series", "Index", "Categorical"):
         codes, values = keys.factorize(use_na_sentinel=False)
@@ -45,9 +44,7 @@ def _factorised(keys: Any) -> tuple[Ints, list[Name]]:
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     if type(keys) is np.ndarray and keys.dtype.kind in "biuf":
         pieces = np.array_split(keys, 1 + (keys.size >> 20))
-        values = np.unique(
-            np.concatenate([np.unique(piece)[: MOST_GROUPS + 1] for piece in pieces])
-        )
+        values = np.unique(np.concatenate([np.unique(piece)[: most + 1] for piece in pieces]))
         return np.concatenate([values.searchsorted(piece) for piece in pieces]), values.tolist()
     lists = (getattr(keys, m)() for m in ("to_pylist", "to_list", "tolist") if hasattr(keys, m))
     items = next(lists, keys)
@@ -60,16 +57,17 @@ def in_order(values: Collection[Any]) -> list[Name]:
     return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
 
 
-def rows_by_value(keys: Keys) -> dict[Name, Ints]:
+def rows_by_value(keys: Keys, most: int = MOST_GROUPS) -> dict[Name, Ints]:
     """The rows of each value, with every kind of missing value as None."""
     try:
-        codes, values = _factorised(keys.values)
+        codes, values = _factorised(keys.values, most)
         values = [None if is_null(value) else value for value in values]
         values = list(map(_as_written, values)) if keys.from_file else values
-        check_group_count(len(set(values)), keys.name)
+        check_group_count(len(set(values)), keys.name, most)
     except (TypeError, NotImplementedError) as error:
         raise ValueError(f"by={keys.name!r} holds nested values; choose a plain column") from error
     order = in_order(set(values))
-    groups = np.array([order.index(value) for value in values], np.uint8)[codes]
+    places = {value: place for place, value in enumerate(order)}
+    groups = np.array([places[value] for value in values], np.min_scalar_type(len(order)))[codes]
     rows = np.argsort(groups, kind="stable")
     return dict(zip(order, np.split(rows, np.bincount(groups).cumsum()[:-1]), strict=False))

@@ -37,6 +37,8 @@ def as_workers(workers: object) -> int | None:
 
 def as_real(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """A number from `low` to `high`, both included."""
+    if type(value) is float and low <= value <= high:
+        return value
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number; got {value!r}")
     if not low <= float(value) <= high:

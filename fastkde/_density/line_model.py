@@ -138,7 +138,8 @@ class LineModel(Model):
         source, fit = self.source, self.fit
         if source.point_errors is None:
             self._recorded = Recorded.of(source.recording, extent, self.settings.period)
-            nodes = thinned(source.summary, KEPT_NODES)
+            nodes = source.summary
+            nodes = thinned(nodes, KEPT_NODES) if nodes.size > 2 * KEPT_NODES else nodes
             self.source = Tabulated.of(nodes, source.units, source.workers)
         if fit.rows is not None and fit.rows.size > 4 * KEPT_NODES:
             # Peaks need only know where the gaps are.

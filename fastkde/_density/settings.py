@@ -69,8 +69,9 @@ def as_adjust(adjust: object) -> float:
     return as_real(adjust, "adjust", 1e-3, 1e3)
 
 
-def check_settings(source: Source, options: Options) -> Settings:
-    bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
+def check_options(options: Options) -> None:
+    """The checks that need no data."""
+    bandwidth, kernel, _, transform, _, _, adaptive, rtol, adjust, discrete = options
     if isinstance(bandwidth, str):
         check_choice(bandwidth, "bandwidth, if not a number,", ("auto", *METHODS))
     check_choice(kernel, "kernel", KERNELS)
@@ -78,7 +79,13 @@ def check_settings(source: Source, options: Options) -> Settings:
     check_flag(adaptive, "adaptive")
     if not is_auto(discrete):
         check_flag(discrete, 'discrete, if not "auto",')
-    rtol = as_real(rtol, "rtol", LEAST_RTOL, 1)
+    as_real(rtol, "rtol", LEAST_RTOL, 1)
+    as_adjust(adjust)
+
+
+def check_settings(source: Source, options: Options) -> Settings:
+    check_options(options)
+    bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
     length = None
     if period is not None:
         if transform not in ("auto", None) or not (bounds is None or is_auto(bounds)):
@@ -100,8 +107,8 @@ def check_settings(source: Source, options: Options) -> Settings:
         atoms=None if is_auto(atoms) else _check_atoms(source.units, atoms),
         period=length,
         adaptive=bool(adaptive),
-        rtol=rtol,
-        adjust=as_adjust(adjust),
+        rtol=float(rtol),
+        adjust=float(adjust),
         discrete=None if is_auto(discrete) and is_auto(bandwidth) else discrete in (True,),
         turn=UNBOUNDED if length is None else circle(source, length),
     )

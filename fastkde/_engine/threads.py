@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 SMALLEST_CHUNK, LARGEST_CHUNK = 1 << 18, 1 << 21
 #: Loops bound by memory gain nothing from more threads than this.
 MOST_THREADS = 32
+#: From this many rows, a fit spends enough of its time in compiled code to gain from a thread.
+THREADED_FIT = 20_000
 
 _pool = ThreadPoolExecutor(MOST_THREADS, "fastkde")
 #: Set on a thread while it runs one of several tasks, whose own chunks then stay on it.
@@ -139,3 +141,14 @@ def in_pieces(
 
     run(fill, chunks(len(x) - 1024, size // 4, 4 * size), workers)
     return out
+
+
+def for_each(
+    function: Callable[[Task], Result], tasks: Sequence[Task], rows: int, workers: int | None
+) -> list[Result]:
+    """Run many fits that have this many `rows` in all, side by side where that is quicker.
+
+    A small fit is mostly Python, so threads would only wait for each other.
+    """
+    side_by_side = THREADED_FIT * len(tasks) <= rows and len(tasks) >= thread_count(workers)
+    return run(function, tasks, workers) if side_by_side else list(map(function, tasks))

@@ -39,7 +39,7 @@ def view(density: Density) -> tuple[float, float]:
 def curve(density: Density, limits: tuple[float, float]) -> tuple[Floats, Floats]:
     knots = density.knots[(density.knots > limits[0]) & (density.knots < limits[1])]
     x = np.union1d(np.linspace(*limits, 1024), knots[:: 1 + knots.size // 20_000])
-    return x, density.rough_pdf(x)
+    return x, density.pdf(x) if density.plain_sum is None else density.rough_pdf(x)
 
 
 def bars(

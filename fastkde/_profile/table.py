@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from .._data.containers import Column, as_column, is_dask_array, is_lazy, table_columns
+from .._data.containers import (
+    Column,
+    as_column,
+    is_dask_array,
+    is_lazy,
+    named_columns,
+    table_columns,
+)
 from .._data.groups import Keys, check_group_count, in_order, rows_by_value
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
-from .._engine.compile import Floats
+from .._engine.compile import Floats, Ints
+from .._engine.threads import for_each
 from .._pickling import Versioned
 from .._reading.parsed import CLOCK, Parsed
 from .._types import ArrayLike, Name, Values
@@ -146,7 +154,7 @@ def profile(
     columns : name or list of names, optional
         By default all.
     by : name, optional
-        Also profile each group of rows that share a value of this column; at most 100 groups.
+        Also profile each group of rows that share a value of this column; at most 10,000 groups.
     counts : name, optional
         The column that says how many observations each row stands for.
     workers : int, optional
@@ -168,7 +176,7 @@ def profile(
     selection = Selection(columns, by, counts)
     if is_lazy(table):
         return _profile_lazy(table, selection, workers)
-    named = _named_columns(table)
+    named = named_columns(table)
 
     def parse(name: Name) -> Parsed:
         return Parsed(named[name])
@@ -176,22 +184,6 @@ def profile(
     chosen = selection.chosen(list(named))
     keys = None if by is None else Keys(named[by], by)
     return profile_columns(chosen, parse, keys, selection.row_counts(parse), workers)
-
-
-def _named_columns(table: Any) -> dict[Name, object]:
-    if isinstance(table, Mapping):
-        return dict(table)
-    if (named := table_columns(table)) is not None:
-        return named
-    if isinstance(table, np.ndarray) and table.dtype.names:
-        return {name: table[name] for name in table.dtype.names}
-    if isinstance(table, str | Path) or np.ndim(table) not in (1, 2):
-        raise TypeError(
-            "table must be a data frame, a dict of columns, or an array of one or two dimensions"
-        )
-    if np.ndim(table) == 1:
-        return {getattr(table, "name", None) or 0: table}
-    return dict(enumerate(np.asanyarray(table).T))
 
 
 def profile_columns(
@@ -213,10 +205,26 @@ def profile_columns(
             raise ValueError(
                 f"columns {name!r} and {result.by!r} differ in length; by needs equal ones"
             )
-        for value, rows in groups.items():
-            read = partial(Parsed, column.take(rows), spelling=parsed.spelling)
-            result.groups[value]._add(name, read, None if counts is None else counts[rows], workers)
+        add = partial(_add_group, name, parsed, counts, workers)
+        for_each(
+            add,
+            list(zip(result.groups.values(), groups.values(), strict=True)),
+            len(column.array),
+            workers,
+        )
     return result
+
+
+def _add_group(
+    name: Name,
+    parsed: Parsed,
+    counts: Floats | None,
+    workers: int | None,
+    group: tuple[Profile, Ints],
+) -> None:
+    profile, rows = group
+    read = partial(Parsed, cast(Column, parsed.values).take(rows), spelling=parsed.spelling)
+    profile._add(name, read, None if counts is None else counts[rows], workers)
 
 
 def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
@@ -246,7 +254,7 @@ def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
 
 
 def _tally_block(block: Values, selection: Selection) -> TableTally:
-    tally, named, by = TableTally(), _named_columns(block), selection.by
+    tally, named, by = TableTally(), named_columns(block), selection.by
 
     def parse(name: Name) -> Parsed:
         return Parsed(named[name])
@@ -260,7 +268,7 @@ def _profile_lazy(table: Any, selection: Selection, workers: int | None) -> Prof
     from dask import delayed
 
     empty = np.empty((0, *table.shape[1:]), table.dtype) if is_dask_array(table) else table._meta
-    selection = selection._replace(columns=selection.chosen(list(_named_columns(empty))))
+    selection = selection._replace(columns=selection.chosen(list(named_columns(empty))))
     if table_columns(empty) is not None:  # so that only these are read
         table = table[selection.wanted]
     task = delayed(partial(_tally_block, selection=selection))

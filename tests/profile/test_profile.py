@@ -93,11 +93,11 @@ def test_groups_are_compared(table):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"columns": ["x"]}, "no column 'x'"), ({"by": "income"}, "over 100")]
+    ("options", "message"), [({"columns": ["x"]}, "no column 'x'"), ({"by": "id"}, "over 10,000")]
 )
 def test_bad_options_are_refused(options, message, table):
     with pytest.raises(ValueError, match=message):
-        profile(table, **options)
+        profile(table | {"id": np.arange(10_001)}, **options)
 
 
 def test_names_stay_text(table):

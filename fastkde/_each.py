@@ -1,0 +1,292 @@
+"""An estimate for every column, or for every group."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._auto.fitting import fit_column
+from ._data.containers import Column, as_column
+from ._data.errors import NotNumeric
+from ._data.frames import ColumnType, column_types
+from ._data.intake import as_source
+from ._data.options import as_count, as_workers, check_choice, counted
+from ._data.parts import Part, columns_of, per_row, split
+from ._data.rows import checked_counts, checked_weights
+from ._density.grid import DEFAULT_SIZES, MOST_POINTS
+from ._density.line_model import LineModel
+from ._density.settings import Options, check_options, is_auto
+from ._engine.threads import for_each
+from ._kde import KDE, kde_of
+from ._pickling import Versioned
+from ._types import (
+    Aggregate,
+    ArrayLike,
+    Auto,
+    Counts,
+    Duration,
+    FloatArray,
+    GridMethod,
+    KernelName,
+    Limits,
+    Name,
+    NanPolicy,
+    Number,
+    Scalar,
+    Selector,
+    TransformName,
+    Value,
+    Values,
+    Whole,
+)
+
+if TYPE_CHECKING:
+    import pandas
+
+#: The parts that a `repr` names.
+SHOWN = 6
+
+
+class Estimates(Mapping[Any, KDE], Versioned):
+    """The result of `each`: a mapping from each part's name to its `KDE`.
+
+    Attributes
+    ----------
+    skipped : dict
+        The reason why each other part has no estimate.
+    by : name or None
+        The name of the column that defines the groups.
+    """
+
+    def __init__(
+        self,
+        models: dict[Name, LineModel],
+        types: dict[Name, tuple[ColumnType, ...]],
+        skipped: dict[Name, str],
+        by: Name,
+    ) -> None:
+        self._models, self._types, self.skipped, self.by = models, types, skipped, by
+
+    def __getitem__(self, name: Name) -> KDE:
+        if name in self.skipped:
+            raise KeyError(f"{name!r} was skipped: {self.skipped[name]}")
+        return kde_of(self._models[name], self._types[name])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __repr__(self) -> str:
+        names = ", ".join([*map(repr, list(self)[:SHOWN]), *["..."] * (len(self) > SHOWN)])
+        lines = [f"Estimates of {counted(len(self), 'part')}: {names}"]
+        lines += [f"  Skipped {name!r}: {why}" for name, why in list(self.skipped.items())[:SHOWN]]
+        if len(self.skipped) > SHOWN:
+            lines.append(f"  and {len(self.skipped) - SHOWN:,} more; see skipped")
+        return "\n".join(lines)
+
+    def grid(
+        self,
+        size: Whole | None = None,
+        limits: Limits | None = None,
+        *,
+        method: GridMethod = "auto",
+    ) -> tuple[Values, FloatArray]:
+        """Every density on an even grid.
+
+        Parameters
+        ----------
+        size : int, optional
+            The number of points; by default 1,024.
+        limits : (low, high), optional
+            The first and last point. By default each part has its own.
+        method : {"auto", "fft", "exact"}
+            As for `KDE.grid`.
+
+        Returns
+        -------
+        x, y : arrays of shape (parts, size)
+            The points and the density, with a row for each part.
+        """
+        count = DEFAULT_SIZES[1] if size is None else size
+        count = as_count(count, "size", 1, MOST_POINTS // len(self))
+        x, y = zip(*(kde.grid(count, limits, method=method) for kde in self.values()), strict=True)
+        return _stacked(x), np.array(y)
+
+    def ppf(self, q: Number | ArrayLike) -> Values:
+        """The quantiles of every part.
+
+        Parameters
+        ----------
+        q : number or array-like
+            Shares from 0 to 1.
+
+        Returns
+        -------
+        array of shape (parts, ...)
+            A row for each part.
+        """
+        return _stacked([kde.ppf(q) for kde in self.values()])
+
+    def hdr(self, mass: float = 0.95) -> dict[Any, list[tuple[Value, Value]]]:
+        """The highest-density region of every part.
+
+        Parameters
+        ----------
+        mass : float
+            The share of the mass that each holds.
+
+        Returns
+        -------
+        dict
+            The intervals of each part, as from `KDE.hdr`.
+        """
+        return {name: kde.hdr(mass) for name, kde in self.items()}
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A summary with a row for each part, the skipped ones last.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The count, the 2.5%, 50% and 97.5% points, the bandwidth and the transform; and if any
+            part was skipped, why.
+        """
+        import pandas
+
+        rows = [
+            {"count": self._models[name].count}
+            | dict(zip(("2.5%", "median", "97.5%"), kde.ppf([0.025, 0.5, 0.975]), strict=True))
+            | {"bandwidth": kde.bandwidth, "transform": kde.transform}
+            for name, kde in self.items()
+        ]
+        rows += [{"count": 0, "skipped": reason} for reason in self.skipped.values()]
+        return pandas.DataFrame(rows, pandas.Index([*self, *self.skipped]))
+
+
+def _stacked(rows: Collection[Any]) -> Values:
+    """Numbers beside times are kept as objects."""
+    kinds = {np.asarray(row).dtype.kind for row in rows}
+    if len(kinds) == 1:
+        return np.array(rows)
+    return np.array([list(row) if np.ndim(row) else row for row in rows], object)
+
+
+def each(
+    data: ArrayLike | Mapping[Any, Any],
+    by: Name | ArrayLike = None,
+    *,
+    bandwidth: Auto | Selector | Duration = "auto",
+    adjust: float = 1.0,
+    kernel: KernelName = "gaussian",
+    weights: str | ArrayLike | None = None,
+    counts: str | Counts = None,
+    bounds: Auto | Limits | None = "auto",
+    transform: Auto | TransformName | None = "auto",
+    atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
+    period: Duration | None = None,
+    discrete: Auto | bool = "auto",
+    adaptive: bool = False,
+    rtol: float = 1e-8,
+    nan_policy: NanPolicy = "raise",
+    workers: int | None = None,
+) -> Estimates:
+    """Estimate the density of every column, or of every group of rows.
+
+    Each result is that of `KDE` on that part alone. A part that cannot be fitted, such as a
+    constant one or a column of text, is listed in `skipped` with the reason.
+
+    Parameters
+    ----------
+    data : array of shape (n,) or (n, d), data frame, dict of columns, or xarray object
+        Up to 100,000 parts. From xarray or ArviZ, the dimensions "chain" and "draw" hold the rows,
+        and every element of every variable is a part.
+    by : column name, or array-like of shape (n,), optional
+        A label for each row. Parts are then named by label, or by (column, label) if there are
+        several columns.
+    weights, counts : as for `KDE`, or a column name
+        They apply to every column.
+    bandwidth, adjust, kernel, bounds, transform, atoms, period, discrete, adaptive
+        As for `KDE`.
+    rtol, nan_policy, workers
+        As for `KDE`.
+
+    Returns
+    -------
+    Estimates
+        A `KDE` for each part, by name.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> table = {"wait": rng.normal([5] * 500 + [9] * 500), "shop": ["a"] * 500 + ["b"] * 500}
+    >>> each(table, by="shop").ppf(0.5).round()
+    array([5., 9.])
+    """
+    options = Options(
+        bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
+    )
+    return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers))
+
+
+def fit_parts(
+    data: object,
+    by: Any,
+    options: Options,
+    weights: Any,
+    counts: Any,
+    nan_policy: NanPolicy,
+    workers: int | None,
+) -> tuple[dict[Name, LineModel], dict[Name, tuple[ColumnType, ...]], dict[Name, str], Name]:
+    """The models, the types of their columns, the reasons for the rest, and the name of `by`."""
+    check_options(options)
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    workers, columns = as_workers(workers), columns_of(data)
+    label = by if np.ndim(by) == 0 else getattr(by, "name", None)
+    by = None if by is None else per_row(by, "by", columns)
+    weights, counts = per_row(weights, "weights", columns), per_row(counts, "counts", columns)
+    skipped: dict[Name, str] = {}
+    read: dict[Name, Column | Aggregate] = {}
+    for name, column in columns.items():
+        try:
+            read[name] = (
+                column if isinstance(column, Aggregate) and by is None else as_column(column, "it")
+            )
+        except NotNumeric as error:
+            skipped[name] = error.cause
+    parts = split({name: columns[name] for name in read}, by, label) if read else {}
+    sizes = [len(column.array) for column in read.values() if isinstance(column, Column)]
+    if by is not None and sizes:
+        weights = None if weights is None else checked_weights(weights, sizes[0], None)[0]
+        counts = None if counts is None else checked_counts(counts, sizes[0], None)
+
+    def fit(part: Part) -> LineModel | str:
+        column, rows = read[part.column], part.rows
+        own = column if rows is None or isinstance(column, Aggregate) else column.take(rows)
+        shares = (
+            given if given is None or rows is None else given[rows] for given in (weights, counts)
+        )
+        copy = rows is None and not is_auto(options.bandwidth)
+        try:
+            return fit_column(
+                as_source(own, next(shares), nan_policy, workers, copy, next(shares)), options
+            )
+        except (ValueError, TypeError) as error:
+            return str(error)
+
+    results = dict(
+        zip(parts, for_each(fit, list(parts.values()), sum(sizes), workers), strict=True)
+    )
+    skipped |= {name: result for name, result in results.items() if isinstance(result, str)}
+    models = {name: result for name, result in results.items() if not isinstance(result, str)}
+    if not models:
+        name, reason = next(reversed(skipped.items()), (None, "it has no column"))
+        raise ValueError(f"no part of data can be fitted; for {name!r}, {reason}")
+    types = {
+        name: tuple(kind._replace(name=name) for kind in column_types(columns[name]))
+        for name in read
+    }
+    return models, {name: types[parts[name].column] for name in models}, skipped, label
