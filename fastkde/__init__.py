@@ -12,6 +12,7 @@ __all__ = [
     "KDE",
     "Atom",
     "ColumnProfile",
+    "Comparison",
     "DipResult",
     "Estimates",
     "Extremum",
@@ -28,8 +29,10 @@ __all__ = [
     "Outliers",
     "Peak",
     "Profile",
+    "Region",
     "Sketch",
     "Suggestion",
+    "compare",
     "density",
     "dip_test",
     "each",
@@ -55,6 +58,7 @@ _HOMES = {
     "_density.extrema": ("Extremum", "find_extrema"),
     "_density.results": ("Atom", "Peak"),
     "_each": ("Estimates", "each"),
+    "_compare.api": ("Comparison", "Region", "compare"),
     "_kde": ("KDE", "density"),
     "_scores": ("score_rows",),
     "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
@@ -72,6 +76,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from ._bandwidth.api import score_bandwidths, select_bandwidth
+    from ._compare.api import Comparison, Region, compare
     from ._data.histogram import Histogram
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 
+from ._auto.band import band_at
 from ._auto.fitting import fit_model
 from ._data.frames import ColumnType, as_frame, column_types
 from ._data.options import as_count, as_fraction, as_generator, brief, check_flag, counted
@@ -15,7 +16,16 @@ from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
 from ._density.line_model import LineModel
 from ._density.model import Model, TableModel
-from ._density.queries import cdf_at, derivative_at, gradient_at, grid_of, logpdf_at, pdf_at, pmf_at
+from ._density.queries import (
+    answer_at,
+    cdf_at,
+    derivative_at,
+    gradient_at,
+    grid_of,
+    logpdf_at,
+    pdf_at,
+    pmf_at,
+)
 from ._density.regions import highest_density_region
 from ._density.results import MOST_DRAWS, Atom, Peak, shaped
 from ._density.settings import Options
@@ -419,6 +429,33 @@ class KDE(Versioned):
         quantiles = model.ppf(np.where(unknown, 0.5, flat) if unknown.any() else flat)
         quantiles[unknown] = np.nan
         return model.units.outward(shaped(quantiles, levels.shape))
+
+    @overload
+    def band(self, x: Scalar, level: float = 0.95) -> tuple[float, float]: ...
+    @overload
+    def band(self, x: ArrayLike, level: float = 0.95) -> tuple[FloatArray, FloatArray]: ...
+    def band(self, x: Scalar | ArrayLike, level: float = 0.95) -> object:
+        """A pointwise confidence band for the true density of one column.
+
+        It allows for the bias of smoothing, so it need not be centred on `pdf`. The rows must be
+        independent; for a chain, pass its effective share as `counts`.
+
+        Parameters
+        ----------
+        x : value, or array-like of any shape
+            The points.
+        level : float
+            The chance that the band holds the true density at any one point.
+
+        Returns
+        -------
+        low, high : float or array
+            The limits at each point.
+        """
+        model, level = self._line("band"), as_fraction(level, "level")
+        limits = answer_at(model, x, lambda rows: band_at(model, rows[:, 0], level), 0.0, (2,))
+        low, high = np.moveaxis(model.space.per_volume(cast(Floats, limits)), -1, 0)
+        return (low, high) if low.ndim else (float(low), float(high))
 
     def sample(self, size: Whole = 1, *, rng: Seed = None) -> Values:
         """Draw from the estimate.

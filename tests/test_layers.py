@@ -11,7 +11,7 @@ LAYERS = [
     {"_profile"},
     {"_reading"},
     {"_plots"},
-    {"_parametric"},
+    {"_parametric", "_compare"},
     {"_modality"},
     {"_each"},
     {"_kde", "_scores"},

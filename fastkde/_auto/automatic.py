@@ -52,7 +52,7 @@ def automatic_fit(
     if settings.period is not None:
         pieces = ungroup(recording)
         fit = _fit_circle(source, pieces, settings)
-        return replace(fit, resolution=recording.resolution)
+        return replace(fit, resolution=recording.resolution, evidence=recording.bins.effective_size)
     zero, bounds = source.units.zero, settings.bounds
     if settings.discrete:  # the interval of the first value lies round it
         zero -= (recording.step or recording.values.gaps.min()) / 2
@@ -126,6 +126,7 @@ def _fit_within(
         density=density,
         bounds=bounds if settings.detect_bounds else settings.bounds,
         resolution=recording.resolution,
+        evidence=recording.bins.effective_size,
         rows=np.concatenate(places),
     )
 

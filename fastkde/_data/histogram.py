@@ -115,6 +115,10 @@ class Binned(Tabulated):
 
     bins: Summary
 
+    @property
+    def blocks(self) -> Summary:
+        return self.bins
+
     @cached_property
     def recording(self) -> Recording:
         return Recording(

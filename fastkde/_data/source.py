@@ -11,6 +11,8 @@ import numpy as np
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
 from .._engine.locks import cached_property
+from .._engine.search import guide_to, searched
+from .._engine.threads import chunks, run
 from .errors import NeedsRows
 from .noise import is_grain
 from .recording import Recording, describe
@@ -109,6 +111,16 @@ class Source(ABC):
 
     @abstractmethod
     def count_where(self, test: Test) -> int: ...
+
+    @property
+    def blocks(self) -> Summary:
+        """Nodes whose counts are exact. Only rows can be counted within one."""
+        return self.distinct()
+
+    def sums_between(self, cuts: Floats) -> Floats:
+        """Two rows: the weight, and the squared weight, below each cut and lastly above all."""
+        blocks = self.blocks
+        return _binned_sums(cuts, blocks.values, blocks.weights, blocks.squares)
 
     def as_rows(self, purpose: str) -> "Rows":
         raise NeedsRows(purpose)
@@ -211,6 +223,19 @@ class Rows(Source):
     def distinct(self) -> Summary:
         return of_sorted(*self.ordered)
 
+    @property
+    def blocks(self) -> Summary:
+        return self.summary
+
+    def sums_between(self, cuts: Floats) -> Floats:
+        def add_up(part: slice) -> Floats:
+            weights = self.weights[part] if self.weights.size else None
+            return _binned_sums(
+                cuts, self.values[part], weights, None if weights is None else weights**2
+            )
+
+        return np.sum(run(add_up, chunks(self.size, 1 << 16, 1 << 17), self.workers), axis=0)
+
     @cached_property
     def ordered(self) -> tuple[Floats, Floats]:
         """The sorted values and their weights."""
@@ -244,6 +269,20 @@ class Rows(Source):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Rows.of, (self.values, self.weights, self.units, self.workers)  # without caches
+
+
+def _binned_sums(
+    cuts: Floats, values: Floats, weights: Floats | None, squares: Floats | None
+) -> Floats:
+    cells = (
+        searched(guide_to(cuts, 16 * cuts.size), values)
+        if cuts.size
+        else np.zeros(values.size, np.int64)
+    )
+    sums = np.bincount(cells, weights, cuts.size + 1)
+    return np.array(
+        [sums, sums if squares is None else np.bincount(cells, squares, cuts.size + 1)], float
+    )
 
 
 def ends_and_ranks(lows: Floats, highs: Floats, counts: Floats) -> Steps:

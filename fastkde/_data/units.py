@@ -3,7 +3,7 @@
 import importlib.util
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -56,6 +56,14 @@ class Units:
             return values
         with np.errstate(over="ignore"):
             return values * self.scale + float(self.origin)
+
+    def adopted(self, values: Floats, other: "Units") -> Floats:
+        """Internal values of other units of the same kind, in these."""
+        return (values * other.scale + (other.origin - self.origin)) / self.scale
+
+    @property
+    def kind(self) -> str:
+        return "numbers"
 
     def length(self, value: object, name: str) -> float:
         """A positive distance, such as a bandwidth, in internal units."""
@@ -120,6 +128,13 @@ class TimeUnits(Units):
         if np.ndim(times) > 1:
             return aware.to_numpy(object).reshape(times.shape)
         return aware if np.ndim(times) else aware[0]
+
+    def adopted(self, values: Floats, other: Units) -> Floats:
+        return values + (cast(TimeUnits, other).start - self.start) / SECOND
+
+    @property
+    def kind(self) -> str:
+        return "durations" if not self.dated else "times" if self.zone is None else "zoned times"
 
     def length(self, value: object, name: str) -> float:
         array = as_column(value, name).array

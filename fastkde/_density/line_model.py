@@ -51,6 +51,8 @@ class Fit:
     discrete: Discrete | None = None
     #: The sd of the spike that stands for each jump.
     spike_width: float = 0.0
+    #: For an automatic fit, the independent rows that its smooth part is worth.
+    evidence: float = 0.0
 
     @property
     def smooth_part(self) -> Density | None:
@@ -58,7 +60,10 @@ class Fit:
 
 
 class LineModel(Model):
-    """`refit` fits other data in the same way, if no formula gives the error of a sketch."""
+    """`refit` fits other data in the same way, if no formula gives the error of a sketch.
+
+    A model that is `sliced` from a joint one has a source that only stands for its rows.
+    """
 
     def __init__(
         self,
@@ -66,7 +71,9 @@ class LineModel(Model):
         settings: Settings,
         fit: Fit,
         refit: Callable[[Source, Settings], "LineModel"] | None = None,
+        sliced: bool = False,
     ) -> None:
+        self.sliced = sliced
         self.source, self.settings, self.fit, self._refit = source, settings, fit, refit
         self.density, self.units = fit.density, source.units
         periodic = settings.period is not None

@@ -21,7 +21,7 @@ from .results import shaped
 from .settings import as_interval
 
 
-def _at(
+def answer_at(
     model: Model, x: object, function: Map, at_infinity: float | None, each: tuple[int, ...] = ()
 ) -> object:
     """`function` takes infinite points itself if `at_infinity` is None. `each` is its shape."""
@@ -47,21 +47,21 @@ def _lazily(query: Callable[..., Any], model: Model, x: Lazy, name: str, **optio
 def pdf_at(model: Model, x: object) -> object:
     if is_lazy(x):
         return _lazily(pdf_at, model, x, "pdf")
-    return _at(model, x, lambda rows: model.space.per_volume(model.pdf(rows)), 0.0)
+    return answer_at(model, x, lambda rows: model.space.per_volume(model.pdf(rows)), 0.0)
 
 
 def logpdf_at(model: Model, x: object) -> object:
     if is_lazy(x):
         return _lazily(logpdf_at, model, x, "logpdf")
-    return _at(model, x, lambda rows: model.logpdf(rows) - model.space.log_volume, -math.inf)
+    return answer_at(model, x, lambda rows: model.logpdf(rows) - model.space.log_volume, -math.inf)
 
 
 def cdf_at(model: Model, x: object) -> object:
-    return _lazily(cdf_at, model, x, "cdf") if is_lazy(x) else _at(model, x, model.cdf, None)
+    return _lazily(cdf_at, model, x, "cdf") if is_lazy(x) else answer_at(model, x, model.cdf, None)
 
 
 def pmf_at(model: LineModel, x: object) -> object:
-    return _lazily(pmf_at, model, x, "pmf") if is_lazy(x) else _at(model, x, model.pmf, 0.0)
+    return _lazily(pmf_at, model, x, "pmf") if is_lazy(x) else answer_at(model, x, model.pmf, 0.0)
 
 
 def derivative_at(model: LineModel, x: object, order: int) -> object:
@@ -74,7 +74,7 @@ def derivative_at(model: LineModel, x: object, order: int) -> object:
             values = model.space.per_volume(values)
         return values
 
-    return _at(model, x, derivative, 0.0) if order else pdf_at(model, x)
+    return answer_at(model, x, derivative, 0.0) if order else pdf_at(model, x)
 
 
 def gradient_at(model: TableModel, x: object) -> object:
@@ -82,7 +82,7 @@ def gradient_at(model: TableModel, x: object) -> object:
         with np.errstate(over="ignore"):
             return model.space.per_volume(model.gradient(rows)) / model.space.scales
 
-    return _at(model, x, gradient, 0.0, (len(model.axes),))
+    return answer_at(model, x, gradient, 0.0, (len(model.axes),))
 
 
 def grid_of(model: Model, size: object, limits: object, method: str) -> tuple[list[Floats], Floats]:

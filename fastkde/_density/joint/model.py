@@ -84,4 +84,4 @@ def _model_of(density: JointDensity) -> Model:
     line = kernel_estimate(points, bandwidth, axis, settings)
     bounds = UNBOUNDED if axis.periodic else axis.bounds
     fit = Fit(line, bandwidth, bounds, axis.transform, error=density.error)
-    return LineModel(points.mapped(axis.inverse), settings, fit)
+    return LineModel(points.mapped(axis.inverse), settings, fit, sliced=True)

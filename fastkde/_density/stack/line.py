@@ -67,7 +67,7 @@ def line_model(
         fit = add_atoms(fit, masses, 1.0, column.fit.spike_width / SPIKE_WIDTH, settings)
     if column.discrete and not column.axis.periodic:
         fit = replace(fit, discrete=_discrete(source, column, fit.density))
-    return LineModel(source, settings, fit)
+    return LineModel(source, settings, fit, sliced=True)
 
 
 def _discrete(source: Source, column: Numeric, density: Density) -> Discrete | None:

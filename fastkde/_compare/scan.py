@@ -1,0 +1,178 @@
+"""A test of two samples on intervals of every length at once.
+
+Each interval gets the signed root of the likelihood ratio of its 2 x 2 table, and a weight. The
+statistic is the least p-value over weight (as in Walther and Perry, 2022). Permutations give its
+null distribution, and Bonferroni's inequality bounds p-values too small for them to show.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from .._engine.cells import run_starts
+from .._engine.compile import Floats, Ints
+from .._engine.locks import cached_property
+from .._engine.two_samples import best_partition, fill_scores, largest_scores
+
+#: The weight of intervals that reach an end. They see shifts, as Kolmogorov and Smirnov's do.
+HALF_LINES = 0.75
+RESAMPLES = 499
+#: With smaller p-values than this, the bound is enough.
+LEAST_RESAMPLED = 1 / (RESAMPLES + 1)
+#: NumPy's limit on a permutation; the null distribution no longer changes with the size by then.
+MOST_PERMUTED = 5e8
+#: In standard errors: what a piece must gain, beyond the largest of its like in a null sample, to
+#: count toward the distance. bench/comparisons.py prints its effect on equal and unequal samples.
+PIECE_COST = 0.4
+
+
+class Intervals(NamedTuple):
+    """Runs of cells, in blocks whose members share a weight. The weights sum to 1."""
+
+    starts: Ints
+    stops: Ints
+    blocks: Ints
+    log_weights: Floats
+
+
+def _intervals(blocks: list[tuple[Ints, Ints, float]]) -> Intervals:
+    blocks = [block for block in blocks if block[0].size]
+    sizes, weights = np.array([(block[0].size, block[2]) for block in blocks]).T
+    starts, stops = (np.concatenate([block[end] for block in blocks]) for end in (0, 1))
+    numbers = np.arange(len(blocks)).repeat(sizes.astype(int))
+    return Intervals(starts, stops, numbers, np.log(weights / weights.sum() / sizes))
+
+
+def runs_of_cells(below: Floats) -> Intervals:
+    """`below` is the pooled share under each cut. Runs overlap by three quarters."""
+    count, cuts = below.size + 1, np.arange(1, below.size + 1)
+    central = np.unique(below.searchsorted(np.arange(1, 10) / 10).clip(0, count - 2)) + 1
+    blocks = [(0 * central, central, 0.85 * HALF_LINES), (0 * cuts, cuts, 0.15 * HALF_LINES)]
+    lengths = [2**power for power in range(count.bit_length()) if 2**power < count - 1]
+    for length in lengths:
+        starts = np.arange(1, count - length, max(length // 4, 1))
+        blocks.append((starts, starts + length, (1 - HALF_LINES) / len(lengths)))
+    if count > 2:  # the first cell is already there, as a half line
+        blocks[1] = np.append(0 * cuts, count - 1), np.append(cuts, count), blocks[1][2]
+    return _intervals(blocks)
+
+
+def single_cells(count: int) -> Intervals:
+    """For categories, which have no order."""
+    return _intervals([(np.arange(count), np.arange(count) + 1, 1.0)])
+
+
+class Sample(NamedTuple):
+    """Running sums over the cells: of the shares, and of the squared weights over their total."""
+
+    shares: Floats
+    squares: Floats
+    size: float
+
+    @staticmethod
+    def of(sums: Floats) -> "Sample":
+        weights, squares = np.pad(sums.cumsum(axis=1), ((0, 0), (1, 0)))
+        return Sample(weights / weights[-1], squares / squares[-1], weights[-1] ** 2 / squares[-1])
+
+    def inflation(self, starts: Ints, stops: Ints) -> Floats:
+        """How much more the share of each interval varies than if all rows weighed alike."""
+        share, square = (sums[stops] - sums[starts] for sums in (self.shares, self.squares))
+        row = 1 / self.size  # one row of the usual weight steadies each ratio
+        inside, outside = (square + row) / (share + row), (1 - square + row) / (1 - share + row)
+        return inside * (1 - share) + outside * share
+
+
+class Piece(NamedTuple):
+    """A run of cells, and the share of each sample that lies in it."""
+
+    start: int
+    stop: int
+    shares: tuple[float, float]
+
+
+class Scan:
+    def __init__(
+        self, first: Sample, second: Sample, ordered: bool, rng: np.random.Generator
+    ) -> None:
+        self._samples, self._ordered, self._rng = (first, second), ordered, rng
+        self._counts = first.shares * first.size, second.shares * second.size
+        pooled = self._counts[0] + self._counts[1]
+        self._intervals = (
+            runs_of_cells(pooled[1:-1] / pooled[-1]) if ordered else single_cells(pooled.size - 1)
+        )
+        starts, stops, blocks, log_weights = self._intervals
+        self._scores = np.empty(starts.size)
+        fill_scores(self._counts[0], pooled, starts, stops, self._scores)
+        self._scores /= np.sqrt(self._inflation(starts, stops))
+        self._log_bounds = math.log(2) + log_ndtr(-abs(self._scores)) - log_weights[blocks]
+
+    def _inflation(self, starts: Ints, stops: Ints) -> Floats:
+        first, second = self._samples
+        share = second.size / (first.size + second.size)
+        return share * first.inflation(starts, stops) + (1 - share) * second.inflation(
+            starts, stops
+        )
+
+    @cached_property
+    def _null(self) -> Floats:
+        """The sorted statistic of random splits of the pooled rows."""
+        pooled = self._counts[0] + self._counts[1]
+        rows = np.rint(pooled * min(MOST_PERMUTED / pooled[-1], 1))
+        drawn = min(max(round(self._counts[0][-1] / pooled[-1] * rows[-1]), 1), int(rows[-1]))
+        splits = self._rng.multivariate_hypergeometric(
+            np.diff(rows).astype(np.int64), drawn, RESAMPLES
+        )
+        starts, stops, blocks, log_weights = self._intervals
+        largest = np.zeros((RESAMPLES, log_weights.size))
+        counts = np.pad(splits.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
+        largest_scores(counts, rows, starts, stops, blocks, np.empty(starts.size), largest)
+        return np.sort((math.log(2) + log_ndtr(-largest) - log_weights).min(axis=1))
+
+    def pvalues(self, needed: float) -> Floats:
+        """For each interval, allowing for all the others. Bounds do where they settle the level."""
+        bounds = np.exp(np.minimum(self._log_bounds, 0))
+        if needed < LEAST_RESAMPLED:
+            return bounds
+        beaten = self._null.searchsorted(self._log_bounds + 1e-9, "right")
+        return np.where(beaten, (1 + beaten) * LEAST_RESAMPLED, np.minimum(bounds, LEAST_RESAMPLED))
+
+    def _piece(self, start: int, stop: int) -> Piece:
+        first, second = (float(s.shares[stop] - s.shares[start]) for s in self._samples)
+        return Piece(start, stop, (first, second))
+
+    def regions(self, pvalues: Floats, alpha: float) -> list[Piece]:
+        """The surest intervals that do not overlap, joined where they touch and agree."""
+        starts, stops = self._intervals[:2]
+        cells = self._counts[0].size - 1
+        signs, sure = np.zeros(cells), np.flatnonzero(pvalues <= alpha)
+        for i in sure[np.argsort(-abs(self._scores[sure]), kind="stable")].tolist():
+            if not signs[starts[i] : stops[i]].any():
+                signs[starts[i] : stops[i]] = np.sign(self._scores[i])
+        # What is left of the axis beside a sure half line is as sure.
+        for i in sure[(starts[sure] == 0) & self._ordered].tolist():
+            if not signs[stops[i] :].any():
+                signs[stops[i] :] = -np.sign(self._scores[i])
+        edges = np.append(run_starts(signs) if self._ordered else np.arange(cells), cells).tolist()
+        return [self._piece(a, b) for a, b in itertools.pairwise(edges) if signs[a]]
+
+    def distance(self) -> float:
+        """Total variation over the pieces that stand out from noise, less that noise."""
+        first, second = self._samples
+        pooled = (self._counts[0] + self._counts[1]) / (first.size + second.size)
+        gaps, noise = first.shares - second.shares, 1 / first.size + 1 / second.size
+        edges: Ints = np.arange(pooled.size)
+        if self._ordered:
+            previous = np.empty(pooled.size, np.int64)
+            best_partition(
+                gaps, pooled, math.sqrt(noise), PIECE_COST, np.empty(pooled.size), previous
+            )
+            chosen = [pooled.size - 1]
+            while chosen[-1]:
+                chosen.append(previous[chosen[-1]])
+            edges = np.array(chosen[::-1])
+        shares = np.diff(pooled[edges])
+        variances = noise * shares * (1 - shares) * self._inflation(edges[:-1], edges[1:])
+        return float(np.sqrt(np.maximum(np.diff(gaps[edges]) ** 2 - variances, 0)).sum() / 2)
