@@ -11,6 +11,7 @@ __version__ = VERSION
 __all__ = [
     "KDE",
     "Atom",
+    "CategoryProfile",
     "ColumnProfile",
     "Comparison",
     "DipResult",
@@ -41,6 +42,7 @@ __all__ = [
     "fit_families",
     "fit_gaussian",
     "fit_mixture",
+    "kdeplot",
     "modality_test",
     "profile",
     "score_bandwidths",
@@ -70,6 +72,8 @@ _HOMES = {
     "_parametric.fits": ("FamilyFit", "Fits", "fit_families"),
     "_parametric.gaussian": ("Gaussian", "GaussianPrior", "fit_gaussian"),
     "_parametric.mixture": ("GaussianMixture", "fit_mixture"),
+    "_plots.kdeplot": ("kdeplot",),
+    "_profile.categories": ("CategoryProfile",),
     "_profile.column": ("ColumnProfile", "Outliers"),
     "_profile.table": ("Profile", "profile"),
 }
@@ -92,6 +96,8 @@ if TYPE_CHECKING:
     from ._parametric.fits import FamilyFit, Fits, fit_families
     from ._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
     from ._parametric.mixture import GaussianMixture, fit_mixture
+    from ._plots.kdeplot import kdeplot
+    from ._profile.categories import CategoryProfile
     from ._profile.column import ColumnProfile, Outliers
     from ._profile.table import Profile, profile
     from ._scores import score_rows

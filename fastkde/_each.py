@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ._auto.fitting import fit_column
 from ._data.containers import Column, as_column
 from ._data.errors import NotNumeric
-from ._data.frames import ColumnType, column_types
+from ._data.frames import ColumnType, column_type
 from ._data.intake import as_source
 from ._data.options import as_count, as_workers, check_choice, counted
 from ._data.parts import Part, columns_of, per_row, split
@@ -44,6 +44,7 @@ from ._types import (
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 #: The parts that a `repr` names.
 SHOWN = 6
@@ -166,6 +167,39 @@ class Estimates(Mapping[Any, KDE], Versioned):
         rows += [{"count": 0, "skipped": reason} for reason in self.skipped.values()]
         return pandas.DataFrame(rows, pandas.Index([*self, *self.skipped]))
 
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        kind: Literal["auto", "overlay", "ridgeline", "violin"] = "auto",
+        band: bool | float = False,
+        log_scale: Auto | bool = "auto",
+        **style: object,
+    ) -> Axes:
+        """Draw every part on one axis.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        kind : {"auto", "overlay", "ridgeline", "violin"}
+            "auto" lays up to five curves over each other, and draws more as a ridgeline. A violin
+            also shows the quartiles.
+        band, log_scale, **style
+            As for `KDE.plot`. A band needs an overlay.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
+        from ._plots.methods import plot_many
+
+        columns = {column.name for types in self._types.values() for column in types}
+        name = columns.pop() if len(columns) == 1 else None
+        names = name if isinstance(name, str) else None, self.by
+        return plot_many(self._models, names, ax, kind, band, log_scale, style)
+
 
 def _stacked(rows: Collection[Any]) -> Values:
     """Numbers beside times are kept as objects."""
@@ -285,8 +319,5 @@ def fit_parts(
     if not models:
         name, reason = next(reversed(skipped.items()), (None, "it has no column"))
         raise ValueError(f"no part of data can be fitted; for {name!r}, {reason}")
-    types = {
-        name: tuple(kind._replace(name=name) for kind in column_types(columns[name]))
-        for name in read
-    }
+    types = {name: (column_type(columns[name], name),) for name in read}
     return models, {name: types[parts[name].column] for name in models}, skipped, label

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 import numpy as np
 
@@ -641,11 +641,14 @@ class KDE(Versioned):
         *,
         histogram: bool = False,
         peaks: bool = True,
+        band: bool | float = False,
+        kind: Literal["auto", "filled", "contour", "heatmap", "scatter"] = "auto",
         masses: Number | ArrayLike | None = None,
         scatter: bool = False,
+        log_scale: Auto | bool = "auto",
         **style: object,
     ) -> Axes:
-        """Draw the curve of one column, or the contours of two.
+        """Draw the curve of one column, the contours of two, or a corner plot of more.
 
         Parameters
         ----------
@@ -655,21 +658,32 @@ class KDE(Versioned):
             For one column, draw a histogram behind the curve.
         peaks : bool
             For one column, label the main peaks.
+        band : bool or float
+            For one column, shade the confidence band: at 95%, or at this level.
+        kind : {"auto", "filled", "contour", "heatmap", "scatter"}
+            For a pair of columns: filled contours, lines, a heat map on a log colour scale, or the
+            rows coloured by density. "auto" fills, unless there is a style or another layer.
         masses : sequence of float, optional
-            For two columns, the shares that the contours enclose; by default 0.5, 0.8 and 0.95.
+            The shares that the contours enclose; by default 0.5, 0.8 and 0.95.
         scatter : bool
-            For two columns, draw the rows, coloured by density.
+            Draw the rows under the contours.
+        log_scale : "auto" or bool
+            Use a log axis, and draw the density of the logs to base 10. "auto" does so for strongly
+            skewed data, and follows axes that are already in use.
         **style
             Passed to Matplotlib, such as `label` and `color`, or `colors` for contours.
 
         Returns
         -------
         matplotlib.axes.Axes
-            The axes drawn on.
+            The axes drawn on. The panels of a corner plot are its `child_axes`.
         """
-        from ._plots.estimate import draw_model
+        from ._plots.methods import plot_model
 
-        return draw_model(self._model, ax, histogram, peaks, masses, scatter, style)
+        names = [column.name for column in self._columns] or self.names or [None]
+        name = names[0] if isinstance(names[0], str | tuple) else None
+        options = histogram, peaks, band, kind, masses, scatter, log_scale
+        return plot_model(self._model, name, ax, *options, style)
 
 
 def kde_of(model: Model, columns: Sequence[ColumnType] = ()) -> KDE:

@@ -27,7 +27,8 @@ def _parser() -> argparse.ArgumentParser:
         "several files, or a pattern, are one table",
     )
     add("--column", action="append", metavar="NAME", help="only this column; may be repeated")
-    add("--by", metavar="NAME", help="also compare the groups that this column defines")
+    add("--by", metavar="NAME", help="also compare each group of this column with the rest")
+    add("--against", metavar="FILE", help="compare each column with that of another file")
     add("--counts", metavar="COLUMN", help="the column that says how often each row occurred")
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--html", metavar="OUT.html", help="save a self-contained report")
@@ -43,7 +44,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _profile(options: argparse.Namespace) -> "fastkde.Profile":
+def _profile(
+    options: argparse.Namespace, names: Sequence[str], by: str | None
+) -> "fastkde.Profile":
     try:
         from tqdm import tqdm
 
@@ -59,7 +62,7 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
         raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
-    paths, by = files.find_files(options.files), options.by
+    paths = files.find_files(list(names))
     selection = Selection(options.column, by, options.counts)
     for output in filter(None, (options.html, options.plot)):
         if Path(output).resolve() in (Path(path).resolve() for path in paths):
@@ -90,27 +93,33 @@ def _profile(options: argparse.Namespace) -> "fastkde.Profile":
         with progress(total=total, unit="row", unit_scale=True) as bar:
             return finish(streaming.tally_blocks(table, selection, bar.update))
     chosen = progress(selection.chosen(list(table.columns)), unit="column")
-    keys = by and Keys(table.cells(by), by, True)
-    profile = profile_columns(chosen, table.parse, keys, selection.row_counts(table.parse), None)
+    keys = Keys(table.cells(by), by, True) if by else None
+    profile = profile_columns(chosen, table, keys, selection.row_counts(table.parse), None)
     profile.skipped.update(table.notes.items())
     return profile
 
 
 def _run(options: argparse.Namespace) -> None:
-    profile = _profile(options)
-    if not profile:
+    profile = _profile(options, options.files, options.by)
+    if not (profile or profile.categories):
         reasons = "; ".join(
             f"{name}: {reason}" for name, reason in list(profile.skipped.items())[:5]
         )
         raise ValueError(
             f"no column of {options.files[0]} can be profiled ({reasons or 'no rows'})"
         )
+    if options.against:
+        from ._profile.table import compare_profiles
+
+        other = _profile(options, [options.against], None)
+        compare_profiles(profile, other, Path(options.against).name)
     if options.html:
         profile.to_html(options.html)
     if options.plot:
-        from ._profile.report import figure_of
+        from ._profile.figures import figure_of, quiet_fonts
 
-        figure_of(profile).savefig(options.plot)
+        with quiet_fonts():
+            figure_of(profile).savefig(options.plot)
     shown = (
         json.dumps(profile.to_dict(), indent=1, allow_nan=False) if options.json else repr(profile)
     )

@@ -36,10 +36,10 @@ MOST_ROWS, RATE = 1 << 16, 0.4
 CELLS, SCALES, WINDOW = 512, (1 / 16, 1 / 32, 1 / 64), 0.25
 # bench/bands.py prints the effect of the next three constants on coverage and width.
 #: The resamples come from a curve that is smoother than the truth, so their errors are too small.
-INFLATION = 1.08
+INFLATION = 1.2
 #: Detail counts beyond this many standard errors of its chance level. Blurring and that threshold
 #: leave only a part of it, so it has a weight above 1.
-SURE, MISFIT_WEIGHT = 1.4, 8.0
+SURE, MISFIT_WEIGHT = 1.2, 10.0
 #: The integral of the squared difference of normal densities with sds of 1 and 2.
 DETAIL_VARIANCE = 0.75 / math.sqrt(math.pi) - 2 / math.sqrt(10 * math.pi)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._data.categories import Category
+from .._data.containers import name_of
 from .._data.intake import as_source
 from .._data.options import as_fraction, as_generator
 from .._data.printing import roughly, share_text
@@ -20,12 +21,12 @@ from .._data.summary import Summary, thinned
 from .._data.tabulated import Tabulated
 from .._engine.compile import Floats
 from .._pickling import Versioned
-from .._types import ArrayLike, Counts, Data, NanPolicy, Seed, Value
+from .._types import ArrayLike, Auto, Counts, Data, Name, NanPolicy, Seed, Value
 from .cells import Cells, shared_cells
 from .scan import Sample, Scan
 
 if TYPE_CHECKING:
-    pass
+    from matplotlib.axes import Axes
 
 #: The regions that a verdict names.
 MOST_NAMED = 3
@@ -77,9 +78,37 @@ class Comparison(Versioned):
     regions: tuple[Region, ...]
     verdict: str
     _samples: tuple[Source, ...] = field(compare=False)
+    _name: Name = None
 
     def __repr__(self) -> str:
         return f"Comparison({self.verdict.removesuffix('.')})"
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        labels: tuple[str, str] = ("first", "second"),
+        log_scale: Auto | bool = "auto",
+    ) -> Axes:
+        """Draw both densities, with each region shaded in the colour of the denser one.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        labels : (str, str)
+            The names of the samples.
+        log_scale : "auto" or bool
+            As for `KDE.plot`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+        """
+        from .._plots.comparison import draw_comparison
+
+        return draw_comparison(self._samples, self.regions, labels, self._name, ax, log_scale)
 
 
 def _verdict(
@@ -265,9 +294,12 @@ def compare(
     """
     level, generator = as_fraction(alpha, "alpha"), as_generator(rng)
     first, second = (
-        _source(name, partial(as_source, data, own_weights, nan_policy, workers, counts=own_counts))
-        for name, data, own_weights, own_counts in zip(
+        _source(
+            letter, partial(as_source, data, own_weights, nan_policy, workers, counts=own_counts)
+        )
+        for letter, data, own_weights, own_counts in zip(
             "ab", (a, b), _pair(weights, "weights"), _pair(counts, "counts"), strict=True
         )
     )
-    return comparison_of(first, second, level, 1, generator, "the second sample")
+    result = comparison_of(first, second, level, 1, generator, "the second sample")
+    return replace(result, _name=name_of(a))

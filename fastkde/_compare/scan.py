@@ -104,9 +104,7 @@ class Scan:
             runs_of_cells(pooled[1:-1] / pooled[-1]) if ordered else single_cells(pooled.size - 1)
         )
         starts, stops, blocks, log_weights = self._intervals
-        self._scores = np.empty(starts.size)
-        fill_scores(self._counts[0], pooled, starts, stops, self._scores)
-        self._scores /= np.sqrt(self._inflation(starts, stops))
+        self._scores = self._scores_of(starts, stops)
         self._log_bounds = math.log(2) + log_ndtr(-abs(self._scores)) - log_weights[blocks]
 
     def _inflation(self, starts: Ints, stops: Ints) -> Floats:
@@ -139,6 +137,14 @@ class Scan:
         beaten = self._null.searchsorted(self._log_bounds + 1e-9, "right")
         return np.where(beaten, (1 + beaten) * LEAST_RESAMPLED, np.minimum(bounds, LEAST_RESAMPLED))
 
+    def _scores_of(self, starts: Ints, stops: Ints) -> Floats:
+        scores = np.empty(starts.size)
+        fill_scores(self._counts[0], self._counts[0] + self._counts[1], starts, stops, scores)
+        return scores / np.sqrt(self._inflation(starts, stops))
+
+    def _score(self, start: int, stop: int) -> float:
+        return float(self._scores_of(np.array([start]), np.array([stop]))[0])
+
     def _piece(self, start: int, stop: int) -> Piece:
         first, second = (float(s.shares[stop] - s.shares[start]) for s in self._samples)
         return Piece(start, stop, (first, second))
@@ -155,6 +161,14 @@ class Scan:
         for i in sure[(starts[sure] == 0) & self._ordered].tolist():
             if not signs[stops[i] :].any():
                 signs[stops[i] :] = -np.sign(self._scores[i])
+        runs = run_starts(signs).tolist() if self._ordered else []
+        for start, stop in itertools.pairwise(runs[1:]):  # a gap that plainly leans the same way
+            if (
+                not signs[start]
+                and signs[start - 1] == signs[stop]
+                and signs[stop] * self._score(start, stop) > 1
+            ):
+                signs[start:stop] = signs[stop]
         edges = np.append(run_starts(signs) if self._ordered else np.arange(cells), cells).tolist()
         return [self._piece(a, b) for a, b in itertools.pairwise(edges) if signs[a]]
 

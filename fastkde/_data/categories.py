@@ -34,6 +34,10 @@ class Category(Units):
         return np.array([*self.labels, None], object)[codes.astype(np.int64)]
 
 
+def is_category(levels: int, rows: float) -> bool:
+    return levels <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 4))
+
+
 def _as_objects(column: Any) -> np.ndarray:
     return np.array(
         column.to_pylist() if is_a(column, "pyarrow", "Array", "ChunkedArray") else column, object
@@ -49,7 +53,7 @@ def as_column_or_codes(data: object, name: str) -> tuple[Column, Category | None
         if not (declared or all(isinstance(item, str | bytes) for item in items)):
             raise
     labels = sorted(set(items), key=str)
-    if len(labels) > min(MOST_LEVELS, max(FEW_LEVELS, len(items) / 4)):
+    if not is_category(len(labels), len(items)):
         raise ValueError(
             f"{name} holds text with {len(labels):,} different values, too many for a category; "
             "drop it, group its values, or parse it as numbers or times"

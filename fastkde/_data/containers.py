@@ -52,6 +52,12 @@ def table_columns(data: Any) -> dict[Name, object] | None:
     return {name: data[name] for name in names}
 
 
+def name_of(data: object) -> str | None:
+    """The name of a series, for the axis of a plot."""
+    name = getattr(data, "name", None)
+    return name if isinstance(name, str) and name and not is_lazy(data) else None
+
+
 def is_lazy(data: object) -> TypeGuard[Lazy]:
     """Whether this is a Dask array, series or data frame."""
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")

@@ -57,8 +57,8 @@ def in_order(values: Collection[Any]) -> list[Name]:
     return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
 
 
-def rows_by_value(keys: Keys, most: int = MOST_GROUPS) -> dict[Name, Ints]:
-    """The rows of each value, with every kind of missing value as None."""
+def codes_of(keys: Keys, most: int = MOST_GROUPS) -> tuple[list[Name], Ints]:
+    """The values in order, with every kind of missing value as None; and each row's place."""
     try:
         codes, values = _factorised(keys.values, most)
         values = [None if is_null(value) else value for value in values]
@@ -68,6 +68,12 @@ def rows_by_value(keys: Keys, most: int = MOST_GROUPS) -> dict[Name, Ints]:
         raise ValueError(f"by={keys.name!r} holds nested values; choose a plain column") from error
     order = in_order(set(values))
     places = {value: place for place, value in enumerate(order)}
-    groups = np.array([places[value] for value in values], np.min_scalar_type(len(order)))[codes]
+    return order, np.array([places[value] for value in values], np.min_scalar_type(len(order)))[
+        codes
+    ]
+
+
+def rows_by_value(keys: Keys, most: int = MOST_GROUPS) -> dict[Name, Ints]:
+    order, groups = codes_of(keys, most)
     rows = np.argsort(groups, kind="stable")
     return dict(zip(order, np.split(rows, np.bincount(groups).cumsum()[:-1]), strict=False))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .._data.space import Space
-from .._engine.compile import Floats, Interval
+from .._engine.compile import ABSENT, Floats, Interval
 from .._types import Value
 from .axis import Axis
 from .kernels import Kernel
@@ -104,6 +104,14 @@ class TableModel(Model):
     @abstractmethod
     def rows(self) -> Floats:
         """The rows, or some that stand for them."""
+
+    def spike_points(self, axis: int) -> Floats:
+        """Points that a grid needs along one axis, to resolve its point masses."""
+        return ABSENT
+
+    def is_level(self, axis: int) -> bool:
+        """Whether a column takes only a few values."""
+        return False
 
     @abstractmethod
     def even_draws(self, bits: int) -> Floats:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
+from .._data.containers import name_of
 from .._data.intake import as_source
 from .._data.options import as_fraction, as_real, check_choice
 from .._engine.compile import Ints
 from .._pickling import Versioned
-from .._types import ArrayLike, Auto, Counts, Data, Duration, NanPolicy, Scalar, Value, Whole
+from .._types import ArrayLike, Auto, Counts, Data, Duration, Name, NanPolicy, Scalar, Value, Whole
 from .partition import MIN_DEPTH, Part, Partition, shape_model
 from .ruler import Scale
 from .verdict import modes_verdict
@@ -79,8 +80,8 @@ class Modes(Sequence[Mode], Versioned):
         Whether the data are spread evenly, so that the one mode's location means nothing.
     """
 
-    def __init__(self, partition: Partition) -> None:
-        self._partition = partition
+    def __init__(self, partition: Partition, name: Name = None) -> None:
+        self._partition, self._name = partition, name
         self._modes = tuple(_record(partition, part) for part in partition.parts)
 
     def __len__(self) -> int:
@@ -154,7 +155,7 @@ class Modes(Sequence[Mode], Versioned):
         """
         from .._plots.modes import draw_modes
 
-        return draw_modes(self._partition, ax, histogram)
+        return draw_modes(self._partition, ax, histogram, self._name).ax
 
     def plot_slopes(self, ax: Axes | None = None) -> Axes:
         """Map where the smoothed density surely rises and falls, at each bandwidth.
@@ -257,4 +258,4 @@ def find_modes(
     alpha, min_depth = as_fraction(alpha, "alpha"), as_real(min_depth, "min_depth", 0, 1)
     check_choice(scale, "scale", ("auto", "linear", "log"))
     source = as_source(data, weights, nan_policy, workers, copy=True, counts=counts)
-    return Modes(Partition(shape_model(source, period), alpha, min_depth, scale))
+    return Modes(Partition(shape_model(source, period), alpha, min_depth, scale), name_of(data))

@@ -23,6 +23,7 @@ STRONG_SKEW = 4.0
 #: They must also taper off: the top tenth reaches this share as far again as the 90th percentile
 #: does from the median. A plateau has 0.23, and an exponential 1.4.
 LONG_TAIL = 0.4
+SKEW_LEVELS = np.array([0.05, 0.5, 0.9, 0.95, 0.99])
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ class Ruler:
         return np.maximum(np.diff(density.cdf(wrap(x, self.turn)) + turns), 0)
 
 
+def strongly_skewed(quantiles: Floats) -> bool:
+    """Given those at `SKEW_LEVELS`."""
+    low, middle, ninth, high, top = quantiles.tolist()
+    tapers = top - ninth > LONG_TAIL * (ninth - middle)
+    return tapers and high - middle > STRONG_SKEW * (middle - low) > 0
+
+
 def ruler_for(model: LineModel, scale: Auto | Scale) -> Ruler:
     bins, units, period = model.source.recording.bins, model.units, model.axis.period
     if scale == "log" and (period or units.dated or model.source.low < units.zero):
@@ -79,10 +87,7 @@ def ruler_for(model: LineModel, scale: Auto | Scale) -> Ruler:
         cut = emptiest_cut(wrapped, period)
         return Ruler(turn=model.axis.bounds, opened=(cut, cut + period))
     if scale == "auto":
-        levels = [0.05, 0.5, 0.9, 0.95, 0.99]
-        low, middle, ninth, high, top = bins.values[bins.cumulative[1:-1].searchsorted(levels)]
-        tapers = top - ninth > LONG_TAIL * (ninth - middle)
-        skewed = tapers and high - middle > STRONG_SKEW * (middle - low) > 0
+        skewed = strongly_skewed(bins.values[bins.cumulative[1:-1].searchsorted(SKEW_LEVELS)])
         scale = "log" if skewed and not units.dated and model.source.low >= units.zero else "linear"
     if scale == "linear":
         return Ruler()

@@ -34,6 +34,9 @@ def place_text(partition: Partition, value: float, rows: Summary) -> str:
 def location_text(partition: Partition, part: Part) -> str:
     if part.atom:
         return exactly(partition.model.units.outward(part.location))
+    if (discrete := partition.model.fit.discrete) is not None and not part.rows.widest:
+        nearest = discrete.values.values[abs(discrete.values.values - part.location).argmin()]
+        return exactly(partition.model.units.outward(float(nearest)))
     return place_text(partition, part.location, part.rows)
 
 

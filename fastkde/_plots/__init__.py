@@ -1,1 +1,1 @@
-"""Draws arrays and result records. Matplotlib is imported only when something is drawn."""
+"""All drawing. These modules, and Matplotlib, are imported only when something is drawn."""

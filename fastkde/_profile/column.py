@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .._compare.api import Comparison
 from .._data.containers import Column
 from .._data.outliers import usual_range
 from .._data.source import Source
@@ -13,13 +14,16 @@ from .._data.units import TimeUnits
 from .._density.line_model import LineModel
 from .._density.results import Atom
 from .._engine.compile import Floats
+from .._engine.locks import cached_property
 from .._kde import KDE, kde_of
 from .._modality.dip import FEWEST_ROWS, DipResult, dip_of
 from .._modality.modes import Modes
 from .._modality.partition import Partition, shape_model
 from .._parametric.advice import Suggestion, advice_for
 from .._parametric.fits import FamilyFit, Fits, fits_of
+from .._plots.view import View, view_of_modes
 from .._types import Name, Value
+from .categories import CategoryProfile
 
 #: Below this, nearly any family is adequate, so naming one would mislead.
 FEWEST_ROWS_TO_FIT = 20
@@ -71,12 +75,15 @@ class ColumnProfile:
         What to do before modelling.
     kde : KDE
         The default estimate.
-    model, partition
+    model, partition, view
         The private objects behind `kde` and `modes`, for the report. They may change.
     sketched : bool
         Whether the figures come from a sketch that does not hold every value.
     unreadable, unreadable_examples
         The cells of a file that were not numbers; they are among the `missing`.
+    comparison : Comparison or None
+        For a group, how it differs from the other rows; for the command's `--against`, from the
+        other file. The p-value allows for the number of comparisons in the profile.
     """
 
     name: Name
@@ -98,6 +105,12 @@ class ColumnProfile:
     sketched: bool = False
     unreadable: int = 0
     unreadable_examples: tuple[str, ...] = ()
+    comparison: Comparison | None = None
+
+    @cached_property
+    def view(self) -> View:
+        """The stretch of the axis that its pictures, and those of its groups, show."""
+        return view_of_modes(self.partition)
 
     @property
     def family(self) -> FamilyFit | None:
@@ -109,6 +122,8 @@ class Profiled(Mapping[Name, ColumnProfile]):
     """What the wording and the report need of a table's profile."""
 
     skipped: dict[Name, str]
+    categories: dict[Name, CategoryProfile]
+    unmatched: dict[Name, str]
     groups: Mapping[Name, "Profiled"]
     by: Name
 
@@ -133,7 +148,7 @@ def profile_column(
         (Outliers(0, ()), sample) if clock else _without_outliers(sample, fit.resolution or 0.0)
     )
     partition = Partition(shape_model(usual) if outliers.total else model)
-    modes = Modes(partition)
+    modes = Modes(partition, name)
     kind = _kind(sample, fit.resolution, fit.smooth_part is None)
     fittable = (
         len(modes) == 1

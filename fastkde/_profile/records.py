@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._compare.api import Comparison
+from . import text
+from .categories import CategoryProfile
 from .column import ColumnProfile, Profiled
 from .text import verdict
 
@@ -41,25 +44,54 @@ def _column_record(column: ColumnProfile) -> dict[str, object]:
         "bounds",
     )
     family = column.family
-    return {name: getattr(column, name) for name in copied} | {
-        "bandwidth": column.kde.bandwidth,
-        "transform": column.kde.transform,
-        "atoms": [atom._asdict() for atom in column.atoms],
-        "outliers": column.outliers._asdict(),
-        "dip": column.dip and asdict(column.dip),
-        "modes": [asdict(mode) for mode in column.modes],
-        "family": family
-        and {name: getattr(family, name) for name in ("name", "parameters", "bic", "distance")},
-        "suggestion": asdict(column.suggestion),
-        "verdict": verdict(column),
+    return (
+        {name: getattr(column, name) for name in copied}
+        | {
+            "bandwidth": column.kde.bandwidth,
+            "transform": column.kde.transform,
+            "atoms": [atom._asdict() for atom in column.atoms],
+            "outliers": column.outliers._asdict(),
+            "dip": column.dip and asdict(column.dip),
+            "modes": [asdict(mode) for mode in column.modes],
+            "family": family
+            and {name: getattr(family, name) for name in ("name", "parameters", "bic", "distance")},
+            "suggestion": asdict(column.suggestion),
+            "verdict": verdict(column),
+            "range": text.extremes(column),
+            "median": text.median(column),
+        }
+        | _comparison_record(column.comparison)
+    )
+
+
+def _comparison_record(found: Comparison | None) -> dict[str, object]:
+    if found is None:
+        return {}
+    regions = [asdict(region) for region in found.regions]
+    return {"comparison": {"pvalue": found.pvalue, "distance": found.distance, "regions": regions}}
+
+
+def _category_record(column: CategoryProfile) -> dict[str, object]:
+    shares = [{"value": value, "share": share} for value, share in column.shares.items()]
+    record = {
+        "name": column.name,
+        "count": column.count,
+        "missing": column.missing,
+        "shares": shares,
     }
+    return record | {"verdict": verdict(column)} | _comparison_record(column.comparison)
 
 
 def table_record(profile: Profiled) -> dict[str, Any]:
     record = {
         "columns": [_column_record(column) for column in profile.values()],
+        "categories": [_category_record(column) for column in profile.categories.values()],
         "skipped": [{"name": name, "reason": reason} for name, reason in profile.skipped.items()],
     }
+    if profile.unmatched:
+        record["unmatched"] = [
+            {"name": name, "reason": why} for name, why in profile.unmatched.items()
+        ]
     if profile.groups:
         record["groups"] = [
             {"value": value} | table_record(group) for value, group in profile.groups.items()
@@ -69,23 +101,33 @@ def table_record(profile: Profiled) -> dict[str, Any]:
 
 def flat_rows(profile: Profiled) -> list[dict[str, object]]:
     tables = [("(all)", profile), *profile.groups.items()]
-    return [
-        ({"group": value} if profile.groups else {})
-        | {
-            name: getattr(column, name)
-            for name in ("name", "kind", "count", "missing", "infinite", "resolution")
-        }
-        | {
-            "outliers": column.outliers.total,
-            "dip_pvalue": column.dip and column.dip.pvalue,
-            "modes": len(column.modes),
-            "family": column.family and column.family.name,
-            "suggestion": column.suggestion.name,
-            "verdict": verdict(column),
-        }
-        for value, table in tables
-        for column in table.values()
-    ] + [
-        {"name": name, "kind": "skipped", "verdict": reason}
-        for name, reason in profile.skipped.items()
-    ]
+    return (
+        [
+            ({"group": value} if profile.groups else {})
+            | {
+                name: getattr(column, name)
+                for name in ("name", "kind", "count", "missing", "infinite", "resolution")
+            }
+            | {
+                "outliers": column.outliers.total,
+                "dip_pvalue": column.dip and column.dip.pvalue,
+                "modes": len(column.modes),
+                "family": column.family and column.family.name,
+                "suggestion": column.suggestion.name,
+                "verdict": verdict(column),
+            }
+            for value, table in tables
+            for column in table.values()
+        ]
+        + [
+            ({"group": value} if profile.groups else {})
+            | {"name": name, "kind": "category", "count": column.count, "missing": column.missing}
+            | {"verdict": verdict(column)}
+            for value, table in tables
+            for name, column in table.categories.items()
+        ]
+        + [
+            {"name": name, "kind": "skipped", "verdict": reason}
+            for name, reason in profile.skipped.items()
+        ]
+    )

@@ -34,7 +34,7 @@ def tally_blocks(
         keys = table.cells(by) if by in table.columns else [None] * rows if by else None
         present = [name for name in dict.fromkeys(names) if name in table.columns]
         groups = None if by is None else Keys(keys, by, True)
-        tally.add(present, table.parse, rows, groups, selection.row_counts(table.parse), workers)
+        tally.add(present, table, rows, groups, selection.row_counts(table.parse), workers)
         tally.notes |= table.notes
         advance(rows)
     return tally

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from .._compare.api import Comparison, against_the_rest, comparison_of
 from .._data.containers import (
     Column,
     as_column,
@@ -18,22 +19,35 @@ from .._data.containers import (
     named_columns,
     table_columns,
 )
+from .._data.errors import NotNumeric
 from .._data.groups import Keys, check_group_count, in_order, rows_by_value
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
+from .._data.source import Source
 from .._engine.compile import Floats, Ints
 from .._engine.threads import for_each
 from .._pickling import Versioned
-from .._reading.parsed import CLOCK, Parsed
+from .._reading.parsed import CLOCK, HoldsText, Parsed
 from .._types import ArrayLike, Name, Values
 from . import records, text
+from .categories import (
+    CategoryProfile,
+    Coded,
+    Levels,
+    is_worth_shares,
+    profile_category,
+    sources_of,
+)
 from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
 from .selection import Selection
-from .tallies import COLUMN_ERRORS, TableTally, reason_for
+from .tallies import COLUMN_ERRORS, InMemory, Readable, TableTally, reason_for
 
 if TYPE_CHECKING:
     import pandas
+
+#: The chance allowed of any false difference in a whole profile.
+ALPHA = 0.05
 
 
 class Profile(Profiled, Versioned):
@@ -41,8 +55,12 @@ class Profile(Profiled, Versioned):
 
     Attributes
     ----------
+    categories : dict
+        A `CategoryProfile` for each column of text with few different values.
     skipped : dict
         The reason why each other column has none.
+    unmatched : dict
+        For the command's `--against`, the reason why each other column was not compared.
     groups : dict
         A `Profile` for each value of `by`.
     by : name or None
@@ -51,9 +69,12 @@ class Profile(Profiled, Versioned):
 
     def __init__(self, by: Name = None) -> None:
         self._columns: dict[Name, ColumnProfile] = {}
+        self.categories: dict[Name, CategoryProfile] = {}
         self.skipped: dict[Name, str] = {}
+        self.unmatched: dict[Name, str] = {}
         self.groups: dict[Name, Profile] = {}
         self.by = by
+        self._texts: set[Name] = set()
 
     def __getitem__(self, name: Name) -> ColumnProfile:
         return self._columns[name]
@@ -78,11 +99,24 @@ class Profile(Profiled, Versioned):
             )
         except COLUMN_ERRORS as error:
             self.skipped[name] = reason_for(error)
+            if isinstance(error, NotNumeric | HoldsText):
+                self._texts.add(name)
             return None
         self._columns[name] = replace(
             found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells
         )
         return Parsed(column, spelling=parsed.spelling)
+
+    def _add_levels(self, name: Name, levels: Levels, missing: int = 0) -> None:
+        if (found := profile_category(name, levels, missing)) is not None:
+            self.categories[name] = found
+
+    def _entry(self, name: Name) -> ColumnProfile | CategoryProfile:
+        return self._columns.get(name) or self.categories[name]
+
+    def _set_comparison(self, name: Name, found: Comparison | None) -> None:
+        entries: dict[Name, Any] = self._columns if name in self._columns else self.categories
+        entries[name] = replace(entries[name], comparison=found and replace(found, _name=name))
 
     def __repr__(self) -> str:
         return text.as_text(self)
@@ -154,7 +188,8 @@ def profile(
     columns : name or list of names, optional
         By default all.
     by : name, optional
-        Also profile each group of rows that share a value of this column; at most 10,000 groups.
+        Also profile each group of rows that share a value of this column, and compare it with the
+        other rows; at most 10,000 groups.
     counts : name, optional
         The column that says how many observations each row stands for.
     workers : int, optional
@@ -169,26 +204,22 @@ def profile(
     --------
     >>> sizes = np.random.default_rng(0).lognormal(size=2000)
     >>> result = profile({"size": sizes, "tag": ["a"] * 2000})
-    >>> result["size"].family.name, result["size"].suggestion.name, list(result.skipped)
-    ('lognorm', 'log', ['tag'])
+    >>> result["size"].family.name, result["size"].suggestion.name, result.categories["tag"].shares
+    ('lognorm', 'log', {'a': 1.0})
     """
     workers = as_workers(workers)
     selection = Selection(columns, by, counts)
     if is_lazy(table):
         return _profile_lazy(table, selection, workers)
-    named = named_columns(table)
-
-    def parse(name: Name) -> Parsed:
-        return Parsed(named[name])
-
+    named = InMemory(named_columns(table))
     chosen = selection.chosen(list(named))
     keys = None if by is None else Keys(named[by], by)
-    return profile_columns(chosen, parse, keys, selection.row_counts(parse), workers)
+    return profile_columns(chosen, named, keys, selection.row_counts(named.parse), workers)
 
 
 def profile_columns(
     chosen: Iterable[Name],
-    parse: Callable[[Any], Parsed],
+    table: Readable,
     keys: Keys | None,
     counts: Floats | None,
     workers: int | None,
@@ -197,7 +228,9 @@ def profile_columns(
     groups, result = {} if keys is None else rows_by_value(keys), Profile(keys and keys.name)
     result.groups = {value: Profile() for value in groups}
     for name in chosen:
-        parsed = result._add(name, partial(parse, name), counts, workers)
+        parsed = result._add(name, partial(table.parse, name), counts, workers)
+        if name in result._texts:
+            _add_category(result, name, table.cells(name), groups, counts)
         if parsed is None or not groups:
             continue
         column = cast(Column, parsed.values)
@@ -212,7 +245,66 @@ def profile_columns(
             len(column.array),
             workers,
         )
+    _compare_groups(result)
     return result
+
+
+def _add_category(
+    result: Profile, name: Name, cells: object, groups: dict[Name, Ints], counts: Floats | None
+) -> None:
+    if (coded := Coded.of(cells)) is None or not is_worth_shares(levels := coded.levels(counts)):
+        return
+    del result.skipped[name]
+    result._add_levels(name, levels)
+    for value, rows in groups.items():
+        result.groups[value]._add_levels(name, coded.levels(counts, rows))
+
+
+def _compare_groups(result: Profile) -> None:
+    """Two groups make one comparison, seen from either side."""
+    groups, rng = list(result.groups.values()), np.random.default_rng(0)
+    tests = (len(result) + len(result.categories)) * (1 if len(groups) == 2 else len(groups))
+    for name, column in (*result.items(), *result.categories.items()) if len(groups) > 1 else ():
+        members = [group for group in groups if name in group or name in group.categories]
+        whole, *parts = _sources(column, *(group._entry(name) for group in members))
+        for group, found in zip(
+            members, against_the_rest(whole, parts, ALPHA, tests, rng), strict=True
+        ):
+            group._set_comparison(name, found)
+
+
+def compare_profiles(result: Profile, other: Profile, label: str) -> None:
+    """Give each column its comparison with the one of the same name in the other table."""
+    own, theirs = ([*table, *table.categories] for table in (result, other))
+    shared, rng = [name for name in own if name in theirs], np.random.default_rng(0)
+    if not shared:
+        raise ValueError(f"{label} has none of these columns; compare files with the same header")
+    for name in own:
+        if name not in theirs:
+            result.unmatched[name] = (
+                f"{label} has no such column"
+                if name not in other.skipped
+                else f"in {label}, {other.skipped[name]}"
+            )
+        elif (name in result) != (name in other):
+            result.unmatched[name] = "it holds text in only one of the files"
+        else:
+            first, second = _sources(result._entry(name), other._entry(name))
+            try:
+                result._set_comparison(
+                    name, comparison_of(first, second, ALPHA, len(shared), rng, label)
+                )
+            except TypeError as error:
+                result.unmatched[name] = str(error).partition(";")[0]
+    result.unmatched |= {
+        name: f"it has values only in {label}" for name in theirs if name not in own
+    }
+
+
+def _sources(*columns: Any) -> list[Source]:
+    if isinstance(columns[0], CategoryProfile):
+        return sources_of(*columns)
+    return [column.model.source for column in columns]
 
 
 def _add_group(
@@ -227,11 +319,17 @@ def _add_group(
     profile._add(name, read, None if counts is None else counts[rows], workers)
 
 
-def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
+def profile_tally(
+    tally: TableTally, by: Name, workers: int | None, categories: Collection[Name] = ()
+) -> Profile:
+    """For a group, `categories` are those of the whole table."""
     check_group_count(len(tally.groups), by)
     result = Profile(by)
     for name, column in tally.columns.items():
         counts = column.counts
+        if name in categories or column.is_category:
+            result._add_levels(name, column.levels, tally.rows - round(column.levels.total()))
+            continue
         try:
             column.require_values()
             missing = counts["missing"] + tally.rows - counts["rows"]
@@ -247,20 +345,23 @@ def profile_tally(tally: TableTally, by: Name, workers: int | None) -> Profile:
         )
     for value in in_order(tally.groups):
         group = tally.groups[value]
-        kept = {name: column for name, column in group.columns.items() if name in result}
-        result.groups[value] = profile_tally(replace(group, columns=kept), None, workers)
+        kept = {
+            name: column
+            for name, column in group.columns.items()
+            if name in result or name in result.categories
+        }
+        result.groups[value] = profile_tally(
+            replace(group, columns=kept), None, workers, result.categories
+        )
     result.skipped.update(tally.notes.items())
+    _compare_groups(result)
     return result
 
 
 def _tally_block(block: Values, selection: Selection) -> TableTally:
-    tally, named, by = TableTally(), named_columns(block), selection.by
-
-    def parse(name: Name) -> Parsed:
-        return Parsed(named[name])
-
+    tally, named, by = TableTally(), InMemory(named_columns(block)), selection.by
     keys = None if by is None else Keys(named[by], by)
-    tally.add(selection.columns, parse, len(block), keys, selection.row_counts(parse), 1)
+    tally.add(selection.columns, named, len(block), keys, selection.row_counts(named.parse), 1)
     return tally
 
 

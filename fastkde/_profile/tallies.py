@@ -1,22 +1,40 @@
 """A table boiled down to a sketch and some counts for each column, a block of rows at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
+from .._data.categories import MOST_LEVELS
 from .._data.containers import Column, as_column
 from .._data.errors import MismatchedColumns, NotNumeric
 from .._data.groups import Keys, check_group_count, rows_by_value
 from .._data.sketch import Sketch, header_of
-from .._engine.compile import Floats
-from .._reading.parsed import READABLE_SHARE, Parsed
+from .._engine.compile import Floats, Ints
+from .._reading.parsed import READABLE_SHARE, HoldsText, Parsed
 from .._types import ArrayLike, Name
+from .categories import Coded, Levels, is_worth_shares
 from .column import count_infinite, observations
 
 #: What one bad column may raise without stopping the rest.
 COLUMN_ERRORS = (ValueError, TypeError, ArithmeticError, IndexError)
 MIXED = "it holds different kinds of value in different parts"
+
+
+class Readable(Protocol):
+    def parse(self, name: Any) -> Parsed:
+        """A column as numbers or times."""
+
+    def cells(self, name: Any) -> object:
+        """A column as it is held."""
+
+
+class InMemory(dict[Name, object]):
+    def parse(self, name: Name) -> Parsed:
+        return Parsed(self[name])
+
+    def cells(self, name: Name) -> object:
+        return self[name]
 
 
 def reason_for(error: Exception) -> str:
@@ -34,6 +52,8 @@ class ColumnTally:
     bad_cells: tuple[str, ...] = ()
     failure: str | None = None
     spellings: frozenset[str] = frozenset()
+    #: The rows of each label, in the blocks where it held text of few values.
+    levels: Levels = field(default_factory=Counter)
 
     def add(self, parsed: Parsed, rows: int, counts: Floats | None, workers: int | None) -> Column:
         column, before = as_column(parsed.values, "it"), self.sketch.count
@@ -63,9 +83,16 @@ class ColumnTally:
         except ValueError:
             sketch, failure = Sketch(), MIXED
         examples = tuple(dict.fromkeys(self.bad_cells + other.bad_cells))[:3]
-        return ColumnTally(
-            sketch, self.counts + other.counts, examples, failure, self.spellings | other.spellings
-        )
+        counts, spellings = self.counts + other.counts, self.spellings | other.spellings
+        return ColumnTally(sketch, counts, examples, failure, spellings, self.levels + other.levels)
+
+    @property
+    def is_category(self) -> bool:
+        """Whether it is mostly text, and all of its values were counted among the levels."""
+        filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
+        text = self.counts["text"] or self.counts["words"] > (1 - READABLE_SHARE) * filled
+        whole = self.levels.total() - self.levels[None] >= filled - 0.5
+        return bool(text and whole and not self.counts["many"] and is_worth_shares(self.levels))
 
     def require_values(self) -> None:
         filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
@@ -77,7 +104,7 @@ class ColumnTally:
                 f"its parts seem to be spelled in different ways, {ways}; pass --decimal or --dates"
             )
         if self.counts["words"] > (1 - READABLE_SHARE) * filled:
-            raise ValueError(f"it holds text, such as {self.bad_cells[0]!r}")
+            raise HoldsText(self.bad_cells[0])
         if not self.sketch.count:
             raise ValueError("it holds no values")
 
@@ -94,7 +121,7 @@ class TableTally:
     def add(
         self,
         names: Iterable[Name],
-        parse: Callable[[Any], Parsed],
+        table: Readable,
         rows: int,
         keys: Keys | None,
         counts: Floats | None,
@@ -110,10 +137,15 @@ class TableTally:
         check_group_count(len(self.groups), keys and keys.name)
         for name in names:
             tally = self.columns.setdefault(name, ColumnTally())
+            column, words = None, tally.counts["words"]
             try:
-                column = None if tally.failure else tally.add(parse(name), rows, counts, workers)
+                if not tally.failure:
+                    column = tally.add(table.parse(name), rows, counts, workers)
             except COLUMN_ERRORS as error:
-                column, self.columns[name] = None, ColumnTally(failure=reason_for(error))
+                tally.failure, tally.sketch = reason_for(error), Sketch()
+                tally.counts["text"] = isinstance(error, NotNumeric | HoldsText)
+            if tally.counts["text"] or tally.counts["words"] > words:
+                self._add_levels(name, table, groups, counts)
             if column is None:
                 continue
             for value, members in groups.items():
@@ -124,6 +156,20 @@ class TableTally:
                     shares[value],
                     workers,
                 )
+
+    def _add_levels(
+        self, name: Name, table: Readable, groups: dict[Name, Ints], counts: Floats | None
+    ) -> None:
+        tally = self.columns[name]
+        if tally.counts["many"] or (coded := Coded.of(table.cells(name))) is None:
+            tally.counts["many"] = 1
+            return
+        tally.levels += coded.levels(counts)
+        tally.counts["many"] = len(tally.levels) > MOST_LEVELS
+        for value, members in groups.items():
+            self.groups[value].columns.setdefault(name, ColumnTally()).levels += coded.levels(
+                counts, members
+            )
 
     def merge(self, other: "TableTally") -> "TableTally":
         columns, groups = _joined(self.columns, other.columns), _joined(self.groups, other.groups)

@@ -2,20 +2,48 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .._data.options import counted
-from .._data.printing import exactly, length_text
+from .._data.printing import clock_text, exactly, roughly, share_text
+from .._density.axis import UNBOUNDED
+from .._engine.compile import Floats
 from .._modality.verdict import modes_verdict, place_text
 from .._parametric.fits import fits_verdict
-from .._plots.estimate import view
-from .._types import Value
+from .._plots.view import few_masses
+from .._types import Name, Value
+from .categories import CategoryProfile
 from .column import ColumnProfile, Profiled
 
 BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
-HEADINGS = ("column", "kind", "count", "missing", "shape", "bandwidth", "dip", "p")
+HEADINGS = ("column", "count", "missing", "shape", "range", "median")
+#: The values of a category that a verdict names.
+MOST_SHARES = 5
+#: A larger share of missing values calls for attention.
+MANY_MISSING = 0.05
+CONCERNS = (
+    "changed",
+    "bad cells",
+    "code for missing",
+    "outliers",
+    "many missing",
+    "groups differ",
+    "several modes",
+    "constant",
+)
+
+Entry = ColumnProfile | CategoryProfile
+
+
+class Row(NamedTuple):
+    """A column of the table, and the same column in each group that has it."""
+
+    label: str
+    entry: Entry
+    groups: list[tuple[str, Entry]]
 
 
 def printable(text: object) -> str:
@@ -23,11 +51,60 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
-def _limits(column: ColumnProfile) -> tuple[float, float]:
-    fit, sample = column.partition.model.fit, column.partition.model.source
-    low, high = view(fit.smooth_part) if fit.smooth_part else sample.extent
-    places = np.append(fit.density.jumps, [max(low, sample.low), min(high, sample.high)])
-    return float(places.min()), float(places.max())
+def extremes(column: ColumnProfile) -> tuple[Value, Value]:
+    source = column.model.source
+    return source.units.outward(source.low), source.units.outward(source.high)
+
+
+def median(column: ColumnProfile) -> Value:
+    return column.model.units.outward(_middle(column))
+
+
+def _middle(column: ColumnProfile) -> float:
+    return float(column.model.source.summary.quantiles(np.array([0.5]))[0])
+
+
+def range_and_median(column: Entry) -> tuple[str, str]:
+    if isinstance(column, CategoryProfile):
+        return counted(len(column.shares), "value"), ""
+    source = column.model.source
+    if column.model.axis.period == 86400:
+        low, high, middle = (clock_text(cast(Any, t)) for t in (*extremes(column), median(column)))
+        return f"{low} to {high}", middle
+    first, third = source.summary.quantiles(np.array([0.25, 0.75]))
+    tolerance = float(third - first or source.high - source.low) * source.units.scale / 100
+    low, high = (
+        exactly(end)
+        if isinstance(end, float) and len(exactly(end)) < 9
+        else roughly(end, tolerance)
+        for end in extremes(column)
+    )
+    within = extremes(column) if source.units.kind == "numbers" else UNBOUNDED
+    return low if source.constant else f"{low} to {high}", roughly(
+        median(column), tolerance, within
+    )
+
+
+def outline(column: Entry, whole: Entry, size: int) -> tuple[Floats, bool]:
+    """The mass in even cells of the whole column's view; or else, with True, that of each value."""
+    if isinstance(column, CategoryProfile):
+        labels = list(cast(CategoryProfile, whole).shares)[:size]
+        return np.array([column.shares.get(label, 0.0) for label in labels]), True
+    model, outer = column.partition.model, cast(ColumnProfile, whole)
+    few = few_masses(outer.partition.model)
+    if few is not None and few[0].size <= size:
+        places = model.units.adopted(few[0], outer.model.units)
+        edges = np.concatenate([[-np.inf], places[1:] / 2 + places[:-1] / 2, [np.inf]])
+        return np.maximum(np.diff(model.cdf(edges[:, None])), 0), True
+    edges = model.units.adopted(outer.view.points(size + 1), outer.view.units)
+    edges[0] = np.nextafter(edges[0], -np.inf)
+    return np.maximum(np.diff(model.density.cdf(edges)), 0), False
+
+
+def on_log_axis(column: Entry) -> bool:
+    if isinstance(column, CategoryProfile):
+        return False
+    return column.view.edge is not None and few_masses(column.partition.model) is None
 
 
 def place(column: ColumnProfile, value: Value, mode: int) -> str:
@@ -38,17 +115,29 @@ def place(column: ColumnProfile, value: Value, mode: int) -> str:
     )
 
 
-def sparkline(column: ColumnProfile) -> str:
-    low, high = _limits(column)
-    if low == high:
-        return BARS[-1].center(SPARK_WIDTH)
-    edges = np.linspace(low, high, SPARK_WIDTH + 1)
-    edges[0] = np.nextafter(low, -np.inf)
-    masses = np.maximum(np.diff(column.partition.model.fit.density.cdf(edges)), 0)
-    return "".join(BARS[level] for level in np.ceil(masses / masses.max() * 8 - 0.02).astype(int))
+def sparkline(column: Entry, whole: Entry) -> str:
+    masses = outline(column, whole, SPARK_WIDTH)[0]
+    levels = np.ceil(masses / (masses.max() or 1) * 8 - 0.02).astype(int)
+    bars = "".join(BARS[level] for level in levels).ljust(SPARK_WIDTH)
+    return bars + " log" * on_log_axis(whole)
+
+
+def _shares_text(shares: Sequence[tuple[str, float]]) -> str:
+    named = [f"{label} {share_text(share)}" for label, share in shares[:MOST_SHARES]]
+    others = shares[MOST_SHARES:]
+    if others:
+        named.append(f"{counted(len(others), 'other')} {share_text(sum(s for _, s in others))}")
+    return ", ".join(named)
 
 
 def _shape(column: ColumnProfile) -> str:
+    values = column.model.source.recording.values
+    if values.size == 2 and column.kde.discrete:  # a flag
+        pairs = zip(values.values.tolist(), values.shares.tolist(), strict=True)
+        outward = column.model.units.outward
+        return " and ".join(
+            f"{share_text(share)} are {exactly(outward(value))}" for value, share in pairs
+        )
     dip_pvalue = None if column.dip is None else column.dip.pvalue
     said = modes_verdict(column.partition, dip_pvalue).removesuffix(".")
     if column.fits is None or column.modes.flat:
@@ -57,7 +146,14 @@ def _shape(column: ColumnProfile) -> str:
     return f"{said}. {fits.capitalize() if column.family is None else 'The family ' + fits}"
 
 
-def verdict(column: ColumnProfile) -> str:
+def verdict(column: Entry) -> str:
+    found = column.comparison
+    return _description(column) if found is None else f"{found.verdict} {_description(column)}"
+
+
+def _description(column: Entry) -> str:
+    if isinstance(column, CategoryProfile):
+        return _shares_text([(repr(label), share) for label, share in column.shares.items()]) + "."
     sentences = [_shape(column)]
     if column.outliers.total:
         examples = ", ".join(exactly(value) for value in column.outliers.examples)
@@ -74,13 +170,52 @@ def verdict(column: ColumnProfile) -> str:
     return ". ".join(sentences) + "."
 
 
-def labelled_columns(profile: Profiled) -> Iterator[tuple[str, ColumnProfile]]:
-    """Each column, followed by its groups."""
-    for name, column in profile.items():
-        yield printable(name), column
-        for value, group in profile.groups.items():
-            if name in group:
-                yield printable(f"{name} [{profile.by} = {value}]"), group[name]
+def concerns(row: Row) -> list[str]:
+    """Why a column needs attention, the gravest first."""
+    column, found = row.entry, {}
+    found["changed"] = bool(column.comparison and column.comparison.regions)
+    if isinstance(column, ColumnProfile):
+        found["bad cells"] = bool(column.unreadable or column.infinite)
+        found["code for missing"] = bool(column.suggestion.parameters.get("missing"))
+        found["outliers"] = column.outliers.total > 0
+    found["many missing"] = column.missing > MANY_MISSING * (column.count + column.missing)
+    found["groups differ"] = any(
+        entry.comparison and entry.comparison.regions for _, entry in row.groups
+    )
+    if isinstance(column, ColumnProfile):
+        found["several modes"] = len(column.modes) > 1 and not column.kde.discrete
+        found["constant"] = column.kind == "constant"
+    return [concern for concern, present in found.items() if present]
+
+
+def rows_of(profile: Profiled) -> list[Row]:
+    """Columns that need attention come first; the rest keep their order."""
+    rows, tables = (
+        [],
+        {value: {**group, **group.categories} for value, group in profile.groups.items()},
+    )
+    entries: dict[Name, Entry] = {**profile, **profile.categories}
+    for name, column in entries.items():
+        groups = [
+            (printable(f"{profile.by} = {value}"), own[name])
+            for value, own in tables.items()
+            if name in own
+        ]
+        rows.append(Row(printable(name), column, cast(list[tuple[str, Entry]], groups)))
+
+    def urgency(row: Row) -> tuple[int, float]:
+        found, changed = concerns(row), row.entry.comparison
+        rank = CONCERNS.index(found[0]) if found else len(CONCERNS)
+        return rank, -changed.distance if changed and changed.regions else 0.0
+
+    return sorted(rows, key=urgency)
+
+
+def labelled_columns(profile: Profiled) -> Iterator[tuple[str, Entry, Entry]]:
+    """Each column, followed by its groups; and the whole column to which each belongs."""
+    for label, column, groups in rows_of(profile):
+        yield label, column, column
+        yield from ((f"{label} [{group}]", entry, column) for group, entry in groups)
 
 
 def skipped_columns(profile: Profiled) -> Iterator[tuple[str, str]]:
@@ -91,7 +226,11 @@ def skipped_columns(profile: Profiled) -> Iterator[tuple[str, str]]:
 
 
 def sketch_note(profile: Profiled) -> str:
-    sketched = [label for label, column in labelled_columns(profile) if column.sketched]
+    sketched = [
+        label
+        for label, column, _ in labelled_columns(profile)
+        if getattr(column, "sketched", False)
+    ]
     names = ", ".join(sketched[:5]) + f" and {len(sketched) - 5} more" * (len(sketched) > 5)
     return (
         names
@@ -99,42 +238,34 @@ def sketch_note(profile: Profiled) -> str:
     )
 
 
-def cells(label: str, column: ColumnProfile) -> list[str]:
-    """The entries under `HEADINGS`."""
-    kde, dip = column.kde, column.dip
-    units = f" ({kde.transform})" if kde.transform else ""
-    bandwidth = "" if column.model.fit.smooth_part is None else length_text(kde.bandwidth) + units
-    test = (
-        ("", "")
-        if dip is None
-        else (f"{dip.statistic:.3g}", f"{dip.pvalue:.2g}" if dip.pvalue > 1e-4 else "<0.0001")
-    )
-    return [
-        label,
-        column.kind,
-        f"{column.count:,}",
-        f"{column.missing:,}",
-        sparkline(column),
-        bandwidth,
-        *test,
-    ]
+def notes(profile: Profiled) -> list[str]:
+    """What stands under the table."""
+    lines = [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
+    lines += [printable(f"Not compared {name}: {why}") for name, why in profile.unmatched.items()]
+    return [*lines, *filter(None, [sketch_note(profile)])]
 
 
 def as_text(profile: Profiled) -> str:
     columns = list(labelled_columns(profile))
-    rows = [list(HEADINGS), *(cells(*pair) for pair in columns)]
+    rows = [list(HEADINGS)] + [
+        [
+            label,
+            f"{column.count:,}",
+            f"{column.missing:,}",
+            sparkline(column, whole),
+            *range_and_median(column),
+        ]
+        for label, column, whole in columns
+    ]
     widths = [max(map(len, entries)) for entries in zip(*rows, strict=True)]
     lines, room = [], max(shutil.get_terminal_size((120, 24)).columns, 40)
-    for row, (_, column) in zip(rows, [("", None), *columns], strict=True):
+    for row, column in zip(rows, [None, *(entry for _, entry, _ in columns)], strict=True):
         padded = (
-            f"{cell:{side}{width}}"
-            for cell, side, width in zip(row, "<<>><<<<", widths, strict=True)
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, "<>><<<", widths, strict=True)
         )
         lines.append("  ".join(padded).rstrip())
         if column is not None:
             lines += textwrap.wrap(
                 printable(verdict(column)), room, initial_indent="  ", subsequent_indent="  "
             )
-    lines += [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
-    lines += filter(None, [sketch_note(profile)])
-    return "\n".join(lines)
+    return "\n".join(lines + notes(profile))

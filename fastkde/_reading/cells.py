@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .parsed import CLOCK, READABLE_SHARE, Parsed
+from .parsed import CLOCK, READABLE_SHARE, HoldsText, Parsed
 
 MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
 #: Cells on which the spelling of a column is decided.
@@ -227,7 +227,7 @@ def _with_bad_cells(
 ) -> Parsed:
     words = bad.filter(pc.invert(pc.starts_with(bad, "#")))
     if len(words) > (1 - READABLE_SHARE) * filled and not partial:
-        raise Unreadable(f"it holds text, such as {words[0].as_py()[:30]!r}")
+        raise HoldsText(words[0].as_py())
     examples = tuple(cell[:30] for cell in bad[:100].unique()[:3].to_pylist())
     return Parsed(values, len(bad), examples, len(words), spelling)
 

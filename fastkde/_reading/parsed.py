@@ -19,3 +19,10 @@ class Parsed(NamedTuple):
     bad_cells: tuple[str, ...] = ()
     words: int = 0
     spelling: str | None = None
+
+
+class HoldsText(ValueError):
+    """A column that is neither numbers nor times, and so may be a category."""
+
+    def __str__(self) -> str:
+        return f"it holds text, such as {self.args[0][:30]!r}"

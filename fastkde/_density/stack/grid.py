@@ -23,7 +23,7 @@ def extent(stack: Stack, i: int, draws: Floats) -> Interval:
     if column.axis.periodic:
         return column.axis.bounds
     smooth = column.fit.smooth_part or column.fit.density
-    (start, stop), spikes = smooth.extent(), _spikes(stack, i)
+    (start, stop), spikes = smooth.extent(), spike_points(stack, i)
     if np.isfinite(column.axis.bounds[0]):
         low = max(low, min(start, draws.min()), smooth.support[0])
     if np.isfinite(column.axis.bounds[1]):
@@ -31,7 +31,7 @@ def extent(stack: Stack, i: int, draws: Floats) -> Interval:
     return float(spikes.min(initial=low)), float(spikes.max(initial=high))
 
 
-def _spikes(stack: Stack, i: int) -> Floats:
+def spike_points(stack: Stack, i: int) -> Floats:
     """Points that resolve each point mass, and the step at either end of its room."""
     column = stack.layout.columns[i]
     if isinstance(column, Levels):
@@ -56,7 +56,7 @@ def _traced(line: Stack, x: Floats, tolerance: float) -> tuple[Floats, Floats]:
 
 def _uneven_axis(stack: Stack, i: int, draws: Floats, size: int) -> Floats:
     """Closest where the column's density is high and changes fast, as suits the trapezoid rule."""
-    (low, high), spikes, ordered = extent(stack, i, draws), _spikes(stack, i), np.sort(draws)
+    (low, high), spikes, ordered = extent(stack, i, draws), spike_points(stack, i), np.sort(draws)
     quantiles = np.r_[ordered[:16], ordered[:: draws.size // 512], ordered[-16:]]
     start = np.unique(np.r_[low, high, quantiles, spikes].clip(low, high))
     x, heights = _traced(stack.marginal([i]), start, 0.05 / size)
@@ -78,7 +78,7 @@ def _miss(axes: list[Floats], heights: Floats) -> float:
 
 def default_grid(stack: Stack, draws: Floats) -> tuple[list[Floats], Floats]:
     width, size = draws.shape[1], DEFAULT_SIZES[draws.shape[1]]
-    if not any(_spikes(stack, i).size for i in range(width)):
+    if not any(spike_points(stack, i).size for i in range(width)):
         axes: list[Floats] = [
             np.linspace(*extent(stack, i, draws[:, i]), size) for i in range(width)
         ]

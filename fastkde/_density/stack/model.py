@@ -94,6 +94,12 @@ class StackModel(TableModel):
         self._require_order("cdf")
         return cdf_of_draws(self._cdf_draws, x)
 
+    def spike_points(self, axis: int) -> Floats:
+        return grid.spike_points(self.stack, axis)
+
+    def is_level(self, axis: int) -> bool:
+        return isinstance(self.stack.layout.columns[axis], Levels)
+
     def even_draws(self, bits: int) -> Floats:
         return self.stack.even_draws(bits)
 

@@ -1,0 +1,183 @@
+"""Several estimates on one axis: over each other, stacked, as a ridgeline or as violins."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
+
+from .._density.line_model import LineModel
+from .._engine.compile import Floats
+from .._types import Name
+from .canvas import Canvas, Style, add_legend, colours, name_text
+from .estimate import BAR_STYLE, draw_band
+from .view import MOST_BARS, View, ceiling, curve, few_masses, heights
+
+#: More rows than this could not be told apart.
+MOST_ROWS = 500
+#: In a stack a point mass is a bump, whose sd is this share of the view.
+BUMP = 0.006
+
+
+class Layer(NamedTuple):
+    name: Name
+    model: LineModel
+    colour: ColorType | None
+    weight: float = 1.0
+
+
+def layers_of(models: Mapping[Name, LineModel]) -> list[Layer]:
+    return list(map(Layer, models, models.values(), colours(len(models))))
+
+
+def shared_masses(layers: Sequence[Layer], view: View) -> tuple[Floats, Floats] | None:
+    """The values and a row of probabilities for each layer, if all have few values in common."""
+    found = [few_masses(layer.model) for layer in layers]
+    if any(masses is None for masses in found):
+        return None
+    pairs = [
+        (view.units.adopted(masses[0], layer.model.units), masses[1])
+        for masses, layer in zip(found, layers, strict=True)
+        if masses is not None
+    ]
+    places = np.unique(np.concatenate([own for own, _ in pairs]))
+    if places.size > MOST_BARS + 1:
+        return None
+    return places, np.array(
+        [np.bincount(places.searchsorted(own), p, places.size) for own, p in pairs]
+    )
+
+
+def _atoms(model: LineModel, view: View) -> tuple[Floats, Floats]:
+    return view.units.adopted(model.density.jumps, model.units), np.array(model.fit.shares)
+
+
+def draw_overlay(
+    canvas: Canvas, layers: Sequence[Layer], fill: bool, level: float | None, style: Style
+) -> tuple[list[Any], float]:
+    """Returns a handle for each layer, and the height to show."""
+    view, handles, top = canvas.view, [], 0.0
+    if (masses := shared_masses(layers, view)) is not None:
+        own = {key: style[key] for key in BAR_STYLE if key in style}
+        for i, (layer, row) in enumerate(zip(layers, masses[1], strict=True)):
+            bars = canvas.bars(
+                masses[0], layer.weight * row, (i, len(layers)), **Style(color=layer.colour) | own
+            )
+            handles.append(bars)
+            top = max(top, layer.weight * row.max())
+        return handles, top
+    shade = style.get("alpha", 0.25)
+    style = {key: value for key, value in style.items() if key != "alpha" or not fill}
+    for layer in layers:
+        x, y = curve(layer.model, view, 512)
+        handles.append(canvas.line(x, layer.weight * y, **{"color": layer.colour} | style))
+        colour, own_top = handles[-1].get_color(), ceiling(layer.model, view, y)
+        if fill:
+            canvas.fill(x, 0.0, layer.weight * y, color=colour, alpha=shade)
+        if level and own_top:
+            own_top = max(
+                own_top, min(draw_band(canvas, layer.model, x, level, colour), 1.5 * own_top)
+            )
+        if layer.model.fit.shares:
+            places, shares = _atoms(layer.model, view)
+            canvas.stems(places, layer.weight * shares, colour, labelled=len(layers) == 1)
+        top = max(top, layer.weight * own_top)
+    return handles, top
+
+
+def _with_bumps(model: LineModel, view: View, x: Floats) -> Floats:
+    (low, high), (places, shares) = view.ends, _atoms(model, view)
+    shown, sd = view.holds(places), BUMP * (high - low)
+    scores = (view.forward(x)[:, None] - view.forward(places[shown])) / sd
+    width = math.sqrt(2 * math.pi) * sd * (view.units.scale if view.edge is None else 1)
+    return heights(model, view, x) + np.exp(-0.5 * scores**2) @ shares[shown] / width
+
+
+def draw_stack(
+    canvas: Canvas, layers: Sequence[Layer], as_shares: bool, fill: bool, style: Style
+) -> tuple[list[Any], float]:
+    """The first layer is on top, as it is in the legend."""
+    masses = shared_masses(layers, canvas.view)
+    x = canvas.view.points(1024) if masses is None else masses[0]
+    rows = (
+        np.array([_with_bumps(layer.model, canvas.view, x) for layer in layers])
+        if masses is None
+        else masses[1]
+    )
+    rows *= np.array([layer.weight for layer in layers])[:, None]
+    if as_shares:
+        rows /= np.maximum(rows.sum(axis=0), 1e-300)
+    tops, handles = rows[::-1].cumsum(axis=0)[::-1], []
+    for layer, row, top in zip(layers, rows, tops, strict=True):
+        own: Style = {"color": layer.colour, "alpha": 0.8 if fill else 1.0} | style
+        if masses is not None:
+            handles.append(canvas.bars(x, row, base=top - row, **own))
+        else:
+            handles.append(
+                canvas.fill(x, top - row, top, **own) if fill else canvas.line(x, top, **own)
+            )
+    return handles, float(tops.max())
+
+
+def draw_rows(canvas: Canvas, layers: Sequence[Layer], violins: bool, style: Style) -> None:
+    """A row for each layer, from the top down. Each is scaled to its own height."""
+    view, ax, masses = canvas.view, canvas.ax, shared_masses(layers, canvas.view)
+    reach = 0.45 if violins else 0.85 if masses is not None else 1.25
+    colour = style.get("color", colours(1)[0])
+    for row, layer in enumerate(layers):
+        own = {"color": colour, "zorder": 2 + row / len(layers)} | style
+        if masses is not None:
+            sizes = masses[1][row] / masses[1].max() * reach
+            shared = {key: own[key] for key in BAR_STYLE if key in own}
+            canvas.bars(masses[0], -sizes * (1 + violins), base=row + sizes * violins, **shared)
+            continue
+        x, y = curve(layer.model, view, 400)
+        y = np.minimum(y / (ceiling(layer.model, view, y) or 1), 1) * reach
+        y *= min(1.0, 2 * (1 - sum(layer.model.fit.shares)))
+        canvas.fill(x, row + y * violins, row - y, color=colour, alpha=0.3, zorder=own["zorder"])
+        for side in (-1, 1) if violins else (-1,):
+            visible = np.where(y > 0.004 * reach, row + side * y, np.nan)
+            canvas.line(x, visible, **{"linewidth": 1.1} | own)
+        for place, share in zip(*_atoms(layer.model, view), strict=True):
+            if view.holds(place):
+                ends = row + share * reach * np.array([violins, -1])
+                canvas.line(np.full(2, place), ends, marker="D", markevery=[1], markersize=3, **own)
+        if violins:
+            quartiles = view.units.adopted(
+                layer.model.ppf(np.array([0.25, 0.5, 0.75])), layer.model.units
+            )
+            marks = {"marker": "o", "markevery": [1], "markerfacecolor": "white", "markersize": 5}
+            canvas.line(
+                quartiles.clip(view.low, view.high),
+                np.full(3, row),
+                color="0.15",
+                linewidth=2.5,
+                zorder=4,
+                **marks,
+            )
+    ax.set_ylim(len(layers) - (0.4 if violins else 0.85), -reach - 0.15)
+    canvas.name_rows(ax.yaxis, [name_text(layer.name) for layer in layers])
+    ax.grid(axis="y", color="0.5", alpha=0.25, linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def draw_many(
+    canvas: Canvas,
+    models: Mapping[Name, LineModel],
+    kind: str,
+    names: tuple[Name, Name],
+    level: float | None,
+    style: Style,
+) -> Axes:
+    """`names` are those of the values and of the groups."""
+    layers = layers_of(models)
+    if kind == "overlay":
+        handles, top = draw_overlay(canvas, layers, not level and len(layers) <= 4, level, style)
+        add_legend(canvas.ax, handles, list(map(name_text, models)), names[1])
+        return canvas.finish(top, names[0])
+    draw_rows(canvas, layers, kind == "violin", style)
+    canvas.finish(None, names[0])
+    canvas.ax.set_ylabel("" if names[1] is None else name_text(names[1]), parse_math=False)
+    return canvas.ax
