@@ -40,7 +40,7 @@ def test_scores_are_those_of_the_g_test():
 def test_a_shift_has_two_regions_and_its_distance(rng):
     result = compare(rng.normal(0.5, 1, 20_000), rng.normal(size=20_000))
     left, right = result.regions
-    assert left.ratio < 1 < right.ratio and left.high == pytest.approx(0.25, abs=0.25)
+    assert left.ratio < 1 < right.ratio and -0.3 < left.high <= 0.3 and 0.2 <= right.low < 0.8
     assert result.distance == pytest.approx(2 * stats.norm.cdf(0.25) - 1, abs=0.015)
     assert result.pvalue < 1e-9 and "Differs" in repr(result)
     assert compare(rng.random(50), 5 + rng.random(50)).distance > 0.95

@@ -23,7 +23,7 @@ calls = [
     lambda: f.profile(wide),
     lambda: f.Sketch().update(wide),
     lambda: f.Sketch().update(wide[:, :999]),
-    lambda: f.profile({"x": x, "g": x}, by="g"),
+    lambda: f.profile({"x": np.arange(10_001), "g": np.arange(10_001)}, by="g"),
     lambda: f.modality_test(x, resamples=10**9),
     lambda: f.modality_test(x, modes=10**6),
     lambda: f.fit_mixture(x, components=10**6),

@@ -90,19 +90,21 @@ def _band_of(model: LineModel) -> Band:
     places = ppf(density, np.sin(np.linspace(0, math.pi / 2, 2 * CELLS)[1:-1]) ** 2, 1e-4)
     places = np.union1d(places, density.knots[:: 1 + density.knots.size // CELLS])
     places = places[density.pdf(places) < 1e300]
-    squares_scale = min(MOST_ROWS / size, 1) ** (2 * RATE) / RESAMPLES
-    roots, squares = np.sqrt(density.pdf(places)), np.zeros(places.size)
+    roots, squares = np.sqrt(density.pdf(places)), np.empty((RESAMPLES, places.size))
     settings = replace(model.settings, discrete=False)
     transform = None if settings.transform in ("auto", None) else model.fit.transform
-    for _ in range(RESAMPLES):
+    for row in squares:
         nodes = of_sorted(np.sort(density.draw(min(size, MOST_ROWS), rng)))
         exact = Recording(nodes, nodes.take(slice(0)), nodes, np.zeros(nodes.size, np.bool_))
         again = automatic_fit(Tabulated.of(nodes, source.units, 1), exact, transform, settings)
-        squares += (np.sqrt(again.density.pdf(places)) - roots) ** 2 * squares_scale
+        row[:] = (np.sqrt(again.density.pdf(places)) - roots) ** 2
+    # One resample in which chance made a spike must not put that spike in the band.
+    variances = np.minimum(squares, 2 * np.partition(squares, -2, axis=0)[-2]).mean(axis=0)
+    variances *= min(MOST_ROWS / size, 1) ** (2 * RATE)
     bias = np.interp(
         density.cdf(places), (np.arange(CELLS) + 0.5) / CELLS, _missed(density, source, size)
     )
-    errors = np.sqrt(INFLATION**2 * squares + MISFIT_WEIGHT * bias * roots**2 / 4)
+    errors = np.sqrt(INFLATION**2 * variances + MISFIT_WEIGHT * bias * roots**2 / 4)
     return Band(density, places, errors, settings.bounds)
 
 

@@ -20,6 +20,8 @@ from .._engine.two_samples import best_partition, fill_scores, largest_scores
 #: The weight of intervals that reach an end. They see shifts, as Kolmogorov and Smirnov's do.
 HALF_LINES = 0.75
 RESAMPLES = 499
+#: In standard errors: how far further cells must lean for a sure region to take them in.
+GROWTH = 2.5
 #: With smaller p-values than this, the bound is enough.
 LEAST_RESAMPLED = 1 / (RESAMPLES + 1)
 #: NumPy's limit on a permutation; the null distribution no longer changes with the size by then.
@@ -104,7 +106,9 @@ class Scan:
             runs_of_cells(pooled[1:-1] / pooled[-1]) if ordered else single_cells(pooled.size - 1)
         )
         starts, stops, blocks, log_weights = self._intervals
-        self._scores = self._scores_of(starts, stops)
+        self._scores = np.empty(starts.size)
+        fill_scores(self._counts[0], pooled, starts, stops, self._scores)
+        self._scores /= np.sqrt(self._inflation(starts, stops))
         self._log_bounds = math.log(2) + log_ndtr(-abs(self._scores)) - log_weights[blocks]
 
     def _inflation(self, starts: Ints, stops: Ints) -> Floats:
@@ -137,39 +141,39 @@ class Scan:
         beaten = self._null.searchsorted(self._log_bounds + 1e-9, "right")
         return np.where(beaten, (1 + beaten) * LEAST_RESAMPLED, np.minimum(bounds, LEAST_RESAMPLED))
 
-    def _scores_of(self, starts: Ints, stops: Ints) -> Floats:
-        scores = np.empty(starts.size)
-        fill_scores(self._counts[0], self._counts[0] + self._counts[1], starts, stops, scores)
-        return scores / np.sqrt(self._inflation(starts, stops))
-
-    def _score(self, start: int, stop: int) -> float:
-        return float(self._scores_of(np.array([start]), np.array([stop]))[0])
+    def _lean(self, cells: Ints) -> float:
+        """By how many standard errors the first sample leads in these cells."""
+        first, second = ((s.shares[cells + 1] - s.shares[cells]).sum() for s in self._samples)
+        sizes = [sample.size for sample in self._samples]
+        share = (first * sizes[0] + second * sizes[1]) / sum(sizes)
+        return (first - second) / math.sqrt(max(share, 1e-300) * (1 / sizes[0] + 1 / sizes[1]))
 
     def _piece(self, start: int, stop: int) -> Piece:
         first, second = (float(s.shares[stop] - s.shares[start]) for s in self._samples)
         return Piece(start, stop, (first, second))
 
     def regions(self, pvalues: Floats, alpha: float) -> list[Piece]:
-        """The surest intervals that do not overlap, joined where they touch and agree."""
-        starts, stops = self._intervals[:2]
-        cells = self._counts[0].size - 1
-        signs, sure = np.zeros(cells), np.flatnonzero(pvalues <= alpha)
-        for i in sure[np.argsort(-abs(self._scores[sure]), kind="stable")].tolist():
-            if not signs[starts[i] : stops[i]].any():
-                signs[starts[i] : stops[i]] = np.sign(self._scores[i])
-        # What is left of the axis beside a sure half line is as sure.
-        for i in sure[(starts[sure] == 0) & self._ordered].tolist():
-            if not signs[stops[i] :].any():
-                signs[stops[i] :] = -np.sign(self._scores[i])
-        runs = run_starts(signs).tolist() if self._ordered else []
-        for start, stop in itertools.pairwise(runs[1:]):  # a gap that plainly leans the same way
-            if (
-                not signs[start]
-                and signs[start - 1] == signs[stop]
-                and signs[stop] * self._score(start, stop) > 1
-            ):
+        """The shortest sure intervals, grown by longer ones whose other cells lean the same way."""
+        sure, cells = pvalues <= alpha, self._counts[0].size - 1
+        starts, stops = (ends[sure] for ends in self._intervals[:2])
+        found = list(
+            zip(starts.tolist(), stops.tolist(), np.sign(self._scores[sure]).tolist(), strict=True)
+        )
+        if self._ordered:  # the rest of the axis beside a half line is as sure
+            found += [(stop, cells, -sign) for start, stop, sign in found if not start]
+        pooled, signs = self._counts[0] + self._counts[1], np.zeros(cells)
+        for start, stop, sign in sorted(found, key=lambda run: pooled[run[1]] - pooled[run[0]]):
+            own = signs[start:stop]
+            if (own == -sign).any() or own.all():
+                continue
+            if not own.any() or sign * self._lean(start + np.flatnonzero(own == 0)) > GROWTH:
+                own[:] = sign
+        runs = run_starts(signs).tolist() if self._ordered else list(range(cells))
+        for start, stop in itertools.pairwise(runs[1:] if self._ordered else []):
+            gap = not signs[start] and signs[start - 1] == signs[stop]
+            if gap and signs[stop] * self._lean(np.arange(start, stop)) > 0:
                 signs[start:stop] = signs[stop]
-        edges = np.append(run_starts(signs) if self._ordered else np.arange(cells), cells).tolist()
+        edges = [*(run_starts(signs).tolist() if self._ordered else runs), cells]
         return [self._piece(a, b) for a, b in itertools.pairwise(edges) if signs[a]]
 
     def distance(self) -> float:

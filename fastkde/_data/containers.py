@@ -93,6 +93,8 @@ def split_columns(
 
 def dimensions_of(data: Any) -> int:
     """The number of columns, found without converting the data."""
+    if isinstance(data, Column):
+        data = data.array
     if is_a(data, "polars", "LazyFrame"):
         return len(data.collect_schema())
     if hasattr(data, "shape"):

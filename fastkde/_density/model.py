@@ -109,10 +109,6 @@ class TableModel(Model):
         """Points that a grid needs along one axis, to resolve its point masses."""
         return ABSENT
 
-    def is_level(self, axis: int) -> bool:
-        """Whether a column takes only a few values."""
-        return False
-
     @abstractmethod
     def even_draws(self, bits: int) -> Floats:
         """2 ** bits draws that cover the density more evenly than random ones, and never vary."""

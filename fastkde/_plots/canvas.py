@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation
 from matplotlib.typing import ColorType
 
@@ -69,10 +70,13 @@ def name_text(name: Name, longest: int = LONGEST_NAME) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def add_legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], title: Name = None) -> None:
+def add_legend(
+    ax: Axes, handles: Sequence[Any], names: Sequence[str], title: Name = None, place: Any = "best"
+) -> None:
     legend = ax.legend(
         handles,
         [""] * len(names),
+        loc=place,
         fontsize="small",
         title_fontsize="small",
         framealpha=0.8,
@@ -103,7 +107,8 @@ class Canvas:
         self._values: Axis = ax.yaxis if vertical else ax.xaxis
         self._heights: Axis = ax.xaxis if vertical else ax.yaxis
         self._top = max(self._heights.get_view_interval()) if ax.has_data() else 0.0
-        self._title = "density" if view.edge is None else "density of the logs"
+        per = "" if view.units.kind == "numbers" else " per second"
+        self._title = f"density{per}" if view.edge is None else "density of the logs"
         self._whole = self._named = False
         #: For bars: their values, where they stand, and the gap between them.
         self._places: Floats | None = None
@@ -203,15 +208,19 @@ class Canvas:
         for i in np.argsort(-shares, kind="stable").tolist():
             value, height = exactly(self.view.units.outward(float(places[i]))), 0.9 * shares[i]
             text = (
-                f"{share_text(shares[i])} at {value}" if len(value) < 11 else share_text(shares[i])
+                f"{share_text(shares[i])} at {value}" if len(value) < 8 else share_text(shares[i])
             )
             if not self.view.holds(places[i]):
-                above = bool(places[i] > self.view.high)
-                text = f"{text} \N{RIGHTWARDS ARROW}" if above else f"\N{LEFTWARDS ARROW} {text}"
-                self._label(text, self._xy(float(above), 0.85), "axes fraction")
+                self.note(text, bool(places[i] > self.view.high), 0.85)
                 continue
             at = self._values.convert_units(self.view.shown(places[[i, i]]))
-            marks = {"marker": "D", "markevery": [1], "markersize": 4, "clip_on": False}
+            marks = {
+                "marker": "D",
+                "markevery": [1],
+                "markersize": 4,
+                "clip_on": False,
+                "in_layout": False,
+            }
             self.ax.plot(*self._xy(at, [0, height]), color=colour, transform=frame, **marks)  # type: ignore[arg-type]
             if labelled:
                 self._label(text, self._xy(at[0], height), frame)
@@ -219,9 +228,14 @@ class Canvas:
     def peaks(self, places: Floats, heights: Floats, colour: ColorType | None) -> None:
         """The first are kept if labels would touch."""
         view = self.view
-        self.line(
-            places, heights, linestyle="", marker="o", color=colour, markersize=4, clip_on=False
-        )
+        marks = {
+            "linestyle": "",
+            "marker": "o",
+            "markersize": 4,
+            "clip_on": False,
+            "in_layout": False,
+        }
+        self.line(places, heights, color=colour, **marks)
         for place, height, at in zip(
             places.tolist(), heights, self._values.convert_units(view.shown(places)), strict=True
         ):
@@ -232,10 +246,15 @@ class Canvas:
             text = clock_text(value) if view.clock else roughly(value, span / 150)
             self._label(text, self._xy(at, height), "data")
 
+    def note(self, text: str, above: bool, height: float) -> None:
+        """Point to something that lies beyond one end of the view."""
+        text = f"{text} \N{RIGHTWARDS ARROW}" if above else f"\N{LEFTWARDS ARROW} {text}"
+        self._label(text, self._xy(float(above), height), "axes fraction")
+
     def _label(self, text: str, point: tuple[float, float], frame: Any) -> None:
-        self.ax.annotate(
-            text, point, (0, 5), frame, "offset points", ha="center", fontsize="small", gid=_OURS
-        ).set_in_layout(False)
+        own: Style = {"ha": "center", "fontsize": "small", "gid": _OURS, "in_layout": False}
+        own["path_effects"] = [withStroke(linewidth=2.5, foreground=self.ax.get_facecolor()[:3])]
+        self.ax.annotate(text, point, (0, 5), frame, "offset points", **own)
 
     def finish(self, top: float | None, name: Name = None, headroom: float = 1.14) -> Axes:
         """Scales, ticks and names; a baseline at 0, and room above `top` for labels."""
@@ -254,19 +273,28 @@ class Canvas:
 
 
 def declutter(ax: Axes) -> None:
-    """Keep our labels inside the axes, and drop those that touch an earlier one or are too many."""
+    """Keep our labels inside the axes, and drop those that touch a curve or an earlier one."""
     ax.get_xlim()  # settles the limits, on which the places of labels depend
     legend, frame = ax.get_legend(), ax.get_window_extent()
     ours = [text for text in ax.texts if isinstance(text, Annotation) and text.get_gid() == _OURS]
     taken = [legend.get_window_extent()] if legend and ours else []
+    curves = [
+        line.get_transform().transform_path(line.get_path())
+        for line in ax.lines
+        if ours and line.get_marker() == "None"
+    ]
     room = MOST_LABELS
     for label in ours:
         box = label.get_window_extent()
         if box.x0 < frame.x0 or box.x1 > frame.x1:
             label.set_horizontalalignment("left" if box.x0 < frame.x0 else "right")
             label.xyann = (4 if box.x0 < frame.x0 else -4, 5)
+        inner = label.get_window_extent().expanded(0.9, 0.7)
+        crossed = label.xycoords == "data" and any(
+            p.intersects_bbox(inner, filled=False) for p in curves
+        )
         box = label.get_window_extent().expanded(1.25, 1.25)  # a layout may yet shrink the axes
-        if room and not box.count_overlaps(taken):
+        if room and not crossed and not box.count_overlaps(taken):
             taken.append(box)
             room -= 1
         else:

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._auto.band import smooth_band
+from .._data.printing import share_text
 from .._data.source import Source
 from .._density.extrema import maxima
 from .._density.line_model import LineModel
@@ -14,13 +15,17 @@ from .view import View, ceiling, curve, few_masses
 
 #: Ripples below this share of the top get no label.
 LEAST_PROMINENCE = 0.04
+#: Nor does a plateau, whose top is under this many times its usual height.
+FLAT = 1.12
+#: A tail that is left out of the view is noted from this share.
+NOTED = 0.005
 #: The keywords of a line that also suit bars.
 BAR_STYLE = ("color", "alpha", "label", "zorder")
 
 
 def histogram_of(sample: Source, view: View, atoms: Floats = ABSENT) -> tuple[Floats, Floats]:
     """Without the point masses; on rounded data, a whole number of steps a bar."""
-    count = int(np.clip(4 * sample.count ** (1 / 3), 5, 80))
+    count = int(np.clip(3.5 * sample.recording.effective_size ** (1 / 3), 5, 80))
     edges = view.points(count + 1)
     if sample.recording.pieces is not None:
         edges = np.append(sample.blocks.lows, sample.high)
@@ -68,6 +73,11 @@ def draw_curve(
         top = max(top, min(draw_histogram(canvas, model.source, fit.density.jumps), 1.5 * top))
     if fit.shares:
         canvas.stems(fit.density.jumps, np.array(fit.shares), colour)
+    if fit.smooth_part is not None and not fit.smooth_part.periodic:
+        below, up_to = fit.smooth_part.cdf(np.array([view.low, view.high]))
+        for above, share in enumerate(np.array([below, 1 - up_to]) * (1 - sum(fit.shares))):
+            if share >= NOTED:
+                canvas.note(f"{share_text(share)} beyond", bool(above), 0.3)
     return x, y, top
 
 
@@ -101,7 +111,9 @@ def draw_estimate(
         places, prominences = maxima(y, None if model.density.periodic else 0.0)
         inner = (places > 0) & (places < x.size - 1)
         shown = (prominences >= LEAST_PROMINENCE * top) & (y[places] <= top) & inner
+        shown &= y.max() > FLAT * np.median(y[y >= y.max() / 4])
+        shown &= np.count_nonzero(shown) <= 2 * MOST_LABELS  # among so many, none stands out
         places = places[shown][np.argsort(-prominences[shown], kind="stable")[:MOST_LABELS]]
-        peaks_at = x[places].clip(*model.source.extent) if model.discrete else x[places]
-        canvas.peaks(peaks_at, y[places], colour)
+        peaks_at = x[places] if model.sliced else x[places].clip(*model.source.extent)
+        canvas.peaks(peaks_at, np.interp(peaks_at, x, y), colour)
     return canvas.finish(top, name)

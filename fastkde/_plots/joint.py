@@ -16,14 +16,15 @@ from .._engine.compile import Floats
 from .._types import Name
 from .canvas import Canvas, Style, add_legend, colours, name_text
 from .estimate import draw_estimate
-from .surface import CELLS, Surface, levels_of, views_of
-from .ticks import set_axis
+from .surface import CELLS, Surface, emptiest_corner, levels_of, views_of
+from .ticks import set_axis, set_height_axis
 from .view import LogScale, View
 
 #: The share of the mass that a heat map colours.
 HEAT_MASS = 0.998
 #: A corner plot of more columns could not be read.
 MOST_COLUMNS = 10
+LETTERS_PER_INCH = 13
 MOST_DOTS = 50_000
 
 
@@ -105,12 +106,16 @@ def draw_pair(
         colour = "0.15" if scatter else colours(1)[0]
         keys = draw_contours(ax, surface, levels, kind == "filled", colour, style)
         named = dict(zip(levels.tolist(), masses.tolist(), strict=True))
-        if keyed and "colors" not in style:
+        if keyed and "colors" not in style and keys:
             names = [f"{100 * named[level]:.3g}%" for level in sorted(named)]
-            add_legend(ax, keys[::-1], names[::-1], "share inside")
+            add_legend(ax, keys[::-1], names[::-1], "share inside", emptiest_corner([surface]))
     if coloured is not None and keyed:
         logs = any(view.edge is not None for view in views)
-        ax.figure.colorbar(coloured, ax=ax, label="density of the logs" if logs else "density")
+        bar = ax.figure.colorbar(
+            coloured, ax=ax, label="density of the logs" if logs else "density"
+        )
+        if isinstance(coloured.norm, LogNorm):
+            set_height_axis(bar.ax.yaxis, logs=True)
     frame(ax, views, model.space.names)
     return ax
 
@@ -129,6 +134,8 @@ def draw_corner(
     names = [f"column {i}" if space.names is None else space.names[i] for i in kept]
     views = views_of([cast(TableModel, model.marginal(kept))], [log_scale] * len(kept))
     size = 1 / len(kept)
+    inches = np.divide(ax.get_window_extent().size, ax.figure.dpi) * size
+    letters = np.maximum(inches * LETTERS_PER_INCH, 4).astype(int)
     ax.set_axis_off()
     for column, row in itertools.combinations_with_replacement(range(len(kept)), 2):
         panel = ax.inset_axes((column * size, 1 - (row + 1) * size, 0.9 * size, 0.9 * size))
@@ -149,8 +156,10 @@ def draw_corner(
             draw_pair(panel, pair, [views[column], views[row]], kind, masses, False, style, False)
         bottom, left = row == len(kept) - 1, column == 0
         panel.tick_params(labelbottom=bottom, labelleft=left)
-        panel.set_xlabel(name_text(names[column], 16) * bottom, parse_math=False)
-        panel.set_ylabel(name_text(names[row], 16) * left, parse_math=False)
+        panel.set_xlabel(
+            name_text(names[column], letters[0]) * bottom, parse_math=False, size="small"
+        )
+        panel.set_ylabel(name_text(names[row], letters[1]) * left, parse_math=False, size="small")
         panel.xaxis.get_offset_text().set_visible(bottom)
         panel.yaxis.get_offset_text().set_visible(False)
     return ax

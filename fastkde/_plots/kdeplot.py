@@ -25,10 +25,19 @@ from .._data.units import PLAIN
 from .._density.settings import Options, as_interval
 from .._engine.compile import Floats, Ints
 from .._types import ArrayLike, Name
-from .canvas import Canvas, Style, add_legend, axes_or_current, colours, name_text, scale_for
+from .canvas import (
+    Canvas,
+    Style,
+    add_legend,
+    axes_or_current,
+    colours,
+    declutter,
+    name_text,
+    scale_for,
+)
 from .joint import draw_contours, frame
 from .many import Layer, draw_overlay, draw_stack
-from .surface import Surface, levels_of, views_of
+from .surface import Surface, emptiest_corner, levels_of, views_of
 from .view import LogScale, View, view_of_models
 
 #: The Matplotlib keywords that are passed on.
@@ -91,6 +100,13 @@ def _hue_groups(hue: Any, order: Iterable[Name] | None) -> dict[Name, Ints]:
         numeric = all(isinstance(name, numbers.Real) for name in groups)
         order = groups if numeric else sorted(groups, key=lambda name: groups[name][0])
     return {name: groups[name] for name in order if name in groups}
+
+
+def _total(hue: Any, order: Iterable[Name] | None, weights: Any) -> float:
+    rows = np.concatenate(list(_hue_groups(hue, order).values()))
+    return (
+        rows.size if weights is None else float(np.nansum(PLAIN.inward(weights, "weights")[rows]))
+    )
 
 
 def _palette(palette: Any, names: Sequence[Name]) -> list[ColorType]:
@@ -234,6 +250,7 @@ def _curves(
     else:
         handles, top = draw_stack(canvas, layers, multiple == "fill", fill, style)
     if multiple == "fill":
+        top = 1.0
         (ax.set_xlabel if vertical else ax.set_ylabel)("share")
         ax.margins(0)
     canvas.finish(top, name, 1.0 if multiple == "fill" else 1.08)
@@ -250,7 +267,7 @@ def _contours(
     log_scale: Any,
     clip: Any,
     style: Style,
-) -> list[Any]:
+) -> tuple[list[Any], str]:
     options = log_scale if isinstance(log_scale, tuple | list) else (log_scale, log_scale)
     logs, bases = zip(*(_log_scale(ax, options[i], bool(i)) for i in range(2)), strict=True)
     clips = clip if clip is not None and any(map(np.iterable, clip)) else (clip, clip)
@@ -280,7 +297,7 @@ def _contours(
                 0.85 / len(layers) ** 0.3,
             )
     frame(ax, views, names)
-    return handles
+    return handles, emptiest_corner(surfaces)
 
 
 def kdeplot(
@@ -367,11 +384,12 @@ def kdeplot(
         for given, option in ((x, "x"), (y, "y"))
         if given is not None
     ]
-    hue, title = _variable(data, hue, "hue")
-    parts = _parts(
-        data, [values for values, _ in axes], hue, hue_order, _variable(data, weights, "weights")[0]
-    )
+    (hue, title), weights = _variable(data, hue, "hue"), _variable(data, weights, "weights")[0]
+    parts = _parts(data, [values for values, _ in axes], hue, hue_order, weights)
     models, shares = _fit_parts(parts, options)
+    if hue is not None and hue_order is not None:  # groups that are not drawn keep their share
+        drawn, everyone = (_total(hue, order, weights) for order in (hue_order, None))
+        shares = {name: share * drawn / everyone for name, share in shares.items()}
     ax, grouped = axes_or_current(ax), hue is not None or len(parts) > 1
     shades = dict(zip(parts, _palette(palette, list(parts)) if grouped else [color], strict=True))
     layers = [
@@ -385,7 +403,7 @@ def kdeplot(
     if len(axes) == 2:
         if multiple != "layer":
             raise ValueError('multiple must be "layer" for contours; leave it out, or leave out y')
-        handles = _contours(
+        handles, place = _contours(
             ax,
             layers,
             names,
@@ -398,7 +416,9 @@ def kdeplot(
         )
     else:
         vertical = x is None and y is not None
+        place = "best"
         handles = _curves(ax, layers, names[0], vertical, multiple, filled, log_scale, clip, style)
     if legend and grouped:
-        add_legend(ax, handles, list(map(name_text, models)), title)
+        add_legend(ax, handles, list(map(name_text, models)), title, place)
+        declutter(ax)
     return ax

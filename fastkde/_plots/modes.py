@@ -39,12 +39,15 @@ def draw_modes(partition: Partition, ax: Axes | None, histogram: bool, name: Nam
     x, y, top = draw_curve(canvas, model, histogram, {"color": INK})
     labels, parts = partition.labels(x), partition.parts
     smooth = [i for i, part in enumerate(parts) if not part.atom]
+    many = len(smooth) > len(palette)
+    # A lone mode is placed on the linear axis, so it would lie beside the peak of the logs.
+    marked = not (many or partition.flat or (len(smooth) == 1 and canvas.view.edge is not None))
     for i in sorted(smooth, key=lambda i: -parts[i].rows.total_weight):
-        colour, inside = palette[smooth.index(i) % len(palette)], labels == i
+        colour, inside = palette[0 if many else smooth.index(i)], labels == i
         touching = inside | np.append(False, inside[:-1])  # so that neighbours leave no seam
         canvas.fill(x, 0.0, y, where=touching.tolist(), color=colour, alpha=0.3)
         place = np.array([partition.ruler.shown(parts[i].location)]).clip(x[0], x[-1])
-        if not partition.flat:
+        if marked:
             canvas.peaks(place, np.minimum(np.interp(place, x, y), top), colour)
     canvas.finish(top, name)
     return canvas

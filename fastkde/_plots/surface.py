@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from .._density.model import TableModel
 from .._engine.compile import ABSENT, Floats
 from .._types import Values
-from .view import LogScale, Spread, View, view_of
+from .view import MOST_BARS, LogScale, Spread, View, view_of
 
 CELLS = 180
 #: In cells: the sd with which the spike of a point mass is spread, so that it can be seen.
@@ -31,7 +31,9 @@ def views_of(models: Sequence[TableModel], log_scales: Sequence[LogScale]) -> li
             )
             extent = float(rows.min()), float(rows.max())
             suits_logs = (
-                bool(model.members or logged) and not axis.periodic and not model.is_level(i)
+                bool(model.members or logged)
+                and not axis.periodic
+                and np.unique(rows).size > MOST_BARS
             )
             spreads.append(
                 Spread(partial(np.quantile, adopted(points[:, i])), extent, ABSENT, suits_logs)
@@ -87,3 +89,17 @@ def levels_of(surfaces: Sequence[Surface], shares: Floats) -> Floats:
     masses = np.sort(np.concatenate([surface.masses.ravel() for surface in surfaces]))[::-1]
     masses = masses[: max(np.count_nonzero(masses > 0), 1)]
     return np.interp(shares, masses.cumsum(), masses) / surfaces[0].cell_area
+
+
+def emptiest_corner(surfaces: Sequence[Surface]) -> str:
+    """Where a legend hides least."""
+    masses = sum(np.sqrt(np.maximum(surface.masses, 0)) for surface in surfaces)
+    third = len(surfaces[0].masses) // 3
+    sides = {"right": slice(-third, None), "left": slice(third)}
+    levels = {"upper": slice(-third, None), "lower": slice(third)}
+    corners = {
+        f"{v} {h}": np.asarray(masses)[x, y].sum()
+        for v, y in levels.items()
+        for h, x in sides.items()
+    }
+    return min(corners, key=corners.__getitem__)

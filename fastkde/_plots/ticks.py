@@ -22,10 +22,10 @@ DRAWABLE_DAYS = dates.date2num(np.array(["0001-01-01", "9999-12-31T12"], "M8[h]"
 SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
-def _room(axis: Axis, characters: float) -> int:
+def _room(axis: Axis, characters: float) -> float:
     """How many labels of this length fit. Matplotlib's own count allows five characters each."""
     share = 3 / (0.64 * characters + 1.2) if isinstance(axis, XAxis) else 0.8
-    return int(np.clip(axis.get_tick_space() * share, 2, 8))
+    return float(np.clip(axis.get_tick_space() * share, 1.5, 8))
 
 
 def _number_texts(values: Floats) -> list[str]:
@@ -69,10 +69,16 @@ class Fitted(ticker.Locator):
             if self._durations
             else max(map(len, _number_texts(self._even(low, high, 5))), default=3)
         )
-        count = _room(axis, max(characters, 3))
+        count = max(int(_room(axis, max(characters, 3))), 2)
         in_logs = self._edge is not None and high - self._edge > 5 * (low - self._edge) > 0
         ticks = self._logs(low, high, count) if in_logs else self._even(low, high, count)
-        return ticks[(ticks >= low) & (ticks <= high)].tolist()
+        ticks = ticks[(ticks >= low) & (ticks <= high)]
+        if not in_logs and ticks.size > 2:  # the least that a locator gives may still be too many
+            longest = 7 if self._durations else max(map(len, _number_texts(ticks)))
+            ticks = ticks[
+                :: math.ceil((high - low) / (ticks[1] - ticks[0]) / _room(axis, longest) - 0.05)
+            ]
+        return ticks.tolist()
 
     def _even(self, low: float, high: float, count: int) -> Floats:
         unit = 1.0
@@ -107,7 +113,7 @@ class Fitted(ticker.Locator):
 
 class Dates(dates.AutoDateLocator):
     def get_locator(self, dmin: datetime.datetime, dmax: datetime.datetime) -> ticker.Locator:
-        count = _room(cast(Axis, self.axis), 5)
+        count = max(int(_room(cast(Axis, self.axis), 5)), 2)
         self.minticks, self.maxticks = 2, dict.fromkeys(self.maxticks, count + 1)
         with warnings.catch_warnings(action="ignore"):  # it warns when it settles for fewer ticks
             return super().get_locator(dmin, dmax)
@@ -138,6 +144,7 @@ def set_axis(axis: Axis, view: View, whole: bool = False) -> None:
     elif edge is not None:
         functions = partial(_shifted_log, edge=edge), partial(_shifted_power, edge=edge)
         getattr(ax, f"set_{name}scale")("function", functions=functions)
+    ax.autoscale_view()
     if view.units.dated:
         zone = getattr(view.units, "zone", None)
         axis.set_major_locator(locator := Dates(zone))
@@ -158,6 +165,7 @@ def set_axis(axis: Axis, view: View, whole: bool = False) -> None:
     axis.set_major_formatter(spans if durations else Numbers())
 
 
-def set_height_axis(axis: Axis) -> None:
-    axis.set_major_locator(Fitted(None))
+def set_height_axis(axis: Axis, logs: bool = False) -> None:
+    axis.set_major_locator(Fitted(0.0 if logs else None))
+    axis.set_minor_formatter(ticker.NullFormatter())
     axis.set_major_formatter(Numbers())

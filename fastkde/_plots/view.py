@@ -20,10 +20,16 @@ from .._types import Values
 
 #: Discrete data get a bar for each value, if this many hold all but this share.
 MOST_BARS, BEYOND_BARS = 32, 0.005
+#: So do other data with at most this many values, if those have this many rows on average.
+FEW_VALUES, WELL_FILLED = 24, 10
 #: The share of a tail that is always left out, and the one that is never.
 UNSHOWN, SHOWN = 5e-4, 0.02
 #: In widths of the bulk: how far a tail may stretch the view, and how far a point mass may.
 TAIL_REACH, ATOM_REACH = 0.5, 1.5
+#: How far a curve is shown beyond the rows: as a share of their range, or in powers of ten.
+BEYOND_ROWS = 0.08
+#: If point masses hold all but this share, a curve through the rest would mislead.
+SLIGHT_REST = 0.02
 
 #: True or False; None to choose; or the place, in the user's units, from which logs are taken.
 LogScale = bool | float | None
@@ -125,20 +131,22 @@ def _edge(spreads: Sequence[Spread], units: Units, log_scale: LogScale) -> float
     """Where logs start: at 0, or if rows lie there, a little below it as for log1p."""
     lowest = min(spread.extent[0] for spread in spreads)
     if log_scale is None:
-        if units.dated or lowest < units.zero or not all(spread.suits_logs for spread in spreads):
+        if units.dated or not all(spread.suits_logs for spread in spreads):
             return None
         quantiles = np.array([spread.quantiles(SKEW_LEVELS) for spread in spreads])
+        if lowest < units.zero and quantiles[:, 0].min() < units.zero:  # a few may be left out
+            return None
         medians = quantiles[:, 1] - units.zero
         apart = medians.max() > 30 * medians.min() > 0
-        log_scale = apart or 2 * sum(map(strongly_skewed, quantiles)) >= len(spreads)
+        log_scale = bool(apart or 3 * sum(map(strongly_skewed, quantiles)) >= len(spreads))
+    elif log_scale is True and (units.dated or lowest < units.zero):
+        raise ValueError(
+            "log_scale needs numbers or durations that are not negative; pass log_scale=False"
+        )
     if log_scale is False:
         return None
     if log_scale is not True:
         return units.zero + log_scale / units.scale
-    if units.dated or lowest < units.zero:
-        raise ValueError(
-            "log_scale needs numbers or durations that are not negative; pass log_scale=False"
-        )
     if lowest > units.zero:
         return units.zero
     lifts = [max(s.step, float(s.quantiles(np.array([0.05]))[0]) - units.zero) for s in spreads]
@@ -153,13 +161,24 @@ def view_of(spreads: Sequence[Spread], units: Units, log_scale: LogScale = None)
     for spread in spreads:
         quantiles = spread.quantiles(np.array([UNSHOWN, SHOWN, 1 - SHOWN, 1 - UNSHOWN]))
         if view.edge is not None:  # a curve may reach below its rows, where logs run away
-            least = view.edge + max(spread.extent[0] - view.edge, 0) / 1.5
+            least = view.edge + max(max(spread.extent[0], units.zero) - view.edge, 0) / 1.5
             quantiles = np.maximum(
                 quantiles, least if least > floor else (quantiles[-1] - floor) / 1e3 + floor
             )
         first, low, high, last = view.forward(quantiles).tolist()
         reach = TAIL_REACH * (high - low)
         first, last = max(first, low - reach), min(last, high + reach)
+        if (
+            view.edge is None
+            and (span := spread.extent[1] - spread.extent[0])
+            and spread.suits_logs
+        ):
+            first = max(first, min(low, spread.extent[0] - BEYOND_ROWS * span))
+            last = min(last, max(high, spread.extent[1] + BEYOND_ROWS * span))
+        elif spread.suits_logs and view.edge is not None:
+            last = min(
+                last, max(high, float(view.forward(np.array(spread.extent[1]))) + BEYOND_ROWS)
+            )
         margin = 0.02 * (last - first)
         low, high = view.inverse(np.array([first - margin, last + margin])).tolist()
         ends.append((max(low, spread.support[0]), min(high, spread.support[1])))
@@ -220,10 +239,18 @@ def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
     discrete, fit = model.fit.discrete, model.fit
     if discrete is not None and isinstance(model.units, Category):
         return discrete.values.values, discrete.values.shares
-    if fit.smooth_part is None and len(fit.shares) <= MOST_BARS:
+    if sum(fit.shares) > 1 - SLIGHT_REST and len(fit.shares) <= MOST_BARS:
         return fit.density.jumps, np.array(fit.shares)
     if discrete is None:
-        return None
+        values = model.source.summary
+        few = (
+            values.size <= FEW_VALUES and not values.widest and values.counts.mean() >= WELL_FILLED
+        )
+        return (
+            (values.values, values.shares)
+            if few and model.settings.automatic and not model.sliced
+            else None
+        )
     values, step = discrete.values, discrete.step
     low, high = values.extent
     if not step or high - low > MOST_BARS * step:

@@ -64,6 +64,7 @@ def _small_plot(column: Entry, whole: Entry) -> str:
 def _line(name: str, column: Entry, whole: Entry, concerns: Sequence[str] = ()) -> str:
     """`name` must already be HTML."""
     extent, median = map(escape, text.range_and_median(column))
+    extent = " to ".join(f"<span>{end}</span>" for end in extent.split(" to "))
     rows = counted(column.count, "row") + f", {column.missing:,} missing" * bool(column.missing)
     flags = f'<small class="flag">{", ".join(concerns)}</small>' * bool(concerns)
     return (
@@ -120,7 +121,7 @@ def _image(draw: Draw, size: tuple[float, float], description: str) -> str:
 
 def _facts(column: ColumnProfile) -> str:
     facts = [f"{column.suggestion.name.replace('_', ' ').capitalize()}: {column.suggestion.reason}"]
-    facts = facts if column.suggestion.name != "none" else []
+    facts = facts if column.suggestion.name != "none" and column.kind != "time" else []
     if column.resolution is not None:
         facts.append(f"Rounded to {length_text(column.resolution)}")
     if column.fits:

@@ -163,7 +163,7 @@ def _description(column: Entry) -> str:
     if column.unreadable:
         examples = ", ".join(map(repr, column.unreadable_examples))
         sentences.append(f"{counted(column.unreadable, 'unreadable cell')}, such as {examples}")
-    if column.suggestion.name != "none":
+    if column.suggestion.name != "none" and not column.model.units.dated:
         sentences.append(f"Suggested: {column.suggestion.name.replace('_', ' ')}")
     if column.suggestion.parameters.get("missing"):
         sentences.append(column.suggestion.reason)

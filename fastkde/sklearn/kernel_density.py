@@ -90,7 +90,8 @@ class KernelDensity(neighbors.KernelDensity):
         self.__dict__.pop("_original", None)
         self.bandwidth_ = self._chosen_bandwidth()
         flat = self.metric in ("euclidean", "l2") and rows.shape[1] <= MOST_COLUMNS
-        if flat or (self.metric == "haversine" and rows.shape[1] == 2):
+        sphere = self.metric == "haversine" and rows.shape[1] == 2 and self.algorithm != "kd_tree"
+        if flat or sphere:
             self._kde = self._with_radius(1 - EDGE * (self.kernel == "tophat"))
         else:
             _ = self._original  # so that a bad metric is refused now

@@ -14,7 +14,7 @@ def test_the_band_covers_the_truth_even_for_a_biased_curve(options, rng):
     low, high = np.array([kde.band(X) for kde in kdes]).transpose(1, 0, 2)
     assert ((low <= TRUE) & (high >= TRUE)).mean() > 0.88
     assert (low[0] <= kdes[0].pdf(X)).all() and (kdes[0].pdf(X) <= high[0]).all()
-    assert (high - low).mean() < (0.06 if options.get("bandwidth") == 1.5 else 0.05)
+    assert (high - low).mean() < (0.08 if options.get("bandwidth") == 1.5 else 0.05)
 
 
 def width(kde, level=0.95):

@@ -232,7 +232,7 @@ def test_plots_label_contours_with_their_mass():
         Figure().add_subplot(), scatter=True
     )
     ax.figure.draw_without_rendering()
-    assert {text.get_text() for text in ax.texts} == {"50%", "80%", "95%"}
+    assert {text.get_text() for text in ax.get_legend().texts} == {"50%", "80%", "95%"}
     assert (ax.get_xlabel(), len(ax.collections[0].get_offsets())) == ("$a", 272)
 
 

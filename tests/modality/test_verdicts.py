@@ -18,7 +18,10 @@ def test_cache_hits_and_misses_are_two_modes(hits, size, rng):
         assert (len(modes), modes.scale) == (2, "log")
         assert modes[1].share == pytest.approx(0.4, abs=0.03)
         assert modes.verdict.startswith("2 modes on a log scale")
-        assert modes.plot(Figure().add_subplot(), histogram=True).get_xscale() in ("log", "symlog")
+        assert modes.plot(Figure().add_subplot(), histogram=True).get_xscale() in (
+            "log",
+            "function",
+        )
 
 
 def test_the_classic_data():

@@ -131,7 +131,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, option, choice
         (b"\0\1\2", [], "not text"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n1,2\n", [], "has 3 fields"),
         (CLEAN, ["--column", "size"], "no column 'size'"),
-        (CLEAN, ["--column", "city"], "holds text"),
+        (CLEAN.replace("Köln", "{}").format(*"abcdefghi"), ["--column", "city"], "holds text"),
     ],
 )
 def test_errors_are_one_line(content, options, message, run):
@@ -145,7 +145,7 @@ def test_old_faithful_gets_a_table_a_plot_and_a_report(tmp_path, capsys):
     )
     assert "2 modes, at 54.4 (36%), 80.1 (64%)" in capsys.readouterr().out
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
-    assert (tmp_path / "r.html").read_text().count("<img") == 4
+    assert (tmp_path / "r.html").read_text().count("<img") == 2
 
 
 @pytest.mark.parametrize("form", [*FORMS, "line ends in cells", "total"])
@@ -238,3 +238,30 @@ def test_files_share_their_spelling_their_groups_and_their_columns(run, tmp_path
     assert counts(run(None, "--column", "z", name="p*")) == {"z": (9, 30)}
     (tmp_path / "p3.csv").write_text("t;x\n" + lines("01/{:02}/2024;5"))
     assert "different ways" in run(None, name="p*")["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_a_file_is_compared_with_another(options, run, tmp_path, rng):
+    def table(shift, share, **more):
+        kinds = rng.choice(["a", "b", ""], 3000, p=[share, 0.9 - share, 0.1])
+        columns = {"same": rng.normal(size=3000), "moved": rng.normal(shift, 1, 3000), "k": kinds}
+        return pd.DataFrame(columns | more).to_csv(index=False)
+
+    (tmp_path / "old.csv").write_text(table(0, 0.5, gone=0.5))
+    result = run(table(0.4, 0.7), "--against", str(tmp_path / "old.csv"), *options)
+    (same, moved), (kinds,) = result["columns"], result["categories"]
+    assert same["comparison"]["regions"] == [] and moved["comparison"]["pvalue"] < 1e-6
+    assert moved["verdict"].startswith("Differs from old.csv")
+    assert kinds["count"] + kinds["missing"] == 3000 and 250 < kinds["missing"] < 350
+    assert kinds["comparison"]["distance"] == pytest.approx(0.2 / 0.9, abs=0.04)
+    assert [entry["name"] for entry in result["unmatched"]] == ["gone"]
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_each_group_is_compared_with_the_rest(options, run, rng):
+    groups = np.arange(3000) % 3
+    table = pd.DataFrame({"x": rng.normal(3 * (groups == 2)), "k": np.where(groups, "u", "v")})
+    result = run(table.assign(g=groups).to_csv(index=False), "--by", "g", *options)
+    distances = [group["columns"][0]["comparison"]["distance"] for group in result["groups"]]
+    assert distances == pytest.approx([0.43, 0.43, 0.87], abs=0.05)
+    assert result["groups"][0]["categories"][0]["comparison"]["distance"] > 0.99

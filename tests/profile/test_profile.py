@@ -45,7 +45,8 @@ def test_each_column_gets_the_right_verdict(table):
         "constant",
     ]
     assert [column.kind for column in result.values()] == kinds
-    assert list(result.skipped) == ["empty", "sex"]
+    assert list(result.skipped) == ["empty"]
+    assert result.categories["sex"].shares == {"f": 0.5, "m": 0.5}
     families = [result[name].family.name for name in ("income", "visits", "dirty", "wait")]
     assert families == ["lognorm", "poisson", "norm", "expon"]
     assert (len(result["height"].modes), result["height"].resolution, result["height"].family) == (
@@ -89,6 +90,7 @@ def test_groups_are_compared(table):
         "m": 184,
     }
     assert result.to_frame()["count"].tolist() == [N, N / 2, N / 2]
+    assert result.groups["m"]["height"].comparison.regions[-1].ratio > 100
     assert [group["value"] for group in result.to_dict()["groups"]] == ["f", "m"]
 
 
@@ -106,25 +108,64 @@ def test_names_stay_text(table):
     assert "<script" not in result.to_html() + result._repr_html_()
 
 
+def test_columns_that_need_attention_come_first(table):
+    names = [line.split()[0] for line in repr(profile(table)).splitlines() if line[0] != " "]
+    assert names[:4] == ["column", "dirty", "height", "spend"]
+
+
+def test_equal_groups_seldom_differ_however_many_there_are(rng):
+    table = {"x": rng.normal(size=9000), "k": rng.choice(list("abc"), 9000)}
+    table["g"] = np.arange(9000) % 60
+    table["x"][table["g"] == 7] += 1
+    groups = profile(table, by="g").groups
+    assert [key for key, group in groups.items() if group["x"].comparison.regions] == [7]
+    assert not any(group.categories["k"].comparison.regions for group in groups.values())
+
+
+def test_identifiers_are_skipped_and_flags_get_shares():
+    result = profile(
+        {"id": [f"row {i}" for i in range(400)], "flag": [True, False, False, False] * 100}
+    )
+    assert list(result.skipped) == ["id"] and "75% are 0 and 25% are 1" in repr(result)
+
+
+def in_chromium(page, folder, *flags):
+    flags += "--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"
+    flags += "--disable-component-update", "--allow-file-access-from-files"
+    flags += ("--no-sandbox",) * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *flags, f"--user-data-dir={folder}/user", page.as_uri()]
+    return subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
+
+
+@pytest.fixture(scope="module")
+def report(table, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    assert "Not drawn" not in profile(table | {HOSTILE: table["income"]}).to_html(path)
+    return path
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.parametrize("width", [360, 1280])
-def test_the_report_fits_a_browser_and_runs_nothing(width, table, tmp_path):
-    profile(table | {HOSTILE: table["income"]}).to_html(tmp_path / "report.html")
+@pytest.mark.parametrize(("width", "dark"), [(360, True), (1280, False)])
+def test_the_report_fits_a_browser_and_runs_nothing(width, dark, report, tmp_path):
     # A frame, since a headless window cannot be as narrow as a phone.
     (tmp_path / "frame.html").write_text(
-        f'<iframe width="{width}" src="report.html" onload="const d = this.contentDocument, '
-        "e = d.documentElement; document.title = [d.title, e.scrollWidth <= e.clientWidth, "
-        '[...d.images].filter(i => i.naturalWidth).length]"></iframe>'
+        f'<iframe width="{width}" src="{report.as_uri()}" '
+        f'style="color-scheme: {"dark" if dark else "light"}" '
+        'onload="const d = this.contentDocument, e = d.documentElement; '
+        "document.title = [d.title, e.scrollWidth <= e.clientWidth, "
+        "[...d.images].every(i => i.naturalWidth), d.querySelectorAll('svg').length, "
+        "this.contentWindow.performance.getEntriesByType('resource').length, "
+        'getComputedStyle(d.body).backgroundColor]"></iframe>'
     )
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    flags += ["--disable-component-update", "--allow-file-access-from-files", "--dump-dom"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        "chromium",
-        *flags,
-        f"--user-data-dir={tmp_path}/user",
-        (tmp_path / "frame.html").as_uri(),
-    ]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
-    assert "<title>Column profiles,true,17</title>" in page
+    flags = ["--dump-dom", f"--blink-settings=preferredColorScheme={int(not dark)}"]
+    background = "rgb(21, 24, 28)" if dark else "rgb(255, 255, 255)"
+    page = in_chromium(tmp_path / "frame.html", tmp_path, *flags)
+    assert f"<title>Column profiles,true,true,10,0,{background}</title>" in page
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_prints_on_a_few_pages(report, tmp_path):
+    in_chromium(report, tmp_path, f"--print-to-pdf={tmp_path}/report.pdf")
+    assert 2 <= (tmp_path / "report.pdf").read_bytes().count(b"/Type /Page\n") <= 7

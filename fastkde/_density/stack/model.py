@@ -97,9 +97,6 @@ class StackModel(TableModel):
     def spike_points(self, axis: int) -> Floats:
         return grid.spike_points(self.stack, axis)
 
-    def is_level(self, axis: int) -> bool:
-        return isinstance(self.stack.layout.columns[axis], Levels)
-
     def even_draws(self, bits: int) -> Floats:
         return self.stack.even_draws(bits)
 
