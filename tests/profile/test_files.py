@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 import fastkde
 from fastkde._data.printing import exactly, roughly
-from fastkde._profile import figures
+from fastkde._profile import figures as pictures
 from fastkde._reading import cells
 from fastkde.cli import main
 from tests.profile.test_cli import CLEAN, TABLE, figures
@@ -171,8 +171,8 @@ def test_dates_with_a_point_mass_are_drawn(odd, rng):
 
 
 def test_a_report_survives_a_column_that_cannot_be_drawn(monkeypatch):
-    monkeypatch.setattr(figures, "draw_column", lambda *_: 1 / 0)
-    figure = figures.figure_of(fastkde.profile({"a": ROWS[:, 0]}))
+    monkeypatch.setattr(pictures, "draw_column", lambda *_: 1 / 0)
+    figure = pictures.figure_of(fastkde.profile({"a": ROWS[:, 0]}))
     assert figure.axes[0].texts[0].get_text() == "Not drawn: division by zero"
 
 
