@@ -6,13 +6,14 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy.stats import gmean
 
 import fastkde
 
 from .densities import MARRON_WAND, OTHERS, UNSEEN, total_variation
 from .jobs import power
-from .pages import publish, table
+from .pages import DOCS, publish, table
 from .rivals import RIVALS, kde1d
 
 SETS = {"Marron-Wand": MARRON_WAND, "Not normal mixtures": OTHERS, "Kept out of tuning": UNSEEN}
@@ -47,16 +48,27 @@ def support(truth):
     return min(lows), max(highs)
 
 
+def _chart(ratios):
+    figure = Figure((7, 2.9), layout="constrained")
+    for ax, (size, values) in zip(figure.subplots(1, 2, sharey=True), ratios.items(), strict=True):
+        ax.bar_label(ax.barh(list(RIVALS), values, color="#0072b2"), fmt="%.1fx", padding=2)
+        ax.axvline(1, color="0.2", linewidth=1)
+        ax.set(title=f"n = {size:,}", xlabel="its error over ours", xlim=(0, 1.25 * max(values)))
+    figure.savefig(DOCS / "pictures" / "accuracy.png", dpi=100)
+
+
 def known_densities(pool):
-    rows = []
+    rows, unseen = [], {}
     for name, truths in SETS.items():
         for size in (1000, 100_000):
             errors = np.array(list(pool.map(partial(mean_errors, size=size), truths.values())))
             own, best = errors[:, 0], errors[:, 1:].min(axis=1)
             ratios = (f"{ratio:.2f}x" for ratio in gmean(errors[:, 1:] / own[:, None]))
+            unseen[size] = gmean(errors[:, 1:] / own[:, None])  # the last set is the unseen one
             worst = f"{(own / best).max():.2f} ({list(truths)[(own / best).argmax()]})"
             label = f"{name} ({len(truths)})", power(size), f"{gmean(own):.4f}"
             rows.append([*label, *ratios, f"{gmean(best / own):.2f}x", worst])
+    _chart(unseen)
     return table(
         ["Densities", "n", "Our error", *RIVALS, "Best in hindsight", "Our worst case"], rows
     )

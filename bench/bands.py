@@ -23,7 +23,7 @@ def coverage_and_width(name, size, bandwidth):
     x, weights = TRUTHS[name].quadrature(200)
     true, found = TRUTHS[name].pdf(x), []
     for seed in range(REPEATS[size]):
-        rows = TRUTHS[name].draw(size, np.random.default_rng([2027, size, seed]))
+        rows = TRUTHS[name].draw(size, np.random.default_rng([2028, size, seed]))
         kde = fastkde.KDE(rows, bandwidth=bandwidth)
         low, high = kde.band(x)
         found.append([(low <= true) & (true <= high), high - low, (kde.pdf(x) - true) ** 2])

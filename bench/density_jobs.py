@@ -8,6 +8,7 @@ import tempfile
 import arviz
 import numpy as np
 from KDEpy import FFTKDE
+from kernelsmooth import KernelDensity as Smoother
 from scipy import stats
 from sklearn.neighbors import KernelDensity
 from statsmodels.nonparametric.api import KDEMultivariate, KDEUnivariate
@@ -16,6 +17,7 @@ import fastkde
 from tests import naive
 
 from .jobs import OURS, Job, column, power
+from .rivals import RIVALS
 
 H, POINTS = 0.1, 1024
 
@@ -37,7 +39,7 @@ def _statsmodels(data):
 
 
 def _grids():
-    for size, target in ((1e7, 4), (1e6, 3), (1e5, 1), (1e3, 0.5)):
+    for size in (1e7, 1e6, 1e5, 1e3):
         contenders = {
             OURS: lambda x: fastkde.density(x, bandwidth=H, size=POINTS),
             "KDEpy": lambda x: FFTKDE(bw=H).fit(x).evaluate(POINTS),
@@ -45,28 +47,41 @@ def _grids():
             "statsmodels": _statsmodels,
         }
         name = f"`density`, fixed bandwidth, n = {power(size)}"
-        yield Job(name, column(size), contenders, target, grid_error())
+        yield Job(name, column(size), contenders, grid_error())
     contenders = {
         OURS: lambda x: fastkde.density(x, bandwidth="silverman", size=POINTS),
         "KDEpy": lambda x: FFTKDE(bw="silverman").fit(x).evaluate(POINTS),
         "arviz": lambda x: arviz.kde(x, bw="silverman", grid_len=POINTS),
     }
-    yield Job("`density`, Silverman, n = 1e7", column(1e7), contenders, 4)
+    yield Job("`density`, Silverman, n = 1e7", column(1e7), contenders)
     for kernel, theirs in (("epanechnikov", "epa"), ("uniform", "box")):
         contenders = {
             OURS: lambda x, k=kernel: fastkde.density(x, bandwidth=H, kernel=k, size=POINTS),
             "KDEpy": lambda x, k=theirs: FFTKDE(k, bw=H).fit(x).evaluate(POINTS),
         }
-        yield Job(f"`density`, {kernel}, n = 1e7", column(1e7), contenders, 4, grid_error(kernel))
+        yield Job(f"`density`, {kernel}, n = 1e7", column(1e7), contenders, grid_error(kernel))
     contenders = {
         OURS: fastkde.density,
         "arviz": arviz.kde,
         "KDEpy ISJ": lambda x: FFTKDE(bw="ISJ").fit(x).evaluate(),
+        "kde1d": lambda x: RIVALS["kde1d"](x)[0](np.linspace(x.min(), x.max(), POINTS)),
+        "GetDist": RIVALS["GetDist"],
     }
-    for size, target in ((1e7, 3), (1e5, None), (1e3, 1)):
+    for size in (1e7, 1e5, 1e3):
         for shape in ("bimodal", "gamma", "Cauchy"):
             name = f"`density`, defaults, {shape}, n = {power(size)}"
-            yield Job(name, column(size, shape), contenders, target)
+            yield Job(name, column(size, shape), contenders)
+
+
+def _many():
+    contenders = {
+        OURS: lambda draws: fastkde.each(draws).grid(512),
+        "a loop of arviz": lambda draws: [arviz.kde(column) for column in draws.T],
+    }
+    name = "`each`, 4,000 draws of 400 parameters, to grids"
+    yield Job(name, lambda: np.random.default_rng(0).normal(size=(4000, 400)), contenders)
+    contenders = {OURS: lambda x: fastkde.compare(*x), "scipy KS": lambda x: stats.ks_2samp(*x)}
+    yield Job("`compare`, two samples of 1e7", lambda: np.split(column(2e7)(), 2), contenders)
 
 
 def _streamed():
@@ -77,14 +92,14 @@ def _streamed():
         return fastkde.density(sketch, bandwidth=H, size=POINTS)
 
     contenders = {OURS: ours, "KDEpy in memory": lambda x: FFTKDE(bw=H).fit(x).evaluate(POINTS)}
-    yield Job("`Sketch` in ten chunks to a grid, n = 1e7", column(1e7), contenders, 2, grid_error())
+    yield Job("`Sketch` in ten chunks to a grid, n = 1e7", column(1e7), contenders, grid_error())
 
 
 def _points():
-    for kernel, theirs, radius, target in (
-        ("gaussian", "gaussian", 1, 500),
-        ("epanechnikov", "epanechnikov", 5**0.5, 50),
-        ("uniform", "tophat", 3**0.5, 50),
+    for kernel, theirs, radius in (
+        ("gaussian", "gaussian", 1),
+        ("epanechnikov", "epanechnikov", 5**0.5),
+        ("uniform", "tophat", 3**0.5),
     ):
         peer = KernelDensity(kernel=theirs, bandwidth=H * radius, rtol=1e-8)
         contenders = {
@@ -97,7 +112,7 @@ def _points():
         def error(x, y, kernel=kernel):
             return abs(y[:300] / naive.pdf(x, x[:300], H, kernel) - 1).max()
 
-        yield Job(f"Build and `pdf`, {kernel}, n = m = 2e4", column(2e4), contenders, target, error)
+        yield Job(f"Build and `pdf`, {kernel}, n = m = 2e4", column(2e4), contenders, error)
 
 
 def _selectors():
@@ -108,13 +123,16 @@ def _selectors():
     contenders = {
         OURS: fastkde.select_bandwidth,
         "statsmodels": lambda x: KDEMultivariate(x, "c", bw="cv_ml").bw[0],
+        "kernelsmooth": lambda x: (
+            Smoother("mlcv").fit(x[:, None]).get_bandwidth()[0] * x.std(ddof=1)
+        ),
     }
-    yield Job("`loo`, n = 2e3", column(2e3), contenders, 200, lost)
+    yield Job("`loo`, n = 2e3", column(2e3), contenders, lost)
     contenders = {
         OURS: fastkde.select_bandwidth,
         "KDEpy Silverman": lambda x: FFTKDE(bw="silverman").fit(x).bw,
     }
-    yield Job("`loo`, n = 1e7", column(1e7), contenders, 2)
+    yield Job("`loo`, n = 1e7", column(1e7), contenders)
 
 
 def _process(script, cold=False):
@@ -131,10 +149,10 @@ def _start_up():
     ours = "import fastkde; fastkde.KDE(x).pdf(x)"
     peer = "from sklearn.neighbors import KernelDensity as K; K().fit(x[:, None]).score(x[:, None])"
     contenders = {OURS: _process(ours), "scikit-learn": _process(peer)}
-    yield Job("New process to first result", lambda: None, contenders, 1)
+    yield Job("New process to first result", lambda: None, contenders)
     trivial = "import numba; numba.njit(lambda x: x[0] + 1)(x)"
     contenders = {OURS: _process(ours, cold=True), "a trivial Numba program": _process(trivial)}
-    yield Job("First call ever, compiling", lambda: None, contenders, 1 / 8)
+    yield Job("First call ever, compiling", lambda: None, contenders)
 
 
-JOBS = [*_grids(), *_streamed(), *_points(), *_selectors(), *_start_up()]
+JOBS = [*_grids(), *_many(), *_streamed(), *_points(), *_selectors(), *_start_up()]

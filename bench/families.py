@@ -42,4 +42,4 @@ if __name__ == "__main__":
     }  # fmt: skip
     misses = ", ".join(f"`{name}` {share:.0%}" for name, share in shares.items() if share < 1)
     text = f"The true family ranks first in **{np.mean(list(shares.values())):.1%}** of samples."
-    publish("families.md", "ranking", text + (f" Below 100%: {misses}." if misses else ""))
+    publish("accuracy.md", "ranking", text + (f" Below 100%: {misses}." if misses else ""))

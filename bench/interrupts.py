@@ -62,7 +62,7 @@ if __name__ == "__main__":
     waits = {name: longest_wait(call) for name, call in calls(50_000_000).items()}
     worst = sorted(waits, key=waits.get, reverse=True)
     publish(
-        "sweep.md",
+        "speed.md",
         "interrupts",
         table(["Call", "Longest wait"], [[n, duration(waits[n])] for n in worst]),
     )

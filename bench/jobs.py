@@ -12,12 +12,11 @@ OURS = "fastkde"
 
 @dataclass(frozen=True)
 class Job:
-    """`error(data, result)` scores any contender's result; `target` is the ratio aimed for."""
+    """`error(data, result)` scores any contender's result."""
 
     name: str
     data: Callable[[], Any]
     contenders: dict[str, Callable[[Any], Any]]
-    target: float | None = None
     error: Callable[[Any, Any], float] | None = None
 
 

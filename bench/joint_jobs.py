@@ -2,6 +2,7 @@
 
 import numpy as np
 from KDEpy import FFTKDE
+from kernelsmooth import KernelDensity as Smoother
 from scipy import stats
 from sklearn.neighbors import KernelDensity
 from statsmodels.nonparametric.api import KDEMultivariate
@@ -33,11 +34,17 @@ def _grid():
         return abs(fastkde.KDE(x, bandwidth=0.3).pdf(points) - grid[1]).max() / grid[1].max()
 
     contenders = {OURS: lambda x: fastkde.density(x, bandwidth=0.3, size=256), "KDEpy": theirs}
-    yield Job("256 x 256 grid, n = 4e6", clustered(4e6, 2), contenders, 10, error)
+    yield Job("256 x 256 grid, n = 4e6", clustered(4e6, 2), contenders, error)
+    contenders = {
+        OURS: lambda x: fastkde.density(x, size=128),
+        "KDEpy, fixed bandwidth": lambda x: FFTKDE(bw=0.3).fit(x).evaluate(128),
+    }
+    name = "128 x 128 x 128 grid, defaults, skewed, n = 5e4"
+    yield Job(name, lambda: np.random.default_rng(0).lognormal(size=(50_000, 3)), contenders)
 
 
 def _points():
-    for width, target in ((2, 30), (3, 10), (8, 5)):
+    for width, rtol in ((2, 1e-8), (3, 1e-8), (8, 1e-8), (32, 1e-8), (32, 1e-4)):
         matrix = stats.gaussian_kde(clustered(2e4, width)().T).covariance
         root = np.linalg.cholesky(matrix)
 
@@ -51,15 +58,16 @@ def _points():
             return abs(y[:50] / np.exp(naive.joint_logpdf(x, x[:50], matrix)) - 1).max()
 
         contenders = {
-            OURS: lambda x, matrix=matrix: fastkde.KDE(x, bandwidth=matrix).pdf(x),
+            OURS: lambda x, m=matrix, rtol=rtol: fastkde.KDE(x, bandwidth=m, rtol=rtol).pdf(x),
             "scipy": lambda x: stats.gaussian_kde(x.T)(x.T),
-            "scikit-learn": sklearn,
+            "kernelsmooth": lambda x: Smoother("scott").fit(x).pdf(x, normalize=True),
         }
+        if width <= 3:  # its tree takes minutes in more dimensions
+            contenders["scikit-learn"] = sklearn
         yield Job(
-            f"`pdf` at the data, d = {width}, n = 2e4",
+            f"`pdf` at the data, d = {width}, n = 2e4" + ", `rtol=1e-4`" * (rtol > 1e-8),
             clustered(2e4, width),
             contenders,
-            target,
             error,
         )
 
@@ -75,7 +83,7 @@ def _selector():
             x, matrix
         )
 
-    yield Job("`loo`, d = 2, n = 2e3", clustered(2e3, 2), contenders, 50, lost)
+    yield Job("`loo`, d = 2, n = 2e3", clustered(2e3, 2), contenders, lost)
 
 
 def _defaults():
@@ -83,10 +91,10 @@ def _defaults():
         return lambda: banana(width).draw(int(size), np.random.default_rng(0))
 
     contenders = {OURS: fastkde.KDE, "mixture by BIC": mixture_by_bic}
-    yield Job("`KDE`, defaults, d = 5, n = 2e4", bent(2e4, 5), contenders, 5)
+    yield Job("`KDE`, defaults, d = 5, n = 2e4", bent(2e4, 5), contenders)
     contenders = {OURS: fastkde.density, "GetDist": getdist_plane}
     for size in (1e3, 1e6):
-        yield Job(f"`density`, defaults, d = 2, n = {power(size)}", bent(size, 2), contenders, 1)
+        yield Job(f"`density`, defaults, d = 2, n = {power(size)}", bent(size, 2), contenders)
 
 
 JOBS = [*_grid(), *_defaults(), *_points(), *_selector()]

@@ -76,6 +76,6 @@ if __name__ == "__main__":
         f"{64 * 8 * two / 2e9:.0f} GB a second."
     )
     text = f"{table(['Job', 'Result'], rows)}\n\n{machine()}.\n\n{estimate}"
-    publish("large-data.md", "throughput", text)
+    publish("speed.md", "throughput", text)
     rows = [[name, *errors(draw(np.random.default_rng(0)))] for name, draw in SHAPES.items()]
-    publish("large-data.md", "errors", table(["Data", '`"auto"`', "`silverman`", "`sj`"], rows))
+    publish("accuracy.md", "sketches", table(["Data", '`"auto"`', "`silverman`", "`sj`"], rows))

@@ -118,5 +118,5 @@ def size_and_power(pool):
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
-        publish("modes.md", "counts", counts(pool))
-        publish("modes.md", "tests", size_and_power(pool))
+        publish("accuracy.md", "counts", counts(pool))
+        publish("accuracy.md", "tests", size_and_power(pool))

@@ -3,7 +3,6 @@
 import diptest
 
 import fastkde
-from fastkde._modality.api import METHODS
 
 from .jobs import OURS, Job, column, power
 
@@ -13,26 +12,25 @@ def _dips():
         OURS: lambda x: fastkde.dip_test(x).statistic,
         "diptest": lambda x: diptest.diptest(x)[0],
     }
-    for size, target in ((1e7, 3), (1e5, 2), (1e3, 0.5)):
-        name = f"`dip_test`, n = {power(size)}"
+    for size, shape in (
+        (1e7, "normal"),
+        (1e7, "bimodal"),
+        (1e7, "Cauchy"),
+        (1e5, "normal"),
+        (1e3, "normal"),
+    ):
+        name = f"`dip_test`, {shape}, n = {power(size)}"
         yield Job(
             name,
-            column(size, "normal"),
+            column(size, shape),
             contenders,
-            target,
             lambda x, dip: abs(dip - diptest.dipstat(x)),
         )
 
 
 def _others():
     contenders = {OURS: fastkde.find_modes, "diptest": diptest.diptest}
-    yield Job("`find_modes`, n = 1e7", column(1e7), contenders, 2)
-    for method in METHODS[1:]:
-        contenders = {
-            OURS: lambda x, m=method: fastkde.modality_test(x, m, rng=0),
-            "diptest": diptest.diptest,
-        }
-        yield Job(f"`{method}`, 999 resamples, n = 1e6", column(1e6, "normal"), contenders, 1 / 20)
+    yield Job("`find_modes`, n = 1e7", column(1e7), contenders)
 
 
 JOBS = [*_dips(), *_others()]

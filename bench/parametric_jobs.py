@@ -38,7 +38,6 @@ JOBS = [
                 name: getattr(stats, name)(*getattr(stats, name).fit(x)) for name in SIX
             },
         },
-        30,
         _lost_by_families,
     ),
     Job(
@@ -50,7 +49,6 @@ JOBS = [
                 GaussianMixture(3, random_state=0).fit(x[:, None]).score_samples
             ),
         },
-        20,
         _lost_by_mixture,
     ),
 ]

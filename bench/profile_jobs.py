@@ -21,11 +21,20 @@ def _glue(table):
             family.fit(x[:5000])
 
 
+def _wide():
+    rng = np.random.default_rng(0)
+    return {i: rng.gamma(2 + i % 9, 3, 200).round(i % 2) for i in range(30)}
+
+
 JOBS = [
     Job(
         "`profile`, 2e5 rows by 5 columns",
         _table,
         {OURS: fastkde.profile, "diptest and scipy": _glue},
-        10,
-    )
+    ),
+    Job(
+        "`profile`, 200 rounded rows by 30 columns",
+        _wide,
+        {OURS: fastkde.profile, "diptest and scipy": _glue},
+    ),
 ]

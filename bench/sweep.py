@@ -4,16 +4,18 @@ import sys
 import time
 import warnings
 
+from fastkde._precompile import precompile
+
 from .pages import duration, machine, publish, ratio, table
 from .sweep_calls import CALLS, VARIANTS, Case, variant_calls
 
 SIZES = (10**2, 10**4, 10**6, 10**7)
 
 
-def seconds(call, budget=0.4):
+def seconds(call, budget=0.2):
     """The least time of a few warm calls; a slow one is run once."""
     times = []
-    while len(times) < 30 and (sum(times[1:]) < budget and sum(times) < 1.5):
+    while len(times) < 30 and (sum(times[1:]) < budget and sum(times) < 1):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -58,9 +60,10 @@ def variants():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    precompile()
     if wanted := sys.argv[1:]:
         chosen = [call for call in CALLS if any(part in call.name for part in wanted)]
         print(variants() if wanted == ["variants"] else sweep(chosen))
     else:
-        publish("sweep.md", "calls", f"{sweep(CALLS)}\n\n{machine()}.")
-        publish("sweep.md", "variants", variants())
+        publish("speed.md", "calls", f"{sweep(CALLS)}\n\n{machine()}.")
+        publish("speed.md", "variants", variants())

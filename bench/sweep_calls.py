@@ -12,10 +12,11 @@ import diptest
 import numpy as np
 import pandas as pd
 import polars as pl
+import seaborn
 from KDEpy import FFTKDE
 from KDEpy.bw_selection import improved_sheather_jones, silvermans_rule
 from scipy import signal, stats
-from sklearn import discriminant_analysis, mixture, neighbors, preprocessing
+from sklearn import discriminant_analysis, ensemble, mixture, neighbors, preprocessing
 from statsmodels.nonparametric.api import KDEMultivariate
 
 import fastkde as fk
@@ -126,13 +127,24 @@ CALLS = [
     Call("`sample`", lambda c: c.kde.sample(c.size), "scipy", lambda c: c.scipy.resample(c.size)),
     Call("`sample`, fixed", lambda c: c.fixed.sample(c.size), "scipy", lambda c: c.scipy.resample(c.size)),
     Call("`derivative`, `gradient`", lambda c: c.kde.derivative(c.x)),
+    Call("`band`, first call", lambda c: fk.KDE(c.x).band(c.x[:100])),
+    Call("`each`, 10 columns", lambda c: fk.each(c.x.reshape(10, -1).T).grid(),
+         "arviz", lambda c: [arviz.kde(part) for part in c.x.reshape(10, -1)]),
+    Call("`compare`", lambda c: fk.compare(c.x, c.rows[:, 1]), "scipy KS", lambda c: stats.ks_2samp(c.x, c.rows[:, 1])),
+    Call("`kdeplot`", lambda c: _plot(lambda ax: fk.kdeplot(x=c.x, hue=c.labels, ax=ax)),
+         "seaborn", lambda c: _plot(lambda ax: seaborn.kdeplot(x=c.x, hue=c.labels, ax=ax)), 1e6),
+    Call("`score_rows`", lambda c: fk.score_rows(c.x), most=1e6),
+    Call("`sample_frame`", lambda c: c.kde.sample_frame(c.size)),
+    Call("`Histogram` to a grid", lambda c: fk.density(fk.Histogram(*np.histogram(c.x, 50, (0, 20))[::-1]))),
+    Call("`DensityOutlierDetector`", lambda c: ours.DensityOutlierDetector().fit(c.rows).predict(c.rows),
+         "IsolationForest", lambda c: ensemble.IsolationForest().fit(c.rows).predict(c.rows), 1e6, 1e6),
     Call("`grid`", lambda c: c.kde.grid()),
     Call("`peaks`", lambda c: c.kde.peaks()),
     Call("`hdr`, `level`", lambda c: c.kde.hdr(), "arviz", lambda c: arviz.hdi(c.x, multimodal=True)),
     Call("`plot`", lambda c: _plot(lambda ax: c.kde.plot(ax, histogram=True))),
     Call("`pdf`, 2-D", lambda c: c.joint.pdf(c.rows), "scipy", lambda c: stats.gaussian_kde(c.rows.T)(c.rows.T), 1e4),
     Call("`gradient`, 2-D, 100 points", lambda c: c.joint.gradient(c.rows[:100])),
-    Call("`cdf`, 2-D, 10 points", lambda c: c.joint.cdf(c.rows[:10])),
+    Call("`cdf`, 2-D", lambda c: c.joint.cdf(c.rows), most=1e6),
     Call("`sample`, 2-D", lambda c: c.joint.sample(c.size), "scipy", lambda c: stats.gaussian_kde(c.rows.T).resample()),
     Call("`peaks`, 2-D", lambda c: c.joint.peaks()),
     Call("`level`, 2-D", lambda c: c.joint.level()),
@@ -204,6 +216,7 @@ CALLS = [
     _both("`AutoTransformer`", ours.AutoTransformer, "scikit-learn", preprocessing.PowerTransformer, _transform, peer_most=1e6),
     Call("Command, CSV", lambda c: _command(c.files + ".csv")),
     Call("Command, CSV, `--stream`", lambda c: _command(c.files + ".csv", "--stream")),
+    Call("Command, Parquet, `--against`", lambda c: _command(c.files + ".parquet", "--against", c.files + ".parquet")),
     Call("Command, Parquet", lambda c: _command(c.files + ".parquet")),
 ]
 # fmt: on

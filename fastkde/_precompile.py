@@ -4,6 +4,7 @@ import numpy as np
 
 import fastkde
 
+from ._engine.dip_cells import FEWEST_ROWS
 from ._modality.api import METHODS
 
 #: Above the sizes at which calls change to their loops for large data.
@@ -26,6 +27,12 @@ def precompile() -> None:
     fastkde.find_extrema(fastkde.smooth(column[:300], "kalman"))
     fastkde.density(rng.normal(size=(20_000, 3)), bandwidth=0.5)
     fastkde.fit_mixture(table[:20_000])
+    fastkde.dip_test(rng.normal(size=2 * FEWEST_ROWS))
+    fastkde.compare(column[:300], column[300:600])
+    for width, rtol in ((3, 1e-8), (5, 1e-8), (5, 1e-3)):
+        rows = rng.normal(size=(12_000, width))
+        fastkde.KDE(rows, bandwidth=0.5, rtol=rtol).pdf(rows)
+    fastkde.KDE(table[:300]).cdf(table[:300])
 
 
 def _estimates(data: np.ndarray, weights: np.ndarray | None) -> None:
