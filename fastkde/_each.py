@@ -158,10 +158,13 @@ class Estimates(Mapping[Any, KDE], Versioned):
         """
         import pandas
 
+        def readable(length: object) -> object:
+            return pandas.Timedelta(length) if isinstance(length, np.timedelta64) else length
+
         rows = [
             {"count": self._models[name].count}
             | dict(zip(("2.5%", "median", "97.5%"), kde.ppf([0.025, 0.5, 0.975]), strict=True))
-            | {"bandwidth": kde.bandwidth, "transform": kde.transform}
+            | {"bandwidth": readable(kde.bandwidth), "transform": kde.transform}
             for name, kde in self.items()
         ]
         rows += [{"count": 0, "skipped": reason} for reason in self.skipped.values()]
@@ -236,9 +239,9 @@ def each(
     Parameters
     ----------
     data : array of shape (n,) or (n, d), data frame, dict of columns, or xarray object
-        Up to 100,000 parts. From xarray or ArviZ, the dimensions "chain" and "draw" hold the rows,
-        and every element of every variable is a part.
-    by : column name, or array-like of shape (n,), optional
+        Up to 100,000 parts. From xarray or ArviZ, every element of every variable is a part, and
+        the dimensions "chain" and "draw", or "sample", hold its rows.
+    by : column name, list of names, or array-like of shape (n,), optional
         A label for each row. Parts are then named by label, or by (column, label) if there are
         several columns.
     weights, counts : as for `KDE`, or a column name
@@ -279,7 +282,7 @@ def fit_parts(
     check_options(options)
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
     workers, columns = as_workers(workers), columns_of(data)
-    label = by if np.ndim(by) == 0 else getattr(by, "name", None)
+    label = getattr(by, "name", None) if np.iterable(by) and not isinstance(by, str) else by
     by = None if by is None else per_row(by, "by", columns)
     weights, counts = per_row(weights, "weights", columns), per_row(counts, "counts", columns)
     skipped: dict[Name, str] = {}

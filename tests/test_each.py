@@ -97,3 +97,18 @@ def test_limits_on_the_number_of_parts():
     with pytest.raises(ValueError, match="at most 100,000"):
         each(np.zeros((2, 100_001)))
     assert len(profile({"x": np.arange(600.0), "g": np.arange(600) // 2}, by="g").groups) == 300
+
+
+def test_stacked_draws_trees_and_their_weights(rng):
+    theta = xr.DataArray(rng.normal(size=(2, 300, 2)), dims=("chain", "draw", "s"), name="t")
+    assert list(each(theta.stack(sample=("chain", "draw")))) == ["t[0]", "t[1]"]
+    assert len(each(xr.DataTree.from_dict({"posterior": theta.to_dataset()}))) == 2
+    assert each(theta, weights=1.0 * (theta[..., 0].T > 0))["t[0]"].ppf(0.01) > -0.1
+    with pytest.raises(ValueError, match="repeat a label"):
+        each(theta.assign_coords(s=["a", "a"]))
+
+
+def test_groups_by_several_columns_and_in_the_order_of_their_categories(table):
+    frame = pd.DataFrame(table)[["a", "g"]].assign(h=[0, 1] * 450)
+    assert list(each(frame, by=["g", "h"]))[:3] == [("x", 0), ("x", 1), ("y", 0)]
+    assert list(each(frame.a, pd.Categorical(frame.g, list("zxy"), ordered=True))) == list("zxy")

@@ -51,11 +51,10 @@ class Band:
     density: Density
     places: Floats
     errors: Floats
-    limits: tuple[float, float]
 
     def at(self, x: Floats, level: float) -> tuple[Floats, Floats]:
         inner = wrap(x, self.density.support) if self.density.periodic else x
-        possible = (inner >= self.limits[0]) & (inner <= self.limits[1])
+        possible = (inner >= self.density.support[0]) & (inner <= self.density.support[1])
         widths = ndtri((1 + level) / 2) * np.interp(inner, self.places, self.errors) * possible
         roots = np.sqrt(self.density.pdf(x))
         return np.maximum(roots - widths, 0) ** 2, (roots + widths) ** 2
@@ -105,7 +104,7 @@ def _band_of(model: LineModel) -> Band:
         density.cdf(places), (np.arange(CELLS) + 0.5) / CELLS, _missed(density, source, size)
     )
     errors = np.sqrt(INFLATION**2 * variances + MISFIT_WEIGHT * bias * roots**2 / 4)
-    return Band(density, places, errors, settings.bounds)
+    return Band(density, places, errors)
 
 
 _BANDS: "weakref.WeakKeyDictionary[LineModel, Band]" = weakref.WeakKeyDictionary()

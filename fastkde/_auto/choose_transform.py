@@ -49,7 +49,7 @@ def propose_transforms(
         below = _pole(low, bounds[0], -max(ends[0].spacing, least[0]))
         above = _pole(high, bounds[1], max(ends[1].spacing, least[1]))
         if ends[0].infinite and ends[1].infinite:
-            return [Probit(below, above) if (below, above) == bounds else Logit(below, above)]
+            return [Probit(below, above, True) if (below, above) == bounds else Logit(below, above)]
         if ends[0].infinite and below == bounds[0] and points.effective_size < FEW_ROWS:
             return [Log(below), Root(below)]
         return [Log(below) if ends[0].infinite else Log(above, -1)]

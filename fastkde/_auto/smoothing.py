@@ -9,7 +9,7 @@ import numpy as np
 from .._data.summary import Summary, join
 from .._density.base import Density
 from .._density.curve import Curve
-from .._density.transforms import Transform, Transformed
+from .._density.transforms import Probit, Transform, Transformed
 from .._engine import nested_grids
 from .._engine.compile import Floats, Interval, dot
 from .edges import Edges
@@ -22,6 +22,8 @@ OPTIMISM = 2.5
 #: In rows: the mass let through an edge that lies one spacing beyond the data. A new row passes
 #: the true extreme with chance 1 / (n + 1), and that edge with chance 1 / (2n).
 ROWS_BEYOND = 0.5
+#: Distances at which a probit's tail gets knots. No float has a probit beyond the last.
+PROBIT_STEPS = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 9, 15, 25, 40])
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ def smooth(
     places = origin + span * knots
     places[0], places[-1] = (limits[i] if closed[i] else places[-i] for i in (0, 1))
     distinct = np.concatenate([places[1:] > places[:-1], [True]])
-    curve = Curve(places[distinct], logs[distinct], slopes[distinct] / span, closed, workers)
+    table = np.array([places, logs, slopes / span])[:, distinct]
+    if isinstance(transform, Probit) and not transform.poles:
+        table = _with_normal_tails(table, closed)
+    curve = Curve(table[0], table[1], table[2], closed, workers)
 
     logs, influences, _ = spline.at(positions)
     score = dot(logs - curve.log_total - OPTIMISM * influences + log_slopes, rows[0])
@@ -126,6 +131,18 @@ def _cut_at(spline: Spline | None, table: Floats, side: int, bound: float) -> tu
         added = np.array([[bound], [log], [slope]])
     table = table[:, side * (bound - table[0]) > 1e-14]
     return np.concatenate([table, added] if side > 0 else [added[:, ::-1], table], axis=1), True
+
+
+def _with_normal_tails(table: Floats, closed: tuple[bool, bool]) -> Floats:
+    """Under a probit, a tail that falls more slowly than the normal's is a pole at the bound."""
+    for side in (side for side, shut in zip((-1, 1), closed, strict=True) if not shut):
+        place, log, slope = table[:, 0 if side < 0 else -1].tolist()
+        steps, fall = PROBIT_STEPS, max(-side * slope, side * place)
+        added = np.array(
+            [place + side * steps, log - fall * steps - steps**2 / 2, -side * (fall + steps)]
+        )
+        table = np.concatenate([table, added] if side > 0 else [added[:, ::-1], table], axis=1)
+    return table
 
 
 def _with_drop(table: Floats, side: int, size: float) -> Floats:

@@ -17,8 +17,9 @@ from .._data.intake import as_source
 from .._data.options import as_fraction, as_generator
 from .._data.printing import roughly, share_text
 from .._data.source import Source
-from .._data.summary import Summary, thinned
+from .._data.summary import Summary
 from .._data.tabulated import Tabulated
+from .._density.axis import UNBOUNDED
 from .._engine.compile import Floats
 from .._pickling import Versioned
 from .._types import ArrayLike, Auto, Counts, Data, Name, NanPolicy, Seed, Value
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
 MOST_NAMED = 3
 #: Smaller p-values are reported as this, since the normal tail no longer describes them.
 LEAST_PVALUE = 1e-12
-#: What a comparison keeps of each sample, for its plot.
-KEPT_NODES = 4096
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,8 @@ def _place(cells: Cells, start: int, stop: int) -> str:
     def text(value: float, cell: int) -> str:
         near = slice(max(cell - 8, 0), cell + 9)
         spread = min(float(np.ptp(cells.lows[near])) / 8, (high - low) / 8 or math.inf)
-        return roughly(units.outward(value), spread * units.scale)
+        within = (units.outward(low), units.outward(high)) if units.kind == "numbers" else UNBOUNDED
+        return roughly(units.outward(value), spread * units.scale, within)
 
     if low == high:
         return f"at {text(low, start)}"
@@ -191,9 +191,10 @@ def _cells_for(sources: Sequence[Source]) -> Cells:
 
 
 def _kept(source: Source) -> Source:
+    """Enough for a plot, without the rows."""
     if source.points is not source:
         return source
-    return Tabulated.of(thinned(source.summary, KEPT_NODES), source.units, source.workers)
+    return Tabulated.of(source.recording.values, source.units, source.workers)
 
 
 def comparison_of(

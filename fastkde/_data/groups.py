@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -54,7 +54,10 @@ def _factorised(keys: Any, most: int) -> tuple[Ints, list[Name]]:
 
 def in_order(values: Collection[Any]) -> list[Name]:
     alike = len({type(value) for value in values} - {type(None)}) == 1
-    return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
+    try:
+        return sorted(values, key=lambda value: (value is None, value if alike else str(value)))
+    except TypeError:  # tuples with a missing label
+        return sorted(values, key=str)
 
 
 def codes_of(keys: Keys, most: int = MOST_GROUPS) -> tuple[list[Name], Ints]:
@@ -67,6 +70,9 @@ def codes_of(keys: Keys, most: int = MOST_GROUPS) -> tuple[list[Name], Ints]:
     except (TypeError, NotImplementedError) as error:
         raise ValueError(f"by={keys.name!r} holds nested values; choose a plain column") from error
     order = in_order(set(values))
+    if getattr(getattr(keys.values, "dtype", None), "ordered", None):
+        ranks = {value: rank for rank, value in enumerate(cast(Any, keys.values).dtype.categories)}
+        order.sort(key=lambda value: ranks.get(value, len(ranks)))
     places = {value: place for place, value in enumerate(order)}
     return order, np.array([places[value] for value in values], np.min_scalar_type(len(order)))[
         codes

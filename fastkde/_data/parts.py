@@ -10,11 +10,11 @@ import numpy as np
 from .._engine.compile import Ints
 from .._types import Name
 from .containers import is_a, is_lazy, named_columns
-from .groups import Keys, rows_by_value
+from .groups import Keys, codes_of, rows_by_value
 
 MOST_PARTS = 100_000
-#: The dimensions of xarray's draws.
-DRAWS = ("chain", "draw")
+#: The dimensions of xarray's draws; ArviZ stacks the first two as the third.
+DRAWS = ("chain", "draw", "sample")
 
 
 class Part(NamedTuple):
@@ -34,6 +34,8 @@ def _variables(array: Any, name: Name) -> dict[Name, object]:
     names = [
         f"{name or ''}[{', '.join(map(str, label))}]" if label else name or 0 for label in labels
     ]
+    if len(set(names)) < len(names):
+        raise ValueError(f"the coordinates of {name!r} repeat a label; make them distinct")
     return dict(zip(names, values.reshape(len(names), -1), strict=True))
 
 
@@ -48,7 +50,7 @@ def columns_of(data: Any) -> dict[Name, Any]:
     if is_lazy(data):
         raise TypeError("data is a Dask collection; compute it first, or pass a dict of sketches")
     data = data.posterior if is_a(data, "arviz", "InferenceData") else data
-    data = data.to_dataset() if is_a(data, "xarray", "DataTree") else data
+    data = data.get("posterior", data).to_dataset() if is_a(data, "xarray", "DataTree") else data
     if is_a(data, "xarray", "DataArray"):
         return _variables(data, data.name)
     if is_a(data, "xarray", "Dataset"):
@@ -60,6 +62,17 @@ def columns_of(data: Any) -> dict[Name, Any]:
 
 def per_row(option: Any, name: str, columns: dict[Name, Any]) -> Any:
     """An array, or the column of that name, which is then no longer one to estimate."""
+    if is_a(option, "xarray", "DataArray") and set(option.dims) <= set(DRAWS):
+        return next(iter(_variables(option, name).values()))
+    if (
+        name == "by"
+        and isinstance(option, list)
+        and 0 < len(option) < len(columns)
+        and all(isinstance(key, str) and key in columns for key in option)
+    ):
+        keys = [codes_of(Keys(columns.pop(key), key), MOST_PARTS) for key in dict.fromkeys(option)]
+        labels = ([order[code] for code in codes.tolist()] for order, codes in keys)
+        return list(zip(*labels, strict=True)) if len(keys) > 1 else next(labels)
     if not (isinstance(option, str) or (name == "by" and np.ndim(option) == 0)):
         return option
     if option not in columns:

@@ -44,7 +44,8 @@ def roughly(value: Value, tolerance: float, within: Interval = (-math.inf, math.
     rounded = round(value, decimals) + 0.0
     if abs(rounded) < 1e-4 or abs(rounded) >= 1e15:
         return repr(rounded)
-    text = f"{rounded:,.{max(decimals, 0)}f}"
+    comma = "" if 1800 <= rounded < 2200 else ","  # it may be a year
+    text = f"{rounded:{comma}.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
@@ -72,7 +73,11 @@ def length_text(length: Value, digits: int = 3) -> str:
 
 
 def share_text(share: float) -> str:
-    return f"{share:.0%}" if 0.01 <= share < 0.99 else f"{100 * share:.{1 if share < 0.5 else 4}g}%"
+    return (
+        f"{share:.0%}"
+        if 0.01 <= share < 0.99
+        else f"{100 * share:.{1 if share < 0.5 else 3 + (share > 0.999)}g}%"
+    )
 
 
 def clock_text(since_midnight: np.timedelta64) -> str:

@@ -176,6 +176,8 @@ def with_dispersion(bins: Summary, excess: Floats, unjudged: Bools) -> Summary:
     largest = moving_maximum(counts)
     variances = np.minimum(excess**2 / POISSON_EXCESS, np.where(excess > 0, counts, largest) ** 2)
     variances = np.where(unjudged, counts, variances)
+    # One spike alone is a feature, not scatter.
+    variances = np.minimum(variances, np.maximum(np.sort(variances)[-2:][0], counts))
     # A squared excess has an sd of about twice its mean.
     if variances.sum() <= counts.sum() + SURE * 2 * math.sqrt(dot(counts, counts)):
         return bins

@@ -114,10 +114,11 @@ class Logit(Transform):
 
 @dataclass(frozen=True)
 class Probit(Transform):
-    """The normal quantile of the place between two bounds."""
+    """The normal quantile of the place between two bounds; the density may have `poles` there."""
 
     low: float
     high: float
+    poles: bool = False
     name = "probit"
 
     @property

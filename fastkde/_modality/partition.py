@@ -159,6 +159,11 @@ class Partition:
         near = order[: sure.argmax() + 1 if sure.any() else None]
         return location, (min(float(x[near].min()), location), max(float(x[near].max()), location))
 
+    @property
+    def peak_of_the_logs(self) -> float:
+        """For one mode on a log scale, whose own location is on the linear one."""
+        return self._peak(self.parts[0].rows, self.ruler)[0]
+
     @cached_property
     def candidates(self) -> tuple[Part, ...]:
         """The peaks that a larger `alpha` would add, the surest first."""

@@ -57,6 +57,9 @@ def _one_mode(partition: Partition) -> str:
         return f"Always {place}" if part.rows.size == 1 else f"Nearly always {place}"
     if partition.flat:
         return "Flat"
+    if partition.ruler.log is not None and not partition.model.discrete:
+        in_logs = place_text(partition, partition.peak_of_the_logs, part.rows)
+        place += f" ({in_logs} on a log scale)" * (in_logs != place)
     said = f"One peak, at {place}; no sure sign of a second mode"
     for other in partition.candidates[:1]:
         if other.pvalue is not None and other.pvalue <= MENTIONED_PVALUE:

@@ -169,8 +169,14 @@ def _from_an_edge(solve: Callable[[Floats, Floats], Arguments]) -> Fitter:
                         scale * np.exp(v[0]),
                     )
 
+                def from_its_start(v: Floats) -> Arguments:
+                    start = x[0] + step / 2 - (x[0] + step / 2 - edge - scale) * np.exp(v[0])
+                    size = scale * np.exp(v[-1]) if free else start
+                    return shapes[0] * np.exp(v[1] + free * v[-1]), start - size, size
+
                 count = 1 + len(shapes) + free
-                arguments = climb(family, build, [0] * count, [(-4, 2)] * count, points)
+                form = from_its_start if solve is _pareto else build  # it starts at edge + scale
+                arguments = climb(family, form, [0] * count, [(-8, 2)] * count, points)
             return arguments, 1 + len(shapes) + free
 
         if _starts_at_zero(points):
@@ -245,6 +251,7 @@ def _beta(family: Family, points: Summary) -> Candidates:
         )
 
     gaps = x[x > x[0]][0] - x[0], x[-1] - x[x < x[-1]][-1]
+    gaps = (slack / 5, slack / 5) if slack else gaps  # the likelihood of an interval is bounded
     bounds = [
         (np.log(max(gap / 10, 16 * np.spacing(abs(x).max())) / width), np.log(20)) for gap in gaps
     ]

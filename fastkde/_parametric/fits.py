@@ -58,7 +58,8 @@ class FamilyFit:
     free : int
         How many of them were estimated.
     loglik, aic, bic : float
-        The log-likelihood, and the two criteria, for which lower is better.
+        The log-likelihood, and the two criteria, for which lower is better. A rounded value counts
+        by the mean density over its interval.
     distance : float
         The largest gap between the fitted and the empirical cdf.
     adequate : bool

@@ -24,6 +24,8 @@ Style = dict[str, Any]
 
 #: Okabe and Ito's (2008) colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555")
+#: For more groups, some of Paul Tol's, which are as safe.
+MORE_COLOURS = ("#882255", "#999933", "#332288", "#88ccee", "#ddcc77")
 INK = "0.2"
 MOST_LABELS = 5
 #: Longer names are cut short.
@@ -51,7 +53,7 @@ def axes_or_current(ax: Axes | None) -> Axes:
 
 def colours(count: int) -> list[ColorType]:
     """The user's own cycle, or ours; for more groups than that has, a ramp."""
-    known = _own_cycle() or COLOURS
+    known = _own_cycle() or COLOURS + MORE_COLOURS
     if count <= len(known):
         return list(known[:count])
     return [tuple(row) for row in matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count))]
@@ -112,7 +114,7 @@ class Canvas:
         self._whole = self._named = False
         #: For bars: their values, where they stand, and the gap between them.
         self._places: Floats | None = None
-        self._positions, self._gap = ABSENT, 0.0
+        self._positions, self._last_bars, self._gap = ABSENT, ABSENT, 0.0
 
     def _xy(self, x: Any, y: Any) -> tuple[Any, Any]:
         return (y, x) if self.vertical else (x, y)
@@ -123,7 +125,9 @@ class Canvas:
             if self._places is None
             else np.interp(x, self._places, self._positions)
         )
-        return self.ax.plot(*self._xy(shown, y), **style)[0]
+        (line,) = self.ax.plot(*self._xy(shown, y), **style)
+        (line.sticky_edges.x if self.vertical else line.sticky_edges.y).append(0)
+        return line
 
     def fill(self, x: Floats, low: Floats | float, high: Floats, **style: Any) -> Any:
         fill = self.ax.fill_betweenx if self.vertical else self.ax.fill_between
@@ -163,10 +167,15 @@ class Canvas:
             positions, gap = self.view.shown(places), gap * units.scale
         self._places, self._positions, self._gap = places, positions, gap
         width = 0.8 * gap / slot[1]
-        positions = positions + (slot[0] - (slot[1] - 1) / 2) * width
+        self._last_bars = positions = positions + (slot[0] - (slot[1] - 1) / 2) * width
         return (self.ax.barh if self.vertical else self.ax.bar)(
             positions, masses, width, base, **style
         )
+
+    def whiskers(self, low: Floats, high: Floats) -> None:
+        """On the bars that were drawn last."""
+        lines = self.ax.hlines if self.vertical else self.ax.vlines
+        lines(self._last_bars, low, high, color=INK, linewidth=1)
 
     def span(self, low: float, high: float, colour: ColorType | None) -> Any:
         """Shade the values from `low` to `high` over the whole height, if any is shown."""
@@ -263,7 +272,9 @@ class Canvas:
             view = replace(self.view, edge=None) if self._places is not None else self.view
             set_axis(self._values, view, self._whole)
         if top is not None:
-            (ax.set_xlim if self.vertical else ax.set_ylim)(0, max(headroom * top, self._top) or 1)
+            (ax.set_xlim if self.vertical else ax.set_ylim)(
+                0, max(headroom * top, self._top) or 1, auto=None
+            )
             set_height_axis(self._heights)
         for axis, title in ((self._values, name), (self._heights, self._title)):
             if title is not None and not axis.get_label_text():

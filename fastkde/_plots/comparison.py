@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._compare.api import Region
+from .._data.categories import Category
 from .._data.source import Source
 from .._modality.partition import shape_model
 from .._types import Name
 from .canvas import Canvas, add_legend, axes_or_current, name_text, scale_for
 from .many import draw_overlay, layers_of
+from .shares import draw_shares
 from .view import ATOM_REACH, view_of_models
 
 
@@ -25,7 +27,17 @@ def draw_comparison(
     """Each region is shaded in the colour of the sample that is denser there."""
     if isinstance(labels, str) or len(labels) != 2 or labels[0] == labels[1]:
         raise ValueError(f"labels must be two different names; got {labels!r}")
-    ax, models = axes_or_current(ax), list(map(shape_model, samples))
+    ax = axes_or_current(ax)
+    if isinstance(units := samples[0].units, Category):
+        first, second = (
+            dict(zip(units.outward(sample.summary.values), sample.summary.shares, strict=True))
+            for sample in samples
+        )
+        changed = sorted(
+            units.labels, key=lambda label: -abs(first.get(label, 0) - second.get(label, 0))
+        )
+        return draw_shares(ax, changed, dict(zip(labels, (first, second), strict=True)))
+    models = list(map(shape_model, samples))
     view = view_of_models(models, scale_for(ax, log_scale))
     ends = np.array(
         [[view.units.point(end, "a region") for end in (r.low, r.high)] for r in regions]

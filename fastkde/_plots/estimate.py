@@ -1,7 +1,10 @@
 """The plot of one estimate."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.special import ndtri
 
 from .._auto.band import smooth_band
 from .._data.printing import share_text
@@ -11,7 +14,7 @@ from .._density.line_model import LineModel
 from .._engine.compile import ABSENT, Floats
 from .._types import Name
 from .canvas import MOST_LABELS, Canvas, Style
-from .view import View, ceiling, curve, few_masses
+from .view import View, bars_on, ceiling, curve
 
 #: Ripples below this share of the top get no label.
 LEAST_PROMINENCE = 0.04
@@ -89,6 +92,15 @@ def draw_band(canvas: Canvas, model: LineModel, x: Floats, level: float, colour:
     return float(high.max())
 
 
+def draw_errors(canvas: Canvas, model: LineModel, shares: Floats, level: float) -> float:
+    """For bars. The arcsine of the root of a share has an sd of 1 / sqrt(4 n)."""
+    error = ndtri((1 + level) / 2) / math.sqrt(4 * model.source.summary.effective_size)
+    angles = np.arcsin(np.sqrt(shares)) + np.array([[-error], [error]])
+    low, high = np.sin(angles.clip(0, math.pi / 2)) ** 2
+    canvas.whiskers(low, high)
+    return float(high.max())
+
+
 def draw_estimate(
     canvas: Canvas,
     model: LineModel,
@@ -99,9 +111,10 @@ def draw_estimate(
     style: Style | None = None,
 ) -> Axes:
     style = style or {}
-    if (masses := few_masses(model)) is not None and not (level and model.fit.smooth_part):
+    if (masses := bars_on(model, canvas.view)) is not None:
         canvas.bars(*masses, **{key: style[key] for key in BAR_STYLE if key in style})
-        return canvas.finish(masses[1].max(), name)
+        top = draw_errors(canvas, model, masses[1], level) if level else masses[1].max()
+        return canvas.finish(top, name)
     first = len(canvas.ax.lines)
     x, y, top = draw_curve(canvas, model, histogram, style)
     colour = canvas.ax.lines[first].get_color()

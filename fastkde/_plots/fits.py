@@ -20,12 +20,13 @@ from .canvas import COLOURS, INK, Canvas, add_legend, axes_or_current, colours, 
 from .estimate import draw_estimate, draw_histogram
 from .methods import line_canvas
 from .ticks import set_height_axis
-from .view import View, drawable, few_masses
+from .view import View, bars_on, drawable
 
 
 def draw_fits(sample: Source, fits: Sequence[FamilyFit], ax: Axes | None, histogram: bool) -> Axes:
     model = default_model(sample)
-    canvas, bars = line_canvas(ax, model), few_masses(model) is not None
+    canvas = line_canvas(ax, model)
+    bars = bars_on(model, canvas.view) is not None
     draw_estimate(canvas, model, None, histogram, style={"color": "0.75" if bars else INK})
     own = (
         canvas.ax.containers[-1]
@@ -39,7 +40,7 @@ def draw_over(
     canvas: Canvas, model: LineModel, fits: Sequence[FamilyFit], others: dict[str, Any]
 ) -> Axes:
     """Add fits to the plot of a model; over bars, as the mass of one step."""
-    view, ax, bars, keys = canvas.view, canvas.ax, few_masses(model), {}
+    view, ax, bars, keys = canvas.view, canvas.ax, bars_on(model, canvas.view), {}
     x, top = view.points(600) if bars is None else bars[0], ax.get_ylim()[1]
     step = np.diff(x).min() if x.size > 1 else 1.0
     values, stretch = (x - view.units.zero) * view.units.scale, view.stretch(x) * view.units.scale

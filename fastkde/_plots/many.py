@@ -12,8 +12,8 @@ from .._density.line_model import LineModel
 from .._engine.compile import Floats
 from .._types import Name
 from .canvas import Canvas, Style, add_legend, colours, name_text
-from .estimate import BAR_STYLE, draw_band
-from .view import MOST_BARS, View, ceiling, curve, few_masses, heights
+from .estimate import BAR_STYLE, draw_band, draw_errors
+from .view import MOST_BARS, View, bars_on, ceiling, curve
 
 #: More rows than this could not be told apart.
 MOST_ROWS = 500
@@ -34,7 +34,7 @@ def layers_of(models: Mapping[Name, LineModel]) -> list[Layer]:
 
 def shared_masses(layers: Sequence[Layer], view: View) -> tuple[Floats, Floats] | None:
     """The values and a row of probabilities for each layer, if all have few values in common."""
-    found = [few_masses(layer.model) for layer in layers]
+    found = [bars_on(layer.model, view) for layer in layers]
     if any(masses is None for masses in found):
         return None
     pairs = [
@@ -66,8 +66,11 @@ def draw_overlay(
                 masses[0], layer.weight * row, (i, len(layers)), **Style(color=layer.colour) | own
             )
             handles.append(bars)
-            top = max(top, layer.weight * row.max())
-        return handles, top
+            top = max(
+                top,
+                draw_errors(canvas, layer.model, row, level) if level else layer.weight * row.max(),
+            )
+        return handles, top * (1.3 if len(layers) > 1 else 1)  # a legend needs room
     shade = style.get("alpha", 0.25)
     style = {key: value for key, value in style.items() if key != "alpha" or not fill}
     for layer in layers:
@@ -92,7 +95,12 @@ def _with_bumps(model: LineModel, view: View, x: Floats) -> Floats:
     shown, sd = view.holds(places), BUMP * (high - low)
     scores = (view.forward(x)[:, None] - view.forward(places[shown])) / sd
     width = math.sqrt(2 * math.pi) * sd * (view.units.scale if view.edge is None else 1)
-    return heights(model, view, x) + np.exp(-0.5 * scores**2) @ shares[shown] / width
+    edges = np.concatenate([x[:1], x[1:] / 2 + x[:-1] / 2, x[-1:]])
+    means = np.zeros(x.size)  # over cells, so that a narrow peak between two points still counts
+    if (smooth := model.fit.smooth_part) is not None:
+        masses = np.maximum(np.diff(smooth.cdf(model.units.adopted(edges, view.units))), 0)
+        means = (1 - shares.sum()) * masses / view.widths(edges)
+    return means + np.exp(-0.5 * scores**2) @ shares[shown] / width
 
 
 def draw_stack(
@@ -100,7 +108,7 @@ def draw_stack(
 ) -> tuple[list[Any], float]:
     """The first layer is on top, as it is in the legend."""
     masses = shared_masses(layers, canvas.view)
-    x = canvas.view.points(1024) if masses is None else masses[0]
+    x = canvas.view.points(600) if masses is None else masses[0]
     rows = (
         np.array([_with_bumps(layer.model, canvas.view, x) for layer in layers])
         if masses is None

@@ -19,7 +19,7 @@ from .._types import Name
 from .canvas import COLOURS, INK, Canvas, add_legend, axes_or_current, colours, scale_for
 from .estimate import draw_curve
 from .ticks import set_axis
-from .view import few_masses, view_of_models, view_of_modes
+from .view import bars_on, view_of_models, view_of_modes
 
 SIGN_COLOURS = {"falls": "#d55e00", "unsure": "#e4e0ec", "rises": "#0072b2"}
 MAP_COLUMNS, MAP_ROWS = 400, 40
@@ -31,7 +31,7 @@ def draw_modes(partition: Partition, ax: Axes | None, histogram: bool, name: Nam
     model, ax = partition.model, axes_or_current(ax)
     canvas = Canvas(ax, view_of_modes(partition, scale_for(ax, "auto")))
     palette = colours(len(COLOURS))
-    if (masses := few_masses(model)) is not None:
+    if (masses := bars_on(model, canvas.view)) is not None:
         own = partition.labels(masses[0]) * (model.fit.smooth_part is not None)
         canvas.bars(*masses, color=[palette[i % len(palette)] for i in own])
         canvas.finish(masses[1].max(), name)

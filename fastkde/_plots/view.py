@@ -195,6 +195,8 @@ def view_of_models(models: Sequence[LineModel], log_scale: LogScale = None) -> V
         raise ValueError(
             f"one axis cannot show both {' and '.join(sorted(kinds))}; plot them apart"
         )
+    if log_scale is None and all(few_masses(model) is not None for model in models):
+        log_scale = False
     view = view_of([spread_of(model, units) for model in models], units, log_scale)
     if all(model.fit.smooth_part is None for model in models):
         view = view.widened(
@@ -256,7 +258,11 @@ def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
     if not step or high - low > MOST_BARS * step:
         high = values.values[values.cumulative[1:-1].searchsorted(1 - BEYOND_BARS)]
     if not step or high - low > MOST_BARS * step:
-        return (values.values, values.shares) if values.size <= MOST_BARS / 2 else None
+        return (
+            (values.values, values.shares)
+            if values.size <= FEW_VALUES and not values.widest
+            else None
+        )
     high = min(max(high, low + MOST_BARS / 2 * step), values.extent[1])
     places = low + step * np.arange(round((high - low) / step) + 1)
     return places, discrete.pmf(places)
@@ -266,7 +272,7 @@ def view_of_modes(partition: Partition, log_scale: LogScale = None) -> View:
     """The axis on which the valleys were judged. A small mode far out must show."""
     model, ruler = partition.model, partition.ruler
     if log_scale is None and (ruler.log is not None or partition.cuts.size):
-        log_scale = ruler.log is not None
+        log_scale = ruler.log is not None and few_masses(model) is None
     view = view_of_models([model], log_scale)
     if partition.cuts.size and ruler.turn is None:
         middles = [
@@ -274,3 +280,8 @@ def view_of_modes(partition: Partition, log_scale: LogScale = None) -> View:
         ]
         view = view.widened(np.concatenate(middles))
     return view
+
+
+def bars_on(model: LineModel, view: View) -> tuple[Floats, Floats] | None:
+    """Bars need a linear axis."""
+    return few_masses(model) if view.edge is None else None

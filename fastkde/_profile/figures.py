@@ -6,25 +6,24 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._density.line_model import LineModel
-from .._plots.canvas import Canvas, add_legend, colours, name_text
+from .._plots.canvas import Canvas, name_text
 from .._plots.fits import draw_over
 from .._plots.many import draw_many
 from .._plots.methods import MOST_OVERLAID
 from .._plots.modes import draw_modes
-from .._plots.ticks import set_height_axis
+from .._plots.shares import draw_shares
 from .._plots.view import view_of_models
 from .._types import Name
 from .categories import CategoryProfile
 from .column import ColumnProfile, Profiled
 from .text import Row, rows_of
 
-#: The largest groups, and the commonest values of a category, that a picture shows.
-MOST_GROUPS, MOST_VALUES = 20, 8
+#: The largest groups, which a picture shows.
+MOST_GROUPS = 20
 
 Draw = Callable[[Axes], object]
 
@@ -38,21 +37,8 @@ def _largest_groups(row: Row) -> list[tuple[str, Any]]:
 
 def _draw_shares(row: Row, ax: Axes) -> None:
     column, groups = cast(CategoryProfile, row.entry), _largest_groups(row)
-    labels = list(column.shares)[:MOST_VALUES]
     parts = groups if 1 < len(groups) <= MOST_OVERLAID else [("", column)]
-    height, bars = 0.8 / len(parts), []
-    for i, ((_, part), colour) in enumerate(zip(parts, colours(len(parts)), strict=True)):
-        places = np.arange(len(labels)) + (i - (len(parts) - 1) / 2) * height
-        bars.append(
-            ax.barh(places, [part.shares.get(label, 0) for label in labels], height, color=colour)
-        )
-    ax.set_yticks(range(len(labels)), [name_text(label, 22) for label in labels], parse_math=False)
-    ax.set_ylim(max(len(labels), 3) - 0.5, -0.5)
-    others = len(column.shares) - len(labels)
-    ax.set_xlabel("share of rows" + f" ({others:,} rarer values not shown)" * bool(others))
-    set_height_axis(ax.xaxis)
-    if len(parts) > 1:
-        add_legend(ax, bars, [name_text(name) for name, _ in parts])
+    draw_shares(ax, list(column.shares), {name: part.shares for name, part in parts})
 
 
 def draw_column(column: ColumnProfile, ax: Axes) -> None:
@@ -80,11 +66,14 @@ def _draw_groups(row: Row, ax: Axes) -> None:
 def pictures(row: Row) -> list[tuple[str, Draw]]:
     """What each picture of a column shows, and how it is drawn; the most telling first."""
     column = row.entry
+    found: list[tuple[str, Draw]] = []
     if isinstance(column, CategoryProfile):
-        return [(f"The shares of {row.label}", partial(_draw_shares, row))]
-    found: list[tuple[str, Draw]] = [(f"The density of {row.label}", partial(draw_column, column))]
-    if len(row.groups) > 1:
-        found.insert(0, (f"{row.label} in each group", partial(_draw_groups, row)))
+        if column.comparison is None or row.groups:
+            found.append((f"The shares of {row.label}", partial(_draw_shares, row)))
+    else:
+        if len(row.groups) > 1:
+            found.append((f"{row.label} in each group", partial(_draw_groups, row)))
+        found.append((f"The density of {row.label}", partial(draw_column, column)))
     if column.comparison is not None:
         draw = partial(column.comparison.plot, labels=("this file", "the other"))
         found.insert(0, (f"{row.label} in both files", draw))

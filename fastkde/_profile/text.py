@@ -242,6 +242,9 @@ def notes(profile: Profiled) -> list[str]:
     """What stands under the table."""
     lines = [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
     lines += [printable(f"Not compared {name}: {why}") for name, why in profile.unmatched.items()]
+    entries = (entry for _, entry, _ in labelled_columns(profile))
+    if sum(entry.comparison is not None for entry in entries) > 2:
+        lines.append("P-values and regions allow for the number of comparisons.")
     return [*lines, *filter(None, [sketch_note(profile)])]
 
 

@@ -38,7 +38,8 @@ class KernelDensity(neighbors.KernelDensity):
     """scikit-learn's class, with its parameters and their meanings.
 
     `bandwidth` may also be "sj", "isj", "lscv", "loo" or "kfold". Other metrics than the
-    Euclidean and the haversine run on scikit-learn's own tree.
+    Euclidean and the haversine run on scikit-learn's own tree. The cosine kernel has a mass of 1
+    in every dimension, which scikit-learn's lacks in even ones.
 
     Parameters
     ----------

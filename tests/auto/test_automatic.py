@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.datasets import load_iris
 
 from bench.densities import MARRON_WAND, OTHERS, UNSEEN, Blend, total_variation
 from fastkde import KDE, density
@@ -211,3 +212,15 @@ def test_a_narrow_spike_in_a_large_sample_keeps_its_shape(centre, rng):
     x = centre + np.linspace(-0.05, 0.05, 99)
     truth = (stats.norm.pdf(x, 0, 100) + stats.norm.pdf(x, centre, 0.01)) / 2
     assert abs(KDE(data).pdf(x) - truth).max() < 0.015 * truth.max()
+
+
+def test_a_probit_makes_no_pole_at_a_bound_that_the_rows_avoid(rng):
+    kde = KDE(rng.beta(2, 2.5, 400), bounds=(0, 1))
+    assert kde.transform == "probit"
+    assert kde.pdf([1e-12, 1e-6, 1 - 1e-6, 1 - 1e-12]).max() < kde.pdf(0.02) + kde.pdf(0.98)
+
+
+def test_one_tall_value_does_not_blur_the_rest():
+    widths = load_iris().data[:, 3]
+    kde = KDE(widths)
+    assert kde.pdf(0.8) < 0.2 * min(kde.pdf(0.2), kde.pdf(1.4))

@@ -36,6 +36,7 @@ def test_units_bounds_circles_and_point_masses(rng):
     data = rng.gamma(3, size=500)
     assert KDE(data * 1e30).band(2e30)[1] * 1e30 == pytest.approx(KDE(data).band(2.0)[1], rel=0.1)
     assert KDE(data, bounds=(0, None)).band(-1.0) == (0, 0)
+    assert KDE(data).band(-5.0) == (0, 0)
     circle = KDE(data, period=4)
     assert circle.band(1.0) == pytest.approx(circle.band(9.0))
     mixed = KDE(np.append(data, np.zeros(500)))

@@ -133,3 +133,15 @@ def test_a_comparison_shades_its_regions(rng):
     ax = result.plot(Figure().add_subplot(), labels=("new", "old"))
     assert len(ax.patches) == len(result.regions) >= 2
     assert "surely more in new" in [text.get_text() for text in ax.get_legend().texts]
+
+
+def test_a_wide_count_column_of_a_table_is_a_curve(rng):
+    table = np.c_[1 + rng.negative_binomial(1, 0.02, 300), rng.normal(size=300)]
+    assert not drawn(KDE(table).marginal(0)).patches
+
+
+def test_bars_get_whiskers_for_a_band_and_give_way_to_a_log_axis(rng):
+    kde = KDE(rng.poisson(3, 400))
+    low, high = drawn(kde, band=True).collections[0].get_segments()[3][:, 1]
+    assert (low, high) == pytest.approx(kde.pmf(3) + np.array([-0.04, 0.04]), abs=0.005)
+    assert drawn(kde, log_scale=True).get_xscale() != "linear"
