@@ -12,7 +12,7 @@ import numpy as np
 from .._engine.compile import Bools, Floats, dot, frozen
 from .._engine.locks import cached_property
 from .._engine.scatter import mark_grid, measure_excess
-from .lattice import common_step, find_heaps, rounded_to
+from .lattice import Heaps, common_step, find_heaps, rounded_to
 from .noise import without_noise
 from .summary import Summary, thinned
 
@@ -34,6 +34,9 @@ HEAVY_SHARE = 0.05
 FEWEST_IN_CELL = 8
 #: Features with this share of the rows are few enough to be no comb.
 BROAD_SHARE = 0.02
+#: Multiples of the step that people prefer. Scatter has cancelled at one of them if the dispersion
+#: is under this, over at least this many values.
+PREFERRED_STEPS, CALM_DISPERSION, FEWEST_BLOCKS = (2, 5, 10), 1.5, 10
 #: With more distinct values, light neighbours are merged.
 MOST_VALUES = 1 << 16
 
@@ -110,17 +113,39 @@ def describe(summary: Summary, find_atoms: bool = True) -> Recording:
         grid = Grid(rounded_to(rest, heaps), heaps.step)
     elif atoms.size:
         grid = Grid(rest, step)
+    bins = grid.bins()
+    if step and not heaps and (calm := _calm_step(rest, bins, step)):
+        heaps, grid = calm
+        bins = grid.bins()
     resolution = heaps.step if heaps and (heaps.share > 0.5 or not step) else step
     return Recording(
         values,
         atoms,
-        grid.bins(),
+        bins,
         grid.rounded,
         step,
         resolution,
         noise,
         heaps.step if heaps else None,
     )
+
+
+def _calm_step(nodes: Summary, bins: Summary, step: float) -> "tuple[Heaps, Grid] | None":
+    """A coarser step at which the scatter cancels, as it does when people prefer some digits.
+
+    Rounding to it loses little, and keeps the evidence for broad features.
+    """
+    if nodes.widest or nodes.effective_size < CALM_DISPERSION * bins.effective_size:
+        return None
+    for multiple in PREFERRED_STEPS:
+        heaps = Heaps(float(nodes.values[nodes.counts.argmax()]), multiple * step, 0.0)
+        grid = Grid(rounded_to(nodes, heaps), heaps.step)
+        counts = grid.nodes.counts
+        if np.count_nonzero(counts >= WELL_REPEATED) < FEWEST_BLOCKS:
+            return None
+        if dot(grid.excess, grid.excess) < CALM_DISPERSION * POISSON_EXCESS * counts.sum():
+            return heaps, grid
+    return None
 
 
 class Grid:
@@ -158,7 +183,7 @@ class Grid:
             bins = nodes
         if nodes.size <= FEW_VALUES and self.rounded.all():  # too few to tell scatter from shape
             return bins
-        return with_dispersion(bins, self.excess, self._unjudged)
+        return with_dispersion(bins, self.excess, self._unjudged, self.usual == 0)
 
 
 def measure(counts: Floats, widths: Floats, joined: Bools) -> tuple[Floats, Floats]:
@@ -169,18 +194,25 @@ def measure(counts: Floats, widths: Floats, joined: Bools) -> tuple[Floats, Floa
     return excess * widths, usual * widths
 
 
-def with_dispersion(bins: Summary, excess: Floats, unjudged: Bools) -> Summary:
-    """Raise the squared weights by the quasi-Poisson dispersion, if it is surely above 1."""
+def with_dispersion(
+    bins: Summary, excess: Floats, unjudged: Bools, lone: Bools | bool = False
+) -> Summary:
+    """Raise the squared weights by the quasi-Poisson dispersion, if it is surely above 1.
+
+    Copies of a `lone` value, which has no neighbour on a grid, always count as one row.
+    """
     counts = bins.counts
     # No count can be out of line by more than the largest of it and its neighbours.
     largest = moving_maximum(counts)
     variances = np.minimum(excess**2 / POISSON_EXCESS, np.where(excess > 0, counts, largest) ** 2)
     variances = np.where(unjudged, counts, variances)
-    # One spike alone is a feature, not scatter.
-    variances = np.minimum(variances, np.maximum(np.sort(variances)[-2:][0], counts))
+    # One spike among its neighbours is a feature, not scatter.
+    capped = np.minimum(variances, np.maximum(np.sort(variances)[-2:][0], counts))
+    variances = np.where(lone, variances, capped)
     # A squared excess has an sd of about twice its mean.
     if variances.sum() <= counts.sum() + SURE * 2 * math.sqrt(dot(counts, counts)):
-        return bins
+        copies = lone & ~unjudged & (counts >= WELL_REPEATED)
+        return replace(bins, squares=bins.squares * counts**copies) if copies.any() else bins
     dispersions = np.maximum(variances / counts, 1)
     for reach in (SCATTER_WINDOW, 8 * SCATTER_WINDOW):  # a short stretch may look calm by chance
         nearby = moving_total(variances, reach) / moving_total(counts, reach)

@@ -108,7 +108,9 @@ class Canvas:
         self.ax, self.view, self.vertical = ax, view, vertical
         self._values: Axis = ax.yaxis if vertical else ax.xaxis
         self._heights: Axis = ax.xaxis if vertical else ax.yaxis
-        self._top = max(self._heights.get_view_interval()) if ax.has_data() else 0.0
+        shared = (ax.get_shared_x_axes() if vertical else ax.get_shared_y_axes()).get_siblings(ax)
+        in_use = any(other.has_data() for other in shared)
+        self._top = max(self._heights.get_view_interval()) if in_use else 0.0
         per = "" if view.units.kind == "numbers" else " per second"
         self._title = f"density{per}" if view.edge is None else "density of the logs"
         self._whole = self._named = False

@@ -145,3 +145,10 @@ def test_bars_get_whiskers_for_a_band_and_give_way_to_a_log_axis(rng):
     low, high = drawn(kde, band=True).collections[0].get_segments()[3][:, 1]
     assert (low, high) == pytest.approx(kde.pmf(3) + np.array([-0.04, 0.04]), abs=0.005)
     assert drawn(kde, log_scale=True).get_xscale() != "linear"
+
+
+def test_a_low_curve_does_not_cut_off_a_high_one_on_shared_axes(rng):
+    left, right = Figure().subplots(1, 2, sharey=True)
+    KDE(rng.normal(size=500)).plot(left)
+    KDE(rng.normal(0, 9, 500)).plot(right)
+    assert left.get_ylim()[1] > left.lines[0].get_ydata().max()
