@@ -75,7 +75,8 @@ _HOMES = {
     "_plots.kdeplot": ("kdeplot",),
     "_profile.categories": ("CategoryProfile",),
     "_profile.column": ("ColumnProfile", "Outliers"),
-    "_profile.table": ("Profile", "profile"),
+    "_profile.result": ("Profile",),
+    "_profile.table": ("profile",),
 }
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ if TYPE_CHECKING:
     from ._plots.kdeplot import kdeplot
     from ._profile.categories import CategoryProfile
     from ._profile.column import ColumnProfile, Outliers
-    from ._profile.table import Profile, profile
+    from ._profile.result import Profile
+    from ._profile.table import profile
     from ._scores import score_rows
 else:
 

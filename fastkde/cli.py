@@ -109,7 +109,7 @@ def _run(options: argparse.Namespace) -> None:
             f"no column of {options.files[0]} can be profiled ({reasons or 'no rows'})"
         )
     if options.against:
-        from ._profile.table import compare_profiles
+        from ._profile.comparing import compare_profiles
 
         other = _profile(options, [options.against], None)
         compare_profiles(profile, other, Path(options.against).name)

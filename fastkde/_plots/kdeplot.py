@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import numbers
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,15 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like
 from matplotlib.typing import ColorType
 
-from .._auto.fitting import fit_model
-from .._data.containers import Column, as_column, named_columns
-from .._data.errors import NotNumeric
-from .._data.groups import Keys, rows_by_value
 from .._data.options import as_count, as_real, check_choice, check_flag
-from .._data.rows import checked_weights
 from .._data.units import PLAIN
 from .._density.settings import Options, as_interval
-from .._engine.compile import Floats, Ints
+from .._engine.compile import Floats
 from .._types import ArrayLike, Name
 from .canvas import (
     Canvas,
@@ -35,6 +28,7 @@ from .canvas import (
     name_text,
     scale_for,
 )
+from .hues import drawn_share, fit_hues, split_hues, variable
 from .joint import draw_contours, frame
 from .many import Layer, draw_overlay, draw_stack
 from .surface import Surface, emptiest_corner, levels_of, views_of
@@ -61,52 +55,6 @@ INSTEAD = {
     "cumulative": "draw KDE(x).cdf instead",
     "cbar": 'use KDE(...).plot(kind="heatmap")',
 }
-MOST_HUES = 100
-
-
-class Table(dict[int, Column]):
-    """Columns that pass for a data frame."""
-
-    def __init__(self, columns: list[Column]) -> None:
-        super().__init__(enumerate(columns))
-        self.shape = len(columns[0].array), len(columns)
-
-    @property
-    def columns(self) -> list[int]:
-        return list(self)
-
-
-def _variable(data: Any, given: Any, option: str) -> tuple[Any, Name]:
-    """The values, and their name."""
-    if given is None or (np.iterable(given) and not isinstance(given, str | tuple)):
-        return given, getattr(given, "name", None)
-    columns = {} if data is None else named_columns(data, "data")
-    if given not in columns:
-        known = (
-            ", ".join(map(repr, list(columns)[:30])) or "none; pass data, or the values themselves"
-        )
-        raise ValueError(f"{option}={given!r} is no column of data, which has {known}")
-    return columns[given], given
-
-
-def _hue_groups(hue: Any, order: Iterable[Name] | None) -> dict[Name, Ints]:
-    """In the given order; or else that of the categories, the numbers, or first appearance."""
-    groups = rows_by_value(Keys(hue, "hue"), MOST_HUES)
-    groups.pop(None, None)
-    if (
-        order is None
-        and (order := getattr(getattr(hue, "dtype", None), "categories", None)) is None
-    ):
-        numeric = all(isinstance(name, numbers.Real) for name in groups)
-        order = groups if numeric else sorted(groups, key=lambda name: groups[name][0])
-    return {name: groups[name] for name in order if name in groups}
-
-
-def _total(hue: Any, order: Iterable[Name] | None, weights: Any) -> float:
-    rows = np.concatenate(list(_hue_groups(hue, order).values()))
-    return (
-        rows.size if weights is None else float(np.nansum(PLAIN.inward(weights, "weights")[rows]))
-    )
 
 
 def _palette(palette: Any, names: Sequence[Name]) -> list[ColorType]:
@@ -133,72 +81,6 @@ def _palette(palette: Any, names: Sequence[Name]) -> list[ColorType]:
             f"palette must be a colormap, or a list or dict of colours; got {palette!r}"
         )
     return [palette[i % len(palette)] for i in range(len(names))]
-
-
-def _fit_parts(
-    parts: dict[Name, tuple[list[Any], Any]], options: Options
-) -> tuple[dict[Name, Any], dict[Name, float]]:
-    """A model for each list of columns with its weights, and its share of all the rows."""
-    models, totals, errors = {}, {}, {}
-    for name, (columns, weights) in parts.items():
-        data = columns[0] if len(columns) == 1 else Table(columns)
-        try:
-            models[name] = fit_model(data, options, weights, None, "omit", None, False, False)
-        except ValueError as error:
-            errors[name] = error
-            continue
-        present = np.ones(len(columns[0].array), np.bool_)
-        for column, units in (
-            zip(columns, models[name].space.units, strict=True) if weights is not None else ()
-        ):
-            present &= np.isfinite(units.inward(column, "data"))
-        totals[name] = models[name].count if weights is None else float(weights[present].sum())
-    if not models:
-        raise next(
-            iter(errors.values()),
-            ValueError("data has nothing to draw; pass x, or columns of numbers"),
-        )
-    for name, cause in errors.items():
-        warnings.warn(f"{name!r} is not drawn: {cause}", stacklevel=3)
-    return models, {name: total / sum(totals.values()) for name, total in totals.items()}
-
-
-def _parts(
-    data: Any, axes: list[Any], hue: Any, hue_order: Any, weights: Any
-) -> dict[Name, tuple[list[Any], Any]]:
-    if not axes:  # wide data: a curve for each column of numbers
-        if hue is not None or data is None:
-            raise ValueError(
-                "x or y is needed, unless data alone is given; name the column to draw"
-            )
-        named = {}
-        for name, values in named_columns(data, "data").items():
-            with contextlib.suppress(NotNumeric):
-                named[name] = as_column(values, "data")
-        return {name: ([column], _weights(weights, column)) for name, column in named.items()}
-    columns = [as_column(values, "x or y") for values in axes]
-    if (
-        any(column.array.ndim != 1 for column in columns)
-        or len({len(values) for values in (*axes, *([] if hue is None else [hue]))}) > 1
-    ):
-        raise ValueError("x, y and hue must each be one column, of the same length")
-    weights = _weights(weights, columns[0])
-    if hue is None:
-        return {None: (columns, weights)}
-    return {
-        name: (
-            [column.take(rows) for column in columns],
-            None if weights is None else weights[rows],
-        )
-        for name, rows in _hue_groups(hue, hue_order).items()
-    }
-
-
-def _weights(weights: Any, column: Column) -> Floats | None:
-    if weights is None:
-        return None
-    values = np.nan_to_num(PLAIN.inward(weights, "weights"), nan=0.0, posinf=np.inf)
-    return checked_weights(values, len(column.array), None)[0]
 
 
 def _log_scale(ax: Axes, option: Any, vertical: bool) -> tuple[LogScale, float]:
@@ -380,16 +262,14 @@ def kdeplot(
         check_flag(flag, option)
     options = Options(adjust=as_real(bw_adjust, "bw_adjust", 1e-3, 1e3))
     axes = [
-        _variable(data, given, option)
-        for given, option in ((x, "x"), (y, "y"))
-        if given is not None
+        variable(data, given, option) for given, option in ((x, "x"), (y, "y")) if given is not None
     ]
-    (hue, title), weights = _variable(data, hue, "hue"), _variable(data, weights, "weights")[0]
-    parts = _parts(data, [values for values, _ in axes], hue, hue_order, weights)
-    models, shares = _fit_parts(parts, options)
+    (hue, title), weights = variable(data, hue, "hue"), variable(data, weights, "weights")[0]
+    parts = split_hues(data, [values for values, _ in axes], hue, hue_order, weights)
+    models, shares = fit_hues(parts, options)
     if hue is not None and hue_order is not None:  # groups that are not drawn keep their share
-        drawn, everyone = (_total(hue, order, weights) for order in (hue_order, None))
-        shares = {name: share * drawn / everyone for name, share in shares.items()}
+        drawn = drawn_share(hue, parts, weights)
+        shares = {name: share * drawn for name, share in shares.items()}
     ax, grouped = axes_or_current(ax), hue is not None or len(parts) > 1
     shades = dict(zip(parts, _palette(palette, list(parts)) if grouped else [color], strict=True))
     layers = [

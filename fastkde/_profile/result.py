@@ -1,0 +1,151 @@
+"""The profile of a whole table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._compare.api import Comparison
+from .._data.containers import (
+    as_column,
+)
+from .._data.errors import NotNumeric
+from .._data.intake import as_source
+from .._engine.compile import Floats
+from .._pickling import Versioned
+from .._reading.parsed import CLOCK, HoldsText, Parsed
+from .._types import Name
+from . import records, text
+from .categories import (
+    CategoryProfile,
+    Levels,
+    profile_category,
+)
+from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
+from .tallies import COLUMN_ERRORS, reason_for
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Profile(Profiled, Versioned):
+    """A mapping from each column's name to its `ColumnProfile`.
+
+    Attributes
+    ----------
+    categories : dict
+        A `CategoryProfile` for each column of text with few different values.
+    skipped : dict
+        The reason why each other column has none.
+    unmatched : dict
+        For the command's `--against`, the reason why each other column was not compared.
+    groups : dict
+        A `Profile` for each value of `by`.
+    by : name or None
+        The column that defines the groups.
+    """
+
+    def __init__(self, by: Name = None) -> None:
+        self._columns: dict[Name, ColumnProfile] = {}
+        self.categories: dict[Name, CategoryProfile] = {}
+        self.skipped: dict[Name, str] = {}
+        self.unmatched: dict[Name, str] = {}
+        self.groups: dict[Name, Profile] = {}
+        self.by = by
+        self._texts: set[Name] = set()
+
+    def __getitem__(self, name: Name) -> ColumnProfile:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def _add(
+        self, name: Name, read: Callable[[], Parsed], counts: Floats | None, workers: int | None
+    ) -> Parsed | None:
+        try:
+            parsed = read()
+            column = as_column(parsed.values, "it")
+            sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
+            left = observations(column.array.size, counts) - sample.count
+            infinite = count_infinite(column, counts) if left else 0
+            found = profile_column(
+                name, sample, left - infinite, infinite, parsed.spelling == CLOCK
+            )
+        except COLUMN_ERRORS as error:
+            self.skipped[name] = reason_for(error)
+            if isinstance(error, NotNumeric | HoldsText):
+                self._texts.add(name)
+            return None
+        self._columns[name] = replace(
+            found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells
+        )
+        return Parsed(column, spelling=parsed.spelling)
+
+    def _add_levels(self, name: Name, levels: Levels, missing: int = 0) -> None:
+        if (found := profile_category(name, levels, missing)) is not None:
+            self.categories[name] = found
+
+    def _entry(self, name: Name) -> ColumnProfile | CategoryProfile:
+        return self._columns.get(name) or self.categories[name]
+
+    def _set_comparison(self, name: Name, found: Comparison | None) -> None:
+        entries: dict[Name, Any] = self._columns if name in self._columns else self.categories
+        entries[name] = replace(entries[name], comparison=found and replace(found, _name=name))
+
+    def __repr__(self) -> str:
+        return text.as_text(self)
+
+    def _repr_html_(self) -> str:
+        from .report import overview
+
+        return overview(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The profile as plain values.
+
+        Returns
+        -------
+        dict
+            Ready for strict JSON.
+        """
+        return records.table_record(self)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """The profile as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each column, and for each column in each group.
+        """
+        import pandas
+
+        return pandas.DataFrame(records.flat_rows(self)).set_index(
+            ["name", "group"] if self.groups else "name"
+        )
+
+    def to_html(self, path: str | Path | None = None) -> str:
+        """The report as one self-contained page.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to.
+
+        Returns
+        -------
+        str
+            The page.
+        """
+        from .report import page
+
+        html = page(self)
+        if path is not None:
+            Path(path).write_text(html, encoding="utf-8")
+        return html
