@@ -18,6 +18,7 @@ from ._data.rows import checked_counts, checked_weights
 from ._density.grid import DEFAULT_SIZES, MOST_POINTS
 from ._density.line_model import LineModel
 from ._density.settings import Options, check_options, is_auto
+from ._engine.compile import Ints
 from ._engine.threads import for_each
 from ._kde import KDE, kde_of
 from ._pickling import Versioned
@@ -269,6 +270,10 @@ def each(
     return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers))
 
 
+def _taken(values: Any, rows: Ints | None) -> Any:
+    return values if values is None or rows is None else values[rows]
+
+
 def fit_parts(
     data: object,
     by: Any,
@@ -303,14 +308,11 @@ def fit_parts(
     def fit(part: Part) -> LineModel | str:
         column, rows = read[part.column], part.rows
         own = column if rows is None or isinstance(column, Aggregate) else column.take(rows)
-        shares = (
-            given if given is None or rows is None else given[rows] for given in (weights, counts)
-        )
+        own_weights, own_counts = _taken(weights, rows), _taken(counts, rows)
         copy = rows is None and not is_auto(options.bandwidth)
         try:
-            return fit_column(
-                as_source(own, next(shares), nan_policy, workers, copy, next(shares)), options
-            )
+            source = as_source(own, own_weights, nan_policy, workers, copy, own_counts)
+            return fit_column(source, options)
         except (ValueError, TypeError) as error:
             return str(error)
 

@@ -222,13 +222,17 @@ def _averaged(fits: list[Smoothed]) -> Smoothed:
     return replace(best, density=mix(*zip(*kept, strict=True)))
 
 
+def automatic_share(adjust: float) -> float:
+    """The automatic estimate fades into a plain sum, fully at an `adjust` of 2 or 0.5."""
+    return max(1 - abs(math.log2(adjust)), 0) ** 2
+
+
 def _adjusted(fit: Fit, rows: Rows, axis: Axis, settings: Settings) -> Fit:
-    """Fade from the local fit into a plain sum with the scaled bandwidth, fully at 2 or 0.5."""
     if settings.adjust == 1:
         return fit
     bandwidth = fit.bandwidth * settings.adjust
     plain = kernel_estimate(rows, bandwidth, axis, settings)
-    kept = max(1 - abs(math.log2(settings.adjust)), 0) ** 2
+    kept = automatic_share(settings.adjust)
     density = mix([fit.density, plain], [kept, 1 - kept]) if kept else plain
     return replace(fit, density=density, bandwidth=bandwidth)
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._density.stack.cutting import cut_to_limits
 from .._density.stack.scales import Scale, open_limits
 from .._engine.compile import Floats, Ints
+from .._engine.locks import cached_property
 from .._engine.mixtures import Parts
 from .._engine.stacking import stacking_weights
 from .._engine.threads import run
@@ -45,9 +46,9 @@ class Search:
         self.table, self.layout, columns = table, table.layout, table.layout.numeric.values()
         self.own = coordinates(table, "mixtures", [column.own for column in columns], WIDTHS)
         scores = [column.own if column.axis.periodic else column.scores for column in columns]
-        self.spaces = [self.own, coordinates(table, "copulas", scores, SCORE_WIDTHS)][
-            : 1 + bool(scores)
-        ]
+        self.spaces = [self.own]
+        if scores:
+            self.spaces.append(coordinates(table, "copulas", scores, SCORE_WIDTHS))
         folds = table.folds[:SEARCH_ROWS]
         count = max(min(FOLDS, math.ceil(FOLDS * HELD_ROWS / folds.size)), 2)
         present = [fold for fold in range(count) if 0 < (folds == fold).sum() < folds.size]
@@ -76,6 +77,7 @@ class Search:
             for height in range(max(map(len, folds)))
         ]
 
+    @cached_property
     def shape(self) -> Floats:
         """The usual shape of a cluster, in the data's own coordinates."""
         rungs = self.ladders[0][0]
@@ -91,7 +93,7 @@ class Search:
         rows = rows[self.own.points.weights[rows] > 0][: centre_count(self.layout)]
         points = self.own.points.take(rows)
         covariances = (
-            candidate_covariances(points, self.shape()) if covariance is None else [covariance]
+            candidate_covariances(points, self.shape) if covariance is None else [covariance]
         )
         return [
             cut_to_limits(kernel_parts(self.layout, points, each), self.own.limits)
@@ -99,9 +101,8 @@ class Search:
         ]
 
     def kernel_logs(self, split: tuple[Ints, Ints]) -> Floats:
-        return np.array(
-            [self.own.points.take(split[1]).logs(parts) for parts in self.kernels(split[0])]
-        )
+        held = self.own.points.take(split[1])
+        return np.array([held.logs(parts) for parts in self.kernels(split[0])])
 
     def kernels_may_help(self, logs: Floats) -> bool:
         """They are slow to score, so a large table first tries them on a few held-out rows."""

@@ -4,7 +4,6 @@ Mixtures are grown in the data's own coordinates and in normal scores, on each f
 kernel sums are then weighted by how well they predict held-out rows (Smyth and Wolpert, 1999).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from .._engine.compile import Bools, Floats, Ints, dot
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
 from .._engine.threads import run
+from .automatic import automatic_share
 from .candidates import Search, coordinates
 from .growth import WIDTHS, Coordinates, Rung, standard_part
 from .neighbours import typical_kernel
@@ -104,54 +104,46 @@ def _member(space: Coordinates, weighted: list[tuple[Parts, float]]) -> Member:
     return Member(space.scales, wrapped(parts, space.scales))
 
 
+def _held_out_weights(search: Search, independent: Member) -> tuple[list[Floats], Floats]:
+    """The weights of the mixtures, the margins and the kernel sums; and their blend's logs."""
+    table, rungs = search.table, [folds for _, folds in search.rungs()]
+    margins = coordinates(table.take(search.held), "", list(independent.scales), ())
+    mixtures = [np.hstack([rung.held_logs for rung in folds]) for folds in rungs]
+    logs = np.vstack([*mixtures, margins.points.logs(independent.parts)])
+    if table.layout.numeric and search.kernels_may_help(logs):
+        logs = np.vstack([logs, np.hstack(run(search.kernel_logs, search.splits, table.workers))])
+    parts = [sum(rung.parts.weights.size for rung in folds) for folds in rungs]
+    sizes = np.repeat(parts, len(WIDTHS))
+    kernels = len(logs) - sizes.size - 1
+    prices = np.r_[np.minimum(PART_PRICE * sizes, HEAVY_ENOUGH), 0, [HEAVY_ENOUGH] * kernels]
+    single = (sizes == len(search.splits)) & (np.arange(sizes.size) % len(WIDTHS) == 0)
+    plain = np.append(single, True).nonzero()[0]
+    weights = _weights(logs, table.weights[search.held], prices, plain, kernels)
+    return np.split(weights, [sizes.size, sizes.size + 1]), _blend(logs, weights)
+
+
 def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
     layout, held_logs = table.layout, np.full(len(table.rows), np.nan)
     independent = _independent(layout)
     typical: Floats = np.eye(len(layout.numeric))
     if np.ptp(table.folds) == 0:
         return Stacked(Stack(layout.columns, [independent]), {"margins": 1.0}, typical, held_logs)
-    search = Search(table)
-    rungs, margins = (
-        search.rungs(),
-        coordinates(table.take(search.held), "", list(independent.scales), ()),
-    )
-    sizes = np.repeat(
-        [sum(rung.parts.weights.size for rung in folds) for _, folds in rungs], len(WIDTHS)
-    )
-    logs = np.vstack(
-        [
-            *(np.hstack([rung.held_logs for rung in folds]) for _, folds in rungs),
-            margins.points.logs(independent.parts),
-        ]
-    )
-    if layout.numeric and search.kernels_may_help(logs):
-        logs = np.vstack([logs, np.hstack(run(search.kernel_logs, search.splits, table.workers))])
-    kernels = len(logs) - sizes.size - 1
-    prices = np.r_[np.minimum(PART_PRICE * sizes, HEAVY_ENOUGH), 0, [HEAVY_ENOUGH] * kernels]
-    single = (sizes == len(search.splits)) & (np.arange(sizes.size) % len(WIDTHS) == 0)
-    weights = _weights(
-        logs, table.weights[search.held], prices, np.append(single, True).nonzero()[0], kernels
-    )
-    held_logs[search.held] = _blend(logs, weights)
-
-    by_rung, (unjoined,), by_kernel = np.split(weights, sizes.size + np.arange(2))
-    found = _mixtures(search, by_rung.reshape(len(rungs), -1))
+    search, every_row = Search(table), np.arange(len(table.rows))
+    weights, held_logs[search.held] = _held_out_weights(search, independent)
+    by_rung, (by_margins,), by_kernel = weights
+    found = _mixtures(search, by_rung.reshape(-1, len(WIDTHS)))
     chosen = {name: sum(share for _, share in pairs) for name, pairs in found.items()}
-    chosen |= {
-        "kernels": by_kernel.sum(),
-        "margins": max(unjoined, FAINT_ROWS / table.weights.sum()),
-    }
-    every_row = np.arange(len(table.rows))
+    chosen["kernels"] = by_kernel.sum()
+    chosen["margins"] = max(by_margins, FAINT_ROWS / table.weights.sum())
     if by_kernel.any():
-        found["mixtures"] += [
-            pair for pair in zip(search.kernels(every_row), by_kernel, strict=True) if pair[1]
-        ]
+        sums = zip(search.kernels(every_row), by_kernel, strict=True)
+        found["mixtures"] += [(parts, weight) for parts, weight in sums if weight]
     members = [_member(space, found[space.name]) for space in search.spaces if found[space.name]]
     members.append(independent.scaled(chosen["margins"]))
     if layout.numeric:
-        typical = typical_kernel(search.own.points, search.shape()) * adjust**2
-    if layout.numeric and adjust != 1:  # fade into a plain sum, fully at 2 or 0.5
-        kept = max(1 - abs(math.log2(adjust)), 0) ** 2
+        typical = typical_kernel(search.own.points, search.shape) * adjust**2
+    if layout.numeric and adjust != 1:
+        kept = automatic_share(adjust)
         members = [member.scaled(kept) for member in members if kept]
         members.append(_member(search.own, [(search.kernels(every_row, typical)[0], 1 - kept)]))
         chosen = {name: kept * share for name, share in chosen.items()}
