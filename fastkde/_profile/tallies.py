@@ -137,14 +137,18 @@ class TableTally:
         check_group_count(len(self.groups), keys and keys.name)
         for name in names:
             tally = self.columns.setdefault(name, ColumnTally())
-            column, words = None, tally.counts["words"]
+            column, words, numbers = None, tally.counts["words"], tally.sketch.count
             try:
                 if not tally.failure:
                     column = tally.add(table.parse(name), rows, counts, workers)
             except COLUMN_ERRORS as error:
                 tally.failure, tally.sketch = reason_for(error), Sketch()
                 tally.counts["text"] = isinstance(error, NotNumeric | HoldsText)
-            if tally.counts["text"] or tally.counts["words"] > words:
+            if (
+                tally.counts["text"]
+                or tally.counts["words"] > words
+                or tally.sketch.count == numbers
+            ):
                 self._add_levels(name, table, groups, counts)
             if column is None:
                 continue

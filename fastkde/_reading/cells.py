@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from .parsed import CLOCK, READABLE_SHARE, HoldsText, Parsed
 
-MISSING = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "?", "."])
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "-", "--", "?", ".")
+#: Among numbers these words mean no value too, but among other words they are answers.
+NO_NUMBER = (*MISSING, "none", "nil")
 #: Cells on which the spelling of a column is decided.
 PROBE = 2000
 #: A shorter run from 0 or 1 may well be the values of a table of counts.
@@ -33,10 +35,11 @@ class Unreadable(ValueError):
     """A column that is left out; the message says why."""
 
 
-def tidy(text: pa.Array) -> pa.Array:
+def tidy(text: pa.Array, missing: tuple[str, ...] = NO_NUMBER) -> pa.Array:
     """Trim the cells, and make the ways of writing "no value" null."""
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), pa.scalar(None, text.type), text)
+    absent = pc.is_in(pc.utf8_lower(text), pa.array(missing))
+    return pc.if_else(absent, pa.scalar(None, text.type), text)
 
 
 def _number_pattern(decimal: str) -> str:

@@ -72,7 +72,7 @@ class Table:
         column = self._raw(name)
         if _is_mixed(column):
             column = pc.coalesce(column.field("text"), column.field("typed").cast(pa.string()))
-        return cells.tidy(column) if _is_text(column) else column
+        return cells.tidy(column, cells.MISSING) if _is_text(column) else column
 
     def parse(self, name: str) -> Parsed:
         """The column as numbers or times; raises `Unreadable` if it is neither."""

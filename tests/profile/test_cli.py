@@ -265,3 +265,24 @@ def test_each_group_is_compared_with_the_rest(options, run, rng):
     distances = [group["columns"][0]["comparison"]["distance"] for group in result["groups"]]
     assert distances == pytest.approx([0.43, 0.43, 0.87], abs=0.05)
     assert result["groups"][0]["categories"][0]["comparison"]["distance"] > 0.99
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_none_is_an_answer_among_words_and_missing_among_numbers(options, run):
+    rows = "none,None\n" * 300 + "airbag,2.5\n" * 100 + "NA,3.5\n" * 100
+    result = run("kind,size\n" + rows, "--by", "kind", *options)
+    assert [group["value"] for group in result["groups"]] == ["airbag", "none", None]
+    result = run("kind,size\n" + rows, *options)
+    assert (result["categories"][0]["count"], result["categories"][0]["missing"]) == (400, 100)
+    assert (result["columns"][0]["count"], result["columns"][0]["missing"]) == (200, 300)
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_a_change_in_the_share_of_missing_cells_is_reported(options, run, tmp_path, rng):
+    def table(share):
+        gaps = np.where(rng.random((2000, 2)) < [share, 0.2], np.nan, 0)
+        return pd.DataFrame(rng.normal(size=(2000, 2)) + gaps).assign(k=1).add_prefix("c")
+
+    table(0).to_csv(tmp_path / "old.csv", index=False)
+    result = run(table(0.1).to_csv(index=False), "--against", str(tmp_path / "old.csv"), *options)
+    assert result["missing_before"] == [{"name": "c0", "share": 0}]
