@@ -99,6 +99,11 @@ def _profile(
     return profile
 
 
+def _title(names: Sequence[str]) -> str:
+    first = "standard input" if names[0] == "-" else Path(names[0]).name
+    return first if len(names) == 1 else f"{first} and {len(names) - 1:,} more"
+
+
 def _run(options: argparse.Namespace) -> None:
     profile = _profile(options, options.files, options.by)
     if not (profile or profile.categories):
@@ -108,11 +113,13 @@ def _run(options: argparse.Namespace) -> None:
         raise ValueError(
             f"no column of {options.files[0]} can be profiled ({reasons or 'no rows'})"
         )
+    profile.title = _title(options.files)
     if options.against:
         from ._profile.comparing import compare_profiles
 
         other = _profile(options, [options.against], None)
-        compare_profiles(profile, other, Path(options.against).name)
+        other.title = _title([options.against])
+        compare_profiles(profile, other)
     if options.html:
         profile.to_html(options.html)
     if options.plot:

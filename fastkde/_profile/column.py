@@ -124,6 +124,9 @@ class Profiled(Mapping[Name, ColumnProfile]):
     skipped: dict[Name, str]
     categories: dict[Name, CategoryProfile]
     unmatched: dict[Name, str]
+    missing_before: dict[Name, float]
+    title: str
+    against: str | None
     groups: Mapping[Name, "Profiled"]
     by: Name
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._compare.api import against_the_rest, comparison_of
 from .._data.source import Source
+from .._types import Name
 from .categories import (
     CategoryProfile,
     sources_of,
@@ -16,6 +18,7 @@ from .categories import (
 if TYPE_CHECKING:
     pass
 
+from .column import ColumnProfile
 from .result import Profile
 
 #: The chance allowed of any false difference in a whole profile.
@@ -35,32 +38,46 @@ def compare_groups(result: Profile) -> None:
             group._set_comparison(name, found)
 
 
-def compare_profiles(result: Profile, other: Profile, label: str) -> None:
+def compare_profiles(result: Profile, other: Profile) -> None:
     """Give each column its comparison with the one of the same name in the other table."""
     own, theirs = ([*table, *table.categories] for table in (result, other))
     shared, rng = [name for name in own if name in theirs], np.random.default_rng(0)
+    label = result.against = other.title
     if not shared:
         raise ValueError(f"{label} has none of these columns; compare files with the same header")
+    pairs = {name: (result._entry(name), other._entry(name)) for name in shared}
+    gappy = [name for name, pair in pairs.items() if any(entry.missing for entry in pair)]
+    compared = partial(
+        comparison_of, alpha=ALPHA, tests=len(pairs) + len(gappy), rng=rng, other=label
+    )
     for name in own:
-        if name not in theirs:
-            result.unmatched[name] = (
-                f"{label} has no such column"
-                if name not in other.skipped
-                else f"in {label}, {other.skipped[name]}"
-            )
-        elif (name in result) != (name in other):
-            result.unmatched[name] = "it holds text in only one of the files"
+        if name in other.skipped:
+            result.unmatched[name] = f"in {label}, {other.skipped[name]}"
+        elif name not in theirs:
+            result.unmatched[name] = f"{label} has no such column"
+        elif (kinds := list(map(_kind, pairs[name])))[0] != kinds[1]:
+            result.unmatched[name] = f"it holds {kinds[0]}, but {kinds[1]} in {label}"
         else:
-            first, second = _sources(result._entry(name), other._entry(name))
-            try:
-                result._set_comparison(
-                    name, comparison_of(first, second, ALPHA, len(shared), rng, label)
-                )
-            except TypeError as error:
-                result.unmatched[name] = str(error).partition(";")[0]
+            result._set_comparison(name, compared(*_sources(*pairs[name])))
+    for name in gappy:
+        now, before = map(_presence, pairs[name])
+        if compared(*sources_of(now, before)).regions:
+            result.missing_before[name] = before.shares.get("missing", 0.0)
     result.unmatched |= {
         name: f"it has values only in {label}" for name in theirs if name not in own
     }
+
+
+def _kind(column: ColumnProfile | CategoryProfile) -> str:
+    return "text" if isinstance(column, CategoryProfile) else column.model.units.kind
+
+
+def _presence(column: ColumnProfile | CategoryProfile) -> CategoryProfile:
+    """Whether each cell is missing, as a column of its own."""
+    rows = {"present": column.count, "missing": column.missing}
+    total = sum(rows.values())
+    shares: dict[Name, float] = {label: count / total for label, count in rows.items() if count}
+    return CategoryProfile(column.name, total, 0, shares)
 
 
 def _sources(*columns: Any) -> list[Source]:

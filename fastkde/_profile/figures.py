@@ -75,7 +75,7 @@ def pictures(row: Row) -> list[tuple[str, Draw]]:
             found.append((f"{row.label} in each group", partial(_draw_groups, row)))
         found.append((f"The density of {row.label}", partial(draw_column, column)))
     if column.comparison is not None:
-        draw = partial(column.comparison.plot, labels=("this file", "the other"))
+        draw = partial(column.comparison.plot, labels=row.files)
         found.insert(0, (f"{row.label} in both files", draw))
     return found
 

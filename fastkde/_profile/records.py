@@ -92,6 +92,10 @@ def table_record(profile: Profiled) -> dict[str, Any]:
         record["unmatched"] = [
             {"name": name, "reason": why} for name, why in profile.unmatched.items()
         ]
+    if profile.missing_before:
+        record["missing_before"] = [
+            {"name": name, "share": share} for name, share in profile.missing_before.items()
+        ]
     if profile.groups:
         record["groups"] = [
             {"value": value} | table_record(group) for value, group in profile.groups.items()

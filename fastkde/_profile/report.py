@@ -178,11 +178,12 @@ def page(profile: Profiled) -> str:
     size = max((row.entry.count + row.entry.missing for row in rows), default=0)
     lead = f"{counted(len(rows), 'column')} of {counted(size, 'row')}."
     lead += f" Those that need attention ({flagged:,}) come first." * bool(flagged)
+    title = escape(text.printable(" against ".join(filter(None, (profile.title, profile.against)))))
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>Column profiles</title><style>{OVERVIEW_STYLE}{PAGE_STYLE}</style></head>\n"
-        f'<body class="fastkde"><h1>Column profiles</h1><p class="facts">{lead}</p>'
+        f"<title>{title}</title><style>{OVERVIEW_STYLE}{PAGE_STYLE}</style></head>\n"
+        f'<body class="fastkde"><h1>{title}</h1><p class="facts">{lead}</p>'
         f"{_overview(profile, rows, True)}"
         f"{''.join(_section(*pair) for pair in enumerate(rows))}</body></html>\n"
     )

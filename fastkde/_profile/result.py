@@ -41,6 +41,12 @@ class Profile(Profiled, Versioned):
         The reason why each other column has none.
     unmatched : dict
         For the command's `--against`, the reason why each other column was not compared.
+    missing_before : dict
+        For `--against`, the other file's share of missing cells, where it surely differs.
+    title : str
+        The heading of the report. The command sets it to the name of the file.
+    against : str or None
+        The name of the other file.
     groups : dict
         A `Profile` for each value of `by`.
     by : name or None
@@ -52,6 +58,9 @@ class Profile(Profiled, Versioned):
         self.categories: dict[Name, CategoryProfile] = {}
         self.skipped: dict[Name, str] = {}
         self.unmatched: dict[Name, str] = {}
+        self.missing_before: dict[Name, float] = {}
+        self.title = "Column profiles"
+        self.against: str | None = None
         self.groups: dict[Name, Profile] = {}
         self.by = by
         self._texts: set[Name] = set()

@@ -44,6 +44,9 @@ class Row(NamedTuple):
     label: str
     entry: Entry
     groups: list[tuple[str, Entry]]
+    #: The names of the two files that were compared.
+    files: tuple[str, str]
+    missing_changed: bool
 
 
 def printable(text: object) -> str:
@@ -173,7 +176,7 @@ def _description(column: Entry) -> str:
 def concerns(row: Row) -> list[str]:
     """Why a column needs attention, the gravest first."""
     column, found = row.entry, {}
-    found["changed"] = bool(column.comparison and column.comparison.regions)
+    found["changed"] = row.missing_changed or bool(column.comparison and column.comparison.regions)
     if isinstance(column, ColumnProfile):
         found["bad cells"] = bool(column.unreadable or column.infinite)
         found["code for missing"] = bool(column.suggestion.parameters.get("missing"))
@@ -190,18 +193,17 @@ def concerns(row: Row) -> list[str]:
 
 def rows_of(profile: Profiled) -> list[Row]:
     """Columns that need attention come first; the rest keep their order."""
-    rows, tables = (
-        [],
-        {value: {**group, **group.categories} for value, group in profile.groups.items()},
-    )
+    rows, files = [], (printable(profile.title), printable(profile.against))
+    files = ("this file", "the other") if files[0] == files[1] else files
+    tables = {value: {**group, **group.categories} for value, group in profile.groups.items()}
     entries: dict[Name, Entry] = {**profile, **profile.categories}
     for name, column in entries.items():
-        groups = [
+        groups: list[tuple[str, Any]] = [
             (printable(f"{profile.by} = {value}"), own[name])
             for value, own in tables.items()
             if name in own
         ]
-        rows.append(Row(printable(name), column, cast(list[tuple[str, Entry]], groups)))
+        rows.append(Row(printable(name), column, groups, files, name in profile.missing_before))
 
     def urgency(row: Row) -> tuple[int, float]:
         found, changed = concerns(row), row.entry.comparison
@@ -213,7 +215,7 @@ def rows_of(profile: Profiled) -> list[Row]:
 
 def labelled_columns(profile: Profiled) -> Iterator[tuple[str, Entry, Entry]]:
     """Each column, followed by its groups; and the whole column to which each belongs."""
-    for label, column, groups in rows_of(profile):
+    for label, column, groups, *_ in rows_of(profile):
         yield label, column, column
         yield from ((f"{label} [{group}]", entry, column) for group, entry in groups)
 
@@ -242,6 +244,11 @@ def notes(profile: Profiled) -> list[str]:
     """What stands under the table."""
     lines = [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
     lines += [printable(f"Not compared {name}: {why}") for name, why in profile.unmatched.items()]
+    for name, before in profile.missing_before.items():
+        column = profile.get(name) or profile.categories[name]
+        now = share_text(column.missing / (column.count + column.missing))
+        said = f"{name} is missing in {now} of rows, against {share_text(before)}"
+        lines.append(printable(f"{said} in {profile.against}."))
     entries = (entry for _, entry, _ in labelled_columns(profile))
     if sum(entry.comparison is not None for entry in entries) > 2:
         lines.append("P-values and regions allow for the number of comparisons.")
