@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._compare.api import against_the_rest, comparison_of
+from .._compare.api import Comparison, against_the_rest, comparison_of
 from .._data.source import Source
 from .._types import Name
 from .categories import (
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     pass
 
 from .column import ColumnProfile
-from .result import Profile
+from .result import Profile, entry_of, put
 
 #: The chance allowed of any false difference in a whole profile.
 ALPHA = 0.05
@@ -31,11 +32,11 @@ def compare_groups(result: Profile) -> None:
     tests = (len(result) + len(result.categories)) * (1 if len(groups) == 2 else len(groups))
     for name, column in (*result.items(), *result.categories.items()) if len(groups) > 1 else ():
         members = [group for group in groups if name in group or name in group.categories]
-        whole, *parts = _sources(column, *(group._entry(name) for group in members))
+        whole, *parts = _sources(column, *(entry_of(group, name) for group in members))
         for group, found in zip(
             members, against_the_rest(whole, parts, ALPHA, tests, rng), strict=True
         ):
-            group._set_comparison(name, found)
+            _set_comparison(group, name, found)
 
 
 def compare_profiles(result: Profile, other: Profile) -> None:
@@ -45,7 +46,7 @@ def compare_profiles(result: Profile, other: Profile) -> None:
     label = result.against = other.title
     if not shared:
         raise ValueError(f"{label} has none of these columns; compare files with the same header")
-    pairs = {name: (result._entry(name), other._entry(name)) for name in shared}
+    pairs = {name: (entry_of(result, name), entry_of(other, name)) for name in shared}
     gappy = [name for name, pair in pairs.items() if any(entry.missing for entry in pair)]
     compared = partial(
         comparison_of, alpha=ALPHA, tests=len(pairs) + len(gappy), rng=rng, other=label
@@ -58,7 +59,7 @@ def compare_profiles(result: Profile, other: Profile) -> None:
         elif (kinds := list(map(_kind, pairs[name])))[0] != kinds[1]:
             result.unmatched[name] = f"it holds {kinds[0]}, but {kinds[1]} in {label}"
         else:
-            result._set_comparison(name, compared(*_sources(*pairs[name])))
+            _set_comparison(result, name, compared(*_sources(*pairs[name])))
     for name in gappy:
         now, before = map(_presence, pairs[name])
         if compared(*sources_of(now, before)).regions:
@@ -66,6 +67,10 @@ def compare_profiles(result: Profile, other: Profile) -> None:
     result.unmatched |= {
         name: f"it has values only in {label}" for name in theirs if name not in own
     }
+
+
+def _set_comparison(profile: Profile, name: Name, found: Comparison | None) -> None:
+    put(profile, replace(entry_of(profile, name), comparison=found and replace(found, _name=name)))
 
 
 def _kind(column: ColumnProfile | CategoryProfile) -> str:

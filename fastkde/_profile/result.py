@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._compare.api import Comparison
-from .._data.containers import (
-    as_column,
-)
-from .._data.errors import NotNumeric
-from .._data.intake import as_source
-from .._engine.compile import Floats
 from .._pickling import Versioned
-from .._reading.parsed import CLOCK, HoldsText, Parsed
 from .._types import Name
 from . import records, text
 from .categories import (
     CategoryProfile,
-    Levels,
-    profile_category,
 )
-from .column import ColumnProfile, Profiled, count_infinite, observations, profile_column
-from .tallies import COLUMN_ERRORS, reason_for
+from .column import ColumnProfile, Profiled
 
 if TYPE_CHECKING:
     import pandas
@@ -63,7 +51,6 @@ class Profile(Profiled, Versioned):
         self.against: str | None = None
         self.groups: dict[Name, Profile] = {}
         self.by = by
-        self._texts: set[Name] = set()
 
     def __getitem__(self, name: Name) -> ColumnProfile:
         return self._columns[name]
@@ -73,39 +60,6 @@ class Profile(Profiled, Versioned):
 
     def __len__(self) -> int:
         return len(self._columns)
-
-    def _add(
-        self, name: Name, read: Callable[[], Parsed], counts: Floats | None, workers: int | None
-    ) -> Parsed | None:
-        try:
-            parsed = read()
-            column = as_column(parsed.values, "it")
-            sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
-            left = observations(column.array.size, counts) - sample.count
-            infinite = count_infinite(column, counts) if left else 0
-            found = profile_column(
-                name, sample, left - infinite, infinite, parsed.spelling == CLOCK
-            )
-        except COLUMN_ERRORS as error:
-            self.skipped[name] = reason_for(error)
-            if isinstance(error, NotNumeric | HoldsText):
-                self._texts.add(name)
-            return None
-        self._columns[name] = replace(
-            found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells
-        )
-        return Parsed(column, spelling=parsed.spelling)
-
-    def _add_levels(self, name: Name, levels: Levels, missing: int = 0) -> None:
-        if (found := profile_category(name, levels, missing)) is not None:
-            self.categories[name] = found
-
-    def _entry(self, name: Name) -> ColumnProfile | CategoryProfile:
-        return self._columns.get(name) or self.categories[name]
-
-    def _set_comparison(self, name: Name, found: Comparison | None) -> None:
-        entries: dict[Name, Any] = self._columns if name in self._columns else self.categories
-        entries[name] = replace(entries[name], comparison=found and replace(found, _name=name))
 
     def __repr__(self) -> str:
         return text.as_text(self)
@@ -158,3 +112,15 @@ class Profile(Profiled, Versioned):
         if path is not None:
             Path(path).write_text(html, encoding="utf-8")
         return html
+
+
+def entry_of(profile: Profile, name: Name) -> ColumnProfile | CategoryProfile:
+    return profile.get(name) or profile.categories[name]
+
+
+def put(profile: Profile, entry: ColumnProfile | CategoryProfile | None) -> None:
+    """Add a column, or replace the one of its name."""
+    if isinstance(entry, ColumnProfile):
+        profile._columns[entry.name] = entry
+    elif entry is not None:
+        profile.categories[entry.name] = entry

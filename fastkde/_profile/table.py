@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -11,26 +11,29 @@ import numpy as np
 
 from .._data.containers import (
     Column,
+    as_column,
     is_dask_array,
     is_lazy,
     named_columns,
     table_columns,
 )
+from .._data.errors import NotNumeric
 from .._data.groups import Keys, check_group_count, in_order, rows_by_value
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
 from .._data.options import as_workers
 from .._engine.compile import Floats, Ints
 from .._engine.threads import for_each
-from .._reading.parsed import CLOCK, Parsed
+from .._reading.parsed import CLOCK, HoldsText, Parsed
 from .._types import ArrayLike, Name, Values
 from .categories import (
     Coded,
     is_worth_shares,
+    profile_category,
 )
-from .column import profile_column
+from .column import count_infinite, observations, profile_column
 from .comparing import compare_groups
-from .result import Profile
+from .result import Profile, put
 from .selection import Selection
 from .tallies import COLUMN_ERRORS, InMemory, Readable, TableTally, reason_for
 
@@ -92,10 +95,10 @@ def profile_columns(
     groups, result = {} if keys is None else rows_by_value(keys), Profile(keys and keys.name)
     result.groups = {value: Profile() for value in groups}
     for name in chosen:
-        parsed = result._add(name, partial(table.parse, name), counts, workers)
-        if name in result._texts:
+        parsed = _add_column(result, name, partial(table.parse, name), counts, workers)
+        if isinstance(parsed, NotNumeric | HoldsText):
             _add_category(result, name, table.cells(name), groups, counts)
-        if parsed is None or not groups:
+        if isinstance(parsed, Exception) or not groups:
             continue
         column = cast(Column, parsed.values)
         if len(column.array) != sum(rows.size for rows in groups.values()):
@@ -113,15 +116,37 @@ def profile_columns(
     return result
 
 
+def _add_column(
+    result: Profile,
+    name: Name,
+    read: Callable[[], Parsed],
+    counts: Floats | None,
+    workers: int | None,
+) -> Parsed | Exception:
+    """Returns the column as it was read, or else why it was skipped."""
+    try:
+        parsed = read()
+        column = as_column(parsed.values, "it")
+        sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
+        left = observations(column.array.size, counts) - sample.count
+        infinite = count_infinite(column, counts) if left else 0
+        found = profile_column(name, sample, left - infinite, infinite, parsed.spelling == CLOCK)
+    except COLUMN_ERRORS as error:
+        result.skipped[name] = reason_for(error)
+        return error
+    put(result, replace(found, unreadable=parsed.bad_count, unreadable_examples=parsed.bad_cells))
+    return Parsed(column, spelling=parsed.spelling)
+
+
 def _add_category(
     result: Profile, name: Name, cells: object, groups: dict[Name, Ints], counts: Floats | None
 ) -> None:
     if (coded := Coded.of(cells)) is None or not is_worth_shares(levels := coded.levels(counts)):
         return
     del result.skipped[name]
-    result._add_levels(name, levels)
+    put(result, profile_category(name, levels))
     for value, rows in groups.items():
-        result.groups[value]._add_levels(name, coded.levels(counts, rows))
+        put(result.groups[value], profile_category(name, coded.levels(counts, rows)))
 
 
 def _add_group(
@@ -133,7 +158,7 @@ def _add_group(
 ) -> None:
     profile, rows = group
     read = partial(Parsed, cast(Column, parsed.values).take(rows), spelling=parsed.spelling)
-    profile._add(name, read, None if counts is None else counts[rows], workers)
+    _add_column(profile, name, read, None if counts is None else counts[rows], workers)
 
 
 def profile_tally(
@@ -145,7 +170,8 @@ def profile_tally(
     for name, column in tally.columns.items():
         counts = column.counts
         if name in categories or column.is_category:
-            result._add_levels(name, column.levels, tally.rows - round(column.levels.total()))
+            unseen = tally.rows - round(column.levels.total())
+            put(result, profile_category(name, column.levels, unseen))
             continue
         try:
             column.require_values()
@@ -157,9 +183,8 @@ def profile_tally(
         except COLUMN_ERRORS as error:
             result.skipped[name] = reason_for(error)
             continue
-        result._columns[name] = replace(
-            found, unreadable=counts["unreadable"], unreadable_examples=column.bad_cells
-        )
+        bad, examples = counts["unreadable"], column.bad_cells
+        put(result, replace(found, unreadable=bad, unreadable_examples=examples))
     for value in in_order(tally.groups):
         group = tally.groups[value]
         kept = {
