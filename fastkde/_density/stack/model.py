@@ -17,6 +17,7 @@ from ..model import Model, TableModel, require_sum_for
 from . import grid
 from .columns import Levels, Numeric
 from .density import Stack
+from .derived import Rule, find_rules
 from .line import line_model
 
 #: The cdf counts 2 ** this many even draws, for an error of about 5e-4.
@@ -116,7 +117,14 @@ class StackModel(TableModel):
         return x
 
     def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._as_recorded(self.draw(size, rng), False)
+        rows = self._as_recorded(self.draw(size, rng), False)
+        for rule in self._rules:
+            rule.enforce(rows)
+        return rows
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return [] if self.sample is None else find_rules(self.sample, self.stack.layout)
 
     def extent(self, axis: int) -> Interval:
         self._require_order("a grid")
