@@ -157,9 +157,8 @@ def checked_matrix(
     if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
         return matrix
     names, columns, categories = _read(data, text)
-    return _stacked(
-        checked_rows(columns, weights, nan_policy, workers, False)[0], names, categories
-    )
+    samples = checked_rows(columns, weights, nan_policy, workers, False, names)[0]
+    return _stacked(samples, names, categories)
 
 
 def _read(
@@ -238,7 +237,7 @@ def counted_matrix(
     text: bool = False,
 ) -> Matrix:
     names, columns, categories = _read(data, text)
-    samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
+    samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers, names)
     require_evidence(checked)
     plain = _stacked(samples, names, categories)
     return CountedMatrix(

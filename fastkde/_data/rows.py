@@ -1,13 +1,14 @@
 """Checks rows and their weights. Data is validated here, once."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, frozen
-from .._types import ArrayLike, NanPolicy
+from .._types import ArrayLike, Name, NanPolicy
 from .containers import Column
 from .errors import ACCEPTED
 from .options import check_choice, counted
@@ -30,16 +31,18 @@ def checked_rows(
     nan_policy: NanPolicy,
     workers: int | None,
     copy: bool,
+    names: Sequence[Name] | None = None,
 ) -> tuple[list[Rows], Bools | None]:
     """A sample per column over the same rows; and which rows those are, or None if all."""
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
     read, kept = [], None
-    for column in map(_one_dimensional, columns):
+    for i, column in enumerate(map(_one_dimensional, columns)):
         units = units_of(column, "data")
         values = frozen(units.convert(column, "data"))
         low, high = scan.extremes(values, workers)
         if column.null is not None or column.masked is not None or not math.isfinite(low + high):
-            usable = usable_rows(values, column, nan_policy, "data")
+            whose = f"column {names[i] if names else i!r} of data" if len(columns) > 1 else "data"
+            usable = usable_rows(values, column, nan_policy, whose)
             kept = usable if kept is None else kept & usable
         read.append((values, low, high, units, copy and np.may_share_memory(values, column.array)))
     if kept is not None and not kept.any():
@@ -171,9 +174,10 @@ def counted_rows(
     counts: object,
     nan_policy: NanPolicy,
     workers: int | None,
+    names: Sequence[Name] | None = None,
 ) -> tuple[list[Rows], Floats, Bools]:
     """The rows with a positive count, those counts, and which of the given rows they are."""
-    samples, kept = checked_rows(columns, weights, nan_policy, workers, False)
+    samples, kept = checked_rows(columns, weights, nan_policy, workers, False, names)
     kept = np.ones(samples[0].size, np.bool_) if kept is None else kept
     values = checked_counts(counts, kept.size, kept)
     if not values.any():

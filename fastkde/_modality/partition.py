@@ -47,6 +47,14 @@ class Part(NamedTuple):
     atom: bool = False
 
 
+def _off_the_slope(part: Part) -> Part:
+    """A curve that smooths a candidate away is highest at its edge; its rows then place it."""
+    if part.rows.values[0] < part.location < part.rows.values[-1] or part.location in part.ends:
+        return part
+    low, middle, high = part.rows.quantiles(np.array([0.25, 0.5, 0.75])).tolist()
+    return part._replace(location=middle, uncertainty=(low, high))
+
+
 class Partition:
     """`parts` are in order from left to right, and `cuts` lie between those that are not atoms."""
 
@@ -175,7 +183,7 @@ class Partition:
             for part in self._parts([cut for cut in cuts if cut.pvalue <= pvalue]):
                 if not any(part.ends[0] <= place <= part.ends[1] for place in taken):
                     taken.append(part.location)
-                    found.append(part._replace(pvalue=pvalue))
+                    found.append(_off_the_slope(part)._replace(pvalue=pvalue))
         return tuple(found)
 
     @property

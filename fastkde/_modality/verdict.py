@@ -59,7 +59,7 @@ def _one_mode(partition: Partition) -> str:
         return "Flat"
     if partition.ruler.log is not None and not partition.model.discrete:
         in_logs = place_text(partition, partition.peak_of_the_logs, part.rows)
-        place += f" ({in_logs} on a log scale)" * (in_logs != place)
+        place += f" (a log axis moves it to {in_logs})" * (in_logs != place)
     said = f"One peak, at {place}; no sure sign of a second mode"
     for other in partition.candidates[:1]:
         if other.pvalue is not None and other.pvalue <= MENTIONED_PVALUE:

@@ -256,7 +256,7 @@ def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
     values, step = discrete.values, discrete.step
     low, high = values.extent
     if not step or high - low > MOST_BARS * step:
-        high = values.values[values.cumulative[1:-1].searchsorted(1 - BEYOND_BARS)]
+        high = float(discrete.ppf(np.array([1 - BEYOND_BARS]))[0])
     if not step or high - low > MOST_BARS * step:
         return (
             (values.values, values.shares)

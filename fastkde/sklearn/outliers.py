@@ -15,6 +15,7 @@ from .._auto.table import describe_table
 from .._data.containers import table_columns
 from .._data.intake import as_matrix
 from .._data.options import as_real
+from .._data.space import Space
 from .._density.settings import DEFAULTS
 from .._density.stack.density import Stack
 from .._engine.compile import Floats
@@ -78,7 +79,9 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
             The fitted estimator.
         """
         share = as_real(self.contamination, "contamination", 1e-12, 0.5)
-        data = as_matrix(self._checked(X, True), None, "raise", None, text=True)
+        table = self._checked(X, True)
+        data = as_matrix(table, None, "omit", None, text=True)
+        _complete_rows(table, data.space)
         if data.size < FEWEST_ROWS:
             raise ValueError(f"X has n_samples={data.size}; pass at least {FEWEST_ROWS} rows")
         tables = (
@@ -93,12 +96,7 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        rows = self._space.inward_rows(self._checked(X, False), "X")[0]
-        if not np.isfinite(rows).all():
-            raise ValueError(
-                "X holds NaN, missing or infinite values; fill them or drop their rows"
-            )
-        return rows
+        return _complete_rows(self._checked(X, False), self._space)
 
     def _scores(self, rows: Floats) -> Floats:
         scorers = [
@@ -171,6 +169,16 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
             How much less likely than usual each cell is, given the rest of its row, in nats.
         """
         return self._typical - self._by_column(self._rows(X))
+
+
+def _complete_rows(table: object, space: Space) -> Floats:
+    rows = space.inward_rows(table, "X")[0]
+    if (bad := np.count_nonzero(~np.isfinite(rows), axis=0)).any():
+        places = ", ".join(f"{bad[i]:,} in {space.label(i)}" for i in bad.nonzero()[0][:5].tolist())
+        raise ValueError(
+            f"X holds NaN, missing or infinite values ({places}); fill them or drop their rows"
+        )
+    return rows
 
 
 def _given_the_rest(stack: Stack, rows: Floats) -> Floats:
