@@ -123,9 +123,7 @@ def _selectors():
     contenders = {
         OURS: fastkde.select_bandwidth,
         "statsmodels": lambda x: KDEMultivariate(x, "c", bw="cv_ml").bw[0],
-        "kernelsmooth": lambda x: (
-            Smoother("mlcv").fit(x[:, None]).get_bandwidth()[0] * x.std(ddof=1)
-        ),
+        "kernelsmooth": lambda x: Smoother("mlcv").fit(x[:, None]).bandwidth[0] * x.std(ddof=1),
     }
     yield Job("`loo`, n = 2e3", column(2e3), contenders, lost)
     contenders = {
