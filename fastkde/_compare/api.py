@@ -123,7 +123,7 @@ def _verdict(
     parts = [
         f"{'more' if regions[i].ratio > 1 else 'fewer'} {places[i]} "
         f"({' against '.join(map(share_text, regions[i].shares))})"
-        for i in gained + lost
+        for i in sorted(gained) + sorted(lost)
     ]
     return f"Differs from {other} ({figure}, distance {distance:.2g}): {'; '.join(parts)}."
 

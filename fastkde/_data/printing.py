@@ -39,9 +39,14 @@ def roughly(value: Value, tolerance: float, within: Interval = (-math.inf, math.
     if abs(value) < tolerance / 1000 and within[0] <= 0 <= within[1]:
         return "0"
     decimals = -math.floor(math.log10(min(2 * tolerance, abs(value) / 10) or tolerance))
-    while not within[0] <= round(value, decimals) <= within[1] and round(value, decimals) != value:
-        decimals += 1
     rounded = round(value, decimals) + 0.0
+    while not within[0] <= rounded <= within[1] and rounded != value:
+        inward = round(rounded + math.copysign(10.0**-decimals, value - rounded), decimals)
+        if within[0] <= inward <= within[1] and abs(inward - value) <= tolerance:
+            rounded = inward + 0.0
+        else:
+            decimals += 1
+            rounded = round(value, decimals) + 0.0
     if abs(rounded) < 1e-4 or abs(rounded) >= 1e15:
         return repr(rounded)
     comma = "" if 1800 <= rounded < 2200 else ","  # it may be a year
