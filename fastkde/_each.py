@@ -27,6 +27,7 @@ from ._types import (
     ArrayLike,
     Auto,
     Counts,
+    Data,
     Duration,
     FloatArray,
     GridMethod,
@@ -214,7 +215,7 @@ def _stacked(rows: Collection[Any]) -> Values:
 
 
 def each(
-    data: ArrayLike | Mapping[Any, Any],
+    data: ArrayLike | Mapping[Any, Data],
     by: Name | ArrayLike = None,
     *,
     bandwidth: Auto | Selector | Duration = "auto",
@@ -276,10 +277,10 @@ def _taken(values: Any, rows: Ints | None) -> Any:
 
 def fit_parts(
     data: object,
-    by: Any,
+    by: object,
     options: Options,
-    weights: Any,
-    counts: Any,
+    weights: object,
+    counts: object,
     nan_policy: NanPolicy,
     workers: int | None,
 ) -> tuple[dict[Name, LineModel], dict[Name, tuple[ColumnType, ...]], dict[Name, str], Name]:

@@ -229,7 +229,7 @@ def against_the_rest(
         yield _judged(cells, (own, rest), (group, others), alpha, tests, rng, "the rest")
 
 
-def _pair(option: Any, name: str) -> tuple[Any, Any]:
+def _pair(option: object, name: str) -> Sequence[Any]:
     if option is None or (name == "counts" and isinstance(option, numbers.Real)):
         return option, option
     if not isinstance(option, tuple | list) or len(option) != 2:

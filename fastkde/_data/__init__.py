@@ -1,1 +1,1 @@
-"""Any input becomes one checked `Sample`, whose summaries everything above shares."""
+"""Every input becomes one checked `Source`, whose summaries everything above shares."""

@@ -36,7 +36,7 @@ def column_types(data: Any) -> tuple[ColumnType, ...]:
     return tuple(ColumnType(i, _dtype(data)) for i in range(data.shape[-1]))
 
 
-def column_type(column: Any, name: Name) -> ColumnType:
+def column_type(column: object, name: Name) -> ColumnType:
     types = column_types(column)
     return ColumnType(name, types[0].dtype if types else None)
 

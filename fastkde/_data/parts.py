@@ -46,7 +46,7 @@ def _check_count(count: int) -> None:
         )
 
 
-def columns_of(data: Any) -> dict[Name, Any]:
+def columns_of(data: Any) -> dict[Name, object]:
     if is_lazy(data):
         raise TypeError("data is a Dask collection; compute it first, or pass a dict of sketches")
     data = data.posterior if is_a(data, "arviz", "InferenceData") else data
@@ -60,7 +60,7 @@ def columns_of(data: Any) -> dict[Name, Any]:
     return named_columns(data, "data")
 
 
-def per_row(option: Any, name: str, columns: dict[Name, Any]) -> Any:
+def per_row(option: Any, name: str, columns: dict[Name, object]) -> Any:
     """An array, or the column of that name, which is then no longer one to estimate."""
     if is_a(option, "xarray", "DataArray") and set(option.dims) <= set(DRAWS):
         return next(iter(_variables(option, name).values()))

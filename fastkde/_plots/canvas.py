@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.container import BarContainer
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation
+from matplotlib.transforms import Transform
 from matplotlib.typing import ColorType
 
 from .._data.categories import Category
@@ -21,6 +25,8 @@ from .view import LogScale, View
 
 #: Keywords for Matplotlib.
 Style = dict[str, Any]
+Handle = Artist | BarContainer
+Coordinate = TypeVar("Coordinate")
 
 #: Okabe and Ito's (2008) colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555")
@@ -73,7 +79,11 @@ def name_text(name: Name, longest: int = LONGEST_NAME) -> str:
 
 
 def add_legend(
-    ax: Axes, handles: Sequence[Any], names: Sequence[str], title: Name = None, place: Any = "best"
+    ax: Axes,
+    handles: Sequence[Handle],
+    names: Sequence[str],
+    title: Name = None,
+    place: Any = "best",
 ) -> None:
     legend = ax.legend(
         handles,
@@ -118,10 +128,10 @@ class Canvas:
         self._places: Floats | None = None
         self._positions, self._last_bars, self._gap = ABSENT, ABSENT, 0.0
 
-    def _xy(self, x: Any, y: Any) -> tuple[Any, Any]:
+    def _xy(self, x: Coordinate, y: Coordinate) -> tuple[Coordinate, Coordinate]:
         return (y, x) if self.vertical else (x, y)
 
-    def line(self, x: Floats, y: Floats, **style: Any) -> Any:
+    def line(self, x: Floats, y: Floats, **style: Any) -> Line2D:
         shown = (
             self.view.shown(x)
             if self._places is None
@@ -131,7 +141,7 @@ class Canvas:
         (line.sticky_edges.x if self.vertical else line.sticky_edges.y).append(0)
         return line
 
-    def fill(self, x: Floats, low: Floats | float, high: Floats, **style: Any) -> Any:
+    def fill(self, x: Floats, low: Floats | float, high: Floats, **style: Any) -> Artist:
         fill = self.ax.fill_betweenx if self.vertical else self.ax.fill_between
         style.setdefault("linewidth", 0)
         return fill(self.view.shown(x), low, high, **style)
@@ -147,7 +157,7 @@ class Canvas:
         slot: tuple[int, int] = (0, 1),
         base: Floats | float = 0.0,
         **style: Any,
-    ) -> Any:
+    ) -> BarContainer:
         """In one `slot` of several. Values that are far from evenly spaced stand side by side."""
         gap = np.diff(places).min() if places.size > 1 else 0.0
         units, self._title = self.view.units, "share of rows"
@@ -179,7 +189,7 @@ class Canvas:
         lines = self.ax.hlines if self.vertical else self.ax.vlines
         lines(self._last_bars, low, high, color=INK, linewidth=1)
 
-    def span(self, low: float, high: float, colour: ColorType | None) -> Any:
+    def span(self, low: float, high: float, colour: ColorType | None) -> Artist | None:
         """Shade the values from `low` to `high` over the whole height, if any is shown."""
         if self._places is not None:
             inside = self._positions[(self._places >= low) & (self._places <= high)]
@@ -198,7 +208,7 @@ class Canvas:
             else self.ax.axvspan(*ends, color=colour, alpha=0.15, linewidth=0, zorder=0)
         )
 
-    def name_rows(self, axis: Any, names: Sequence[str]) -> None:
+    def name_rows(self, axis: Axis, names: Sequence[str]) -> None:
         """Names at whole positions; only every few, if they would touch."""
         across = axis is self.ax.xaxis
         each = (0.64 * max(map(len, names)) + 0.8) / 3 if across else 0.62
@@ -262,7 +272,7 @@ class Canvas:
         text = f"{text} \N{RIGHTWARDS ARROW}" if above else f"\N{LEFTWARDS ARROW} {text}"
         self._label(text, self._xy(float(above), height), "axes fraction")
 
-    def _label(self, text: str, point: tuple[float, float], frame: Any) -> None:
+    def _label(self, text: str, point: tuple[float, float], frame: Transform | str) -> None:
         own: Style = {"ha": "center", "fontsize": "small", "gid": _OURS, "in_layout": False}
         own["path_effects"] = [withStroke(linewidth=2.5, foreground=self.ax.get_facecolor()[:3])]
         self.ax.annotate(text, point, (0, 5), frame, "offset points", **own)

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +15,17 @@ from .._density.line_model import LineModel
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts
 from .._parametric.fits import FamilyFit
-from .canvas import COLOURS, INK, Canvas, add_legend, axes_or_current, colours, declutter, name_text
+from .canvas import (
+    COLOURS,
+    INK,
+    Canvas,
+    Style,
+    add_legend,
+    axes_or_current,
+    colours,
+    declutter,
+    name_text,
+)
 from .estimate import draw_estimate, draw_histogram
 from .methods import line_canvas
 from .ticks import set_height_axis
@@ -36,9 +45,7 @@ def draw_fits(sample: Source, fits: Sequence[FamilyFit], ax: Axes | None, histog
     return draw_over(canvas, model, fits, {"estimate": own})
 
 
-def draw_over(
-    canvas: Canvas, model: LineModel, fits: Sequence[FamilyFit], others: dict[str, Any]
-) -> Axes:
+def draw_over(canvas: Canvas, model: LineModel, fits: Sequence[FamilyFit], others: Style) -> Axes:
     """Add fits to the plot of a model; over bars, as the mass of one step."""
     view, ax, bars, keys = canvas.view, canvas.ax, bars_on(model, canvas.view), {}
     x, top = view.points(600) if bars is None else bars[0], ax.get_ylim()[1]

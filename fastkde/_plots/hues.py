@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import numbers
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from .._engine.compile import Floats, Ints
 from .._types import Name
 
 MOST_HUES = 100
+#: The columns of one group, and its weights.
+Hue = tuple[list[Column], Floats | None]
 
 
 class Table(dict[int, Column]):
@@ -35,7 +37,7 @@ class Table(dict[int, Column]):
         return list(self)
 
 
-def variable(data: Any, given: Any, option: str) -> tuple[Any, Name]:
+def variable(data: object, given: Any, option: str) -> tuple[Any, Name]:
     """The values, and their name."""
     if given is None or (np.iterable(given) and not isinstance(given, str | tuple)):
         return given, getattr(given, "name", None)
@@ -48,7 +50,7 @@ def variable(data: Any, given: Any, option: str) -> tuple[Any, Name]:
     return columns[given], given
 
 
-def _hue_groups(hue: Any, order: Iterable[Name] | None) -> dict[Name, Ints]:
+def _hue_groups(hue: object, order: Iterable[Name] | None) -> dict[Name, Ints]:
     """In the given order; or else that of the categories, the numbers, or first appearance."""
     groups = rows_by_value(Keys(hue, "hue"), MOST_HUES)
     groups.pop(None, None)
@@ -60,7 +62,7 @@ def _hue_groups(hue: Any, order: Iterable[Name] | None) -> dict[Name, Ints]:
     return {name: groups[name] for name in order if name in groups}
 
 
-def drawn_share(hue: Any, order: Iterable[Name], weights: Any) -> float:
+def drawn_share(hue: object, order: Iterable[Name], weights: object) -> float:
     """The share of all the grouped rows that lie in the groups of `order`."""
     groups = _hue_groups(hue, None)
     values = None if weights is None else PLAIN.inward(weights, "weights")
@@ -71,9 +73,7 @@ def drawn_share(hue: Any, order: Iterable[Name], weights: Any) -> float:
     return sum(totals.get(name, 0) for name in set(order)) / sum(totals.values())
 
 
-def fit_hues(
-    parts: dict[Name, tuple[list[Any], Any]], options: Options
-) -> tuple[dict[Name, Any], dict[Name, float]]:
+def fit_hues(parts: dict[Name, Hue], options: Options) -> tuple[dict[Name, Any], dict[Name, float]]:
     """A model for each list of columns with its weights, and its share of all the rows."""
     models, totals, errors = {}, {}, {}
     for name, (columns, weights) in parts.items():
@@ -102,8 +102,12 @@ def _total_weight(model: Any, columns: list[Column], weights: Floats | None) -> 
 
 
 def split_hues(
-    data: Any, axes: list[Any], hue: Any, hue_order: Any, weights: Any
-) -> dict[Name, tuple[list[Any], Any]]:
+    data: object,
+    axes: list[Sized],
+    hue: Sized | None,
+    hue_order: Iterable[Name] | None,
+    weights: object,
+) -> dict[Name, Hue]:
     if not axes:  # wide data: a curve for each column of numbers
         if hue is not None or data is None:
             raise ValueError(
@@ -118,19 +122,19 @@ def split_hues(
     lengths = {len(values) for values in (*axes, hue) if values is not None}
     if len(lengths) > 1 or any(column.array.ndim != 1 for column in columns):
         raise ValueError("x, y and hue must each be one column, of the same length")
-    weights = _weights(weights, columns[0])
+    checked = _weights(weights, columns[0])
     if hue is None:
-        return {None: (columns, weights)}
+        return {None: (columns, checked)}
     return {
         name: (
             [column.take(rows) for column in columns],
-            None if weights is None else weights[rows],
+            None if checked is None else checked[rows],
         )
         for name, rows in _hue_groups(hue, hue_order).items()
     }
 
 
-def _weights(weights: Any, column: Column) -> Floats | None:
+def _weights(weights: object, column: Column) -> Floats | None:
     if weights is None:
         return None
     values = np.nan_to_num(PLAIN.inward(weights, "weights"), nan=0.0, posinf=np.inf)

@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.colors import LogNorm, to_rgba
 from matplotlib.typing import ColorType
 
@@ -36,7 +38,7 @@ def draw_contours(
     colour: ColorType,
     style: Style,
     deepest: float = 0.85,
-) -> list[Any]:
+) -> Sequence[Artist]:
     """Returns a key for each distinct level, from the lowest up."""
     levels, heights = np.unique(levels), surface.heights
     x, y = surface.coordinates()
@@ -54,14 +56,14 @@ def draw_contours(
     return ax.contourf(x, y, heights, ends, **style).legend_elements()[0]
 
 
-def _draw_heat_map(ax: Axes, surface: Surface, style: Style) -> Any:
+def _draw_heat_map(ax: Axes, surface: Surface, style: Style) -> Collection:
     heights, (x, y) = surface.heights, surface.coordinates(False)
     least = max(float(levels_of([surface], np.array([HEAT_MASS]))[0]), 1e-5 * heights.max())
     style = Style(norm=LogNorm(least, max(heights.max(), 10 * least)), rasterized=True) | style
     return ax.pcolormesh(x, y, np.ma.masked_less(heights, least), **style)
 
 
-def _draw_scatter(ax: Axes, model: TableModel, views: Sequence[View], style: Style) -> Any:
+def _draw_scatter(ax: Axes, model: TableModel, views: Sequence[View], style: Style) -> Collection:
     rows = model.rows
     rows = rows[:: 1 + len(rows) // MOST_DOTS]
     heights = np.exp(model.logpdf(rows))

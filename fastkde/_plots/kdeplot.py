@@ -20,6 +20,7 @@ from .._engine.compile import Floats
 from .._types import ArrayLike, Name
 from .canvas import (
     Canvas,
+    Handle,
     Style,
     add_legend,
     axes_or_current,
@@ -83,14 +84,14 @@ def _palette(palette: Any, names: Sequence[Name]) -> list[ColorType]:
     return [palette[i % len(palette)] for i in range(len(names))]
 
 
-def _log_scale(ax: Axes, option: Any, vertical: bool) -> tuple[LogScale, float]:
+def _log_scale(ax: Axes, option: object, vertical: bool) -> tuple[LogScale, float]:
     """Whether to take logs, and to which base."""
     if option is None or isinstance(option, bool | np.bool_):
         return scale_for(ax, "auto" if option is None else option, vertical), 10.0
     return True, as_real(option, "log_scale, if not True or False,", 1.01)
 
 
-def _clipped(view: View, clip: Any, base: float) -> View:
+def _clipped(view: View, clip: object, base: float) -> View:
     if clip is None:
         return replace(view, base=base)
     low, high = as_interval(view.units, clip, "clip", (-np.inf, np.inf))
@@ -99,7 +100,7 @@ def _clipped(view: View, clip: Any, base: float) -> View:
     return replace(view, low=max(low, view.low), high=min(high, view.high), base=base)
 
 
-def _shares_above(levels: Any, thresh: float) -> Floats:
+def _shares_above(levels: object, thresh: float) -> Floats:
     if isinstance(levels, numbers.Integral):
         return (
             1 - np.linspace(as_real(thresh, "thresh", 0, 1), 1, as_count(levels, "levels", 2))[:-1]
@@ -117,10 +118,10 @@ def _curves(
     vertical: bool,
     multiple: str,
     fill: bool,
-    log_scale: Any,
-    clip: Any,
+    log_scale: object,
+    clip: object,
     style: Style,
-) -> list[Any]:
+) -> Sequence[Handle]:
     logs, base = _log_scale(
         ax, log_scale[vertical] if isinstance(log_scale, tuple | list) else log_scale, vertical
     )
@@ -146,10 +147,10 @@ def _contours(
     shares: Floats,
     common: bool,
     fill: bool,
-    log_scale: Any,
+    log_scale: object,
     clip: Any,
     style: Style,
-) -> tuple[list[Any], str]:
+) -> tuple[Sequence[Handle], str]:
     options = log_scale if isinstance(log_scale, tuple | list) else (log_scale, log_scale)
     logs, bases = zip(*(_log_scale(ax, options[i], bool(i)) for i in range(2)), strict=True)
     clips = clip if clip is not None and any(map(np.iterable, clip)) else (clip, clip)
@@ -183,7 +184,7 @@ def _contours(
 
 
 def kdeplot(
-    data: ArrayLike | Mapping[Any, Any] | None = None,
+    data: ArrayLike | Mapping[Any, ArrayLike | Sequence[object]] | None = None,
     *,
     x: Name | ArrayLike = None,
     y: Name | ArrayLike = None,
@@ -199,7 +200,7 @@ def kdeplot(
     levels: int | Sequence[float] = 10,
     thresh: float = 0.05,
     bw_adjust: float = 1.0,
-    clip: Sequence[Any] | None = None,
+    clip: Sequence[object] | None = None,
     legend: bool = True,
     ax: Axes | None = None,
     **style: Any,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,7 @@ from matplotlib.typing import ColorType
 from .._density.line_model import LineModel
 from .._engine.compile import Floats
 from .._types import Name
-from .canvas import Canvas, Style, add_legend, colours, name_text
+from .canvas import Canvas, Handle, Style, add_legend, colours, name_text
 from .estimate import BAR_STYLE, draw_band, draw_errors
 from .view import MOST_BARS, View, bars_on, ceiling, curve
 
@@ -54,35 +54,43 @@ def _atoms(model: LineModel, view: View) -> tuple[Floats, Floats]:
     return view.units.adopted(model.density.jumps, model.units), np.array(model.fit.shares)
 
 
+def _side_by_side(
+    canvas: Canvas,
+    layers: Sequence[Layer],
+    places: Floats,
+    rows: Floats,
+    level: float | None,
+    style: Style,
+) -> tuple[list[Handle], float]:
+    own, tops = {key: style[key] for key in BAR_STYLE if key in style}, []
+    handles: list[Handle] = []
+    for i, (layer, row) in enumerate(zip(layers, rows, strict=True)):
+        heights, look = layer.weight * row, Style(color=layer.colour) | own
+        handles.append(canvas.bars(places, heights, (i, len(layers)), **look))
+        tops.append(draw_errors(canvas, layer.model, row, level) if level else heights.max())
+    return handles, max(tops) * (1.3 if len(layers) > 1 else 1)  # a legend needs room
+
+
 def draw_overlay(
     canvas: Canvas, layers: Sequence[Layer], fill: bool, level: float | None, style: Style
-) -> tuple[list[Any], float]:
+) -> tuple[list[Handle], float]:
     """Returns a handle for each layer, and the height to show."""
-    view, handles, top = canvas.view, [], 0.0
+    view, top = canvas.view, 0.0
     if (masses := shared_masses(layers, view)) is not None:
-        own = {key: style[key] for key in BAR_STYLE if key in style}
-        for i, (layer, row) in enumerate(zip(layers, masses[1], strict=True)):
-            bars = canvas.bars(
-                masses[0], layer.weight * row, (i, len(layers)), **Style(color=layer.colour) | own
-            )
-            handles.append(bars)
-            top = max(
-                top,
-                draw_errors(canvas, layer.model, row, level) if level else layer.weight * row.max(),
-            )
-        return handles, top * (1.3 if len(layers) > 1 else 1)  # a legend needs room
+        return _side_by_side(canvas, layers, *masses, level, style)
+    handles: list[Handle] = []
     shade = style.get("alpha", 0.25)
     style = {key: value for key, value in style.items() if key != "alpha" or not fill}
     for layer in layers:
         x, y = curve(layer.model, view, 512)
-        handles.append(canvas.line(x, layer.weight * y, **{"color": layer.colour} | style))
-        colour, own_top = handles[-1].get_color(), ceiling(layer.model, view, y)
+        line = canvas.line(x, layer.weight * y, **{"color": layer.colour} | style)
+        handles.append(line)
+        colour, own_top = line.get_color(), ceiling(layer.model, view, y)
         if fill:
             canvas.fill(x, 0.0, layer.weight * y, color=colour, alpha=shade)
         if level and own_top:
-            own_top = max(
-                own_top, min(draw_band(canvas, layer.model, x, level, colour), 1.5 * own_top)
-            )
+            band_top = draw_band(canvas, layer.model, x, level, colour)
+            own_top = max(own_top, min(band_top, 1.5 * own_top))
         if layer.model.fit.shares:
             places, shares = _atoms(layer.model, view)
             canvas.stems(places, layer.weight * shares, colour, labelled=len(layers) == 1)
@@ -105,7 +113,7 @@ def _with_bumps(model: LineModel, view: View, x: Floats) -> Floats:
 
 def draw_stack(
     canvas: Canvas, layers: Sequence[Layer], as_shares: bool, fill: bool, style: Style
-) -> tuple[list[Any], float]:
+) -> tuple[list[Handle], float]:
     """The first layer is on top, as it is in the legend."""
     masses = shared_masses(layers, canvas.view)
     x = canvas.view.points(600) if masses is None else masses[0]
@@ -117,15 +125,16 @@ def draw_stack(
     rows *= np.array([layer.weight for layer in layers])[:, None]
     if as_shares:
         rows /= np.maximum(rows.sum(axis=0), 1e-300)
-    tops, handles = rows[::-1].cumsum(axis=0)[::-1], []
+    tops = rows[::-1].cumsum(axis=0)[::-1]
+    handles: list[Handle] = []
     for layer, row, top in zip(layers, rows, tops, strict=True):
         own: Style = {"color": layer.colour, "alpha": 0.8 if fill else 1.0} | style
         if masses is not None:
             handles.append(canvas.bars(x, row, base=top - row, **own))
+        elif fill:
+            handles.append(canvas.fill(x, top - row, top, **own))
         else:
-            handles.append(
-                canvas.fill(x, top - row, top, **own) if fill else canvas.line(x, top, **own)
-            )
+            handles.append(canvas.line(x, top, **own))
     return handles, float(tops.max())
 
 
