@@ -72,7 +72,9 @@ def test_every_kind_of_source_can_meet_every_other(rng):
 def test_times_with_different_origins(rng):
     days = np.datetime64("2024-01-01") + rng.integers(0, 200, (2, 900))
     assert compare(*days).pvalue > 0.01
-    assert compare(days[0] + 50, days[1]).regions[-1].high > np.datetime64("2024-09-01")
+    assert compare(days[0] + np.timedelta64(50, "D"), days[1]).regions[-1].high > np.datetime64(
+        "2024-09-01"
+    )
     with pytest.raises(TypeError, match="times and the other numbers"):
         compare(days[0], [1, 2, 3])
 

@@ -100,7 +100,9 @@ def coarsened(pieces: Pieces) -> Pieces:
     count = unresolved_runs(frozen(nodes.values), nodes.cumulative, span, RUNS_PER_FEATURE, starts)
     starts = starts[:count]
     runs, least = nodes.grouped(starts), np.maximum.reduceat(pieces.min_bandwidths, starts)
-    return Pieces(runs, np.maximum(least, 2 * (runs.highs - runs.lows)), pieces.bin_rows[starts])
+    merged = np.diff(starts, append=nodes.size) > 1
+    least = np.maximum(least, 2 * (runs.highs - runs.lows) * merged)
+    return Pieces(runs, least, pieces.bin_rows[starts])
 
 
 def fit_spline(positions: Floats, rows: Floats, edges: tuple[float, float], size: float) -> Spline:

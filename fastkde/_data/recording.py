@@ -58,6 +58,8 @@ class Recording:
     resolution: float | None = None
     noise: float = 0.0
     heap_step: float | None = None
+    #: Whether that step only calms uneven counts, with no sure heaps on it.
+    pooled: bool = False
     #: The share of the rows that the narrowest feature may span.
     least_share: float = 0.0
     #: The bins cut finely, if their source has done that.
@@ -114,7 +116,8 @@ def describe(summary: Summary, find_atoms: bool = True) -> Recording:
     elif atoms.size:
         grid = Grid(rest, step)
     bins = grid.bins()
-    if step and not heaps and (calm := _calm_step(rest, bins, step)):
+    calm = _calm_step(rest, bins, step) if step and not heaps else None
+    if calm:
         heaps, grid = calm
         bins = grid.bins()
     resolution = heaps.step if heaps and (heaps.share > 0.5 or not step) else step
@@ -127,6 +130,7 @@ def describe(summary: Summary, find_atoms: bool = True) -> Recording:
         resolution,
         noise,
         heaps.step if heaps else None,
+        calm is not None,
     )
 
 

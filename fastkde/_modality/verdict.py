@@ -87,6 +87,8 @@ def _heaping(partition: Partition) -> str | None:
     recording, units = partition.model.source.recording, partition.model.units
     if recording.heap_step:
         step = length_text(units.length_outward(recording.heap_step))
+        if recording.pooled:
+            return f"Neighbouring counts are uneven, so values are pooled in steps of {step}"
         return f"Values heap on a step of {step}, which makes no modes"
     if recording.dispersion > 2:
         size = roughly(recording.effective_size, recording.effective_size / 20)

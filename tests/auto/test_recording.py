@@ -117,3 +117,12 @@ def test_adjust_multiplies_the_smoothing(bandwidth, rng):
 
 def test_small_counts_make_no_point_masses(rng):
     assert not any(KDE(rng.normal(44, 5.5, 340).round(1)).atoms for _ in range(150))
+
+
+def test_a_steep_onset_in_whole_numbers_is_followed_at_ten_million_rows(rng):
+    fast, slow, size = stats.lognorm(0.5, scale=2), stats.lognorm(0.7, scale=80), 10**7
+    edges = np.arange(3000) + 0.5
+    exact = 0.6 * fast.cdf(edges) + 0.4 * slow.cdf(edges)
+    counts = rng.multinomial(size, np.diff(exact, prepend=0))
+    kde = KDE(edges - 0.5, counts=counts, discrete=False)
+    assert abs(kde.cdf(edges) - exact).max() < 1.36 / size**0.5
