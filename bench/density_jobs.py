@@ -1,6 +1,7 @@
 """Densities, bandwidths and start-up in one dimension."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -136,9 +137,14 @@ def _selectors():
 def _process(script, cold=False):
     def run(_):
         with tempfile.TemporaryDirectory() as empty:
-            settings = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
+            settings = dict(os.environ)
+            if cold:  # compiled code is also read from beside the source, so run a clean copy
+                skipped = shutil.ignore_patterns("__pycache__")
+                shutil.copytree(fastkde.__path__[0], f"{empty}/fastkde", ignore=skipped)
+                settings |= dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), empty)
             start = "import numpy as np; x = np.random.default_rng(0).normal(size=1000); "
-            subprocess.run([sys.executable, "-c", start + script], check=True, env=settings)
+            command = [sys.executable, "-c", start + script]
+            subprocess.run(command, check=True, env=settings, cwd=empty)
 
     return run
 

@@ -60,7 +60,9 @@ def _points():
         contenders = {
             OURS: lambda x, m=matrix, rtol=rtol: fastkde.KDE(x, bandwidth=m, rtol=rtol).pdf(x),
             "scipy": lambda x: stats.gaussian_kde(x.T)(x.T),
-            "kernelsmooth": lambda x: Smoother("scott").fit(x).pdf(x, normalize=True),
+            "kernelsmooth": lambda x, factor=2e4 ** (-1 / (width + 4)): (
+                Smoother(factor).fit(x).pdf(x, normalize=True)
+            ),
         }
         if width <= 3:  # its tree takes minutes in more dimensions
             contenders["scikit-learn"] = sklearn

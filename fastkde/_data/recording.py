@@ -187,7 +187,10 @@ class Grid:
             bins = nodes
         if nodes.size <= FEW_VALUES and self.rounded.all():  # too few to tell scatter from shape
             return bins
-        return with_dispersion(bins, self.excess, self._unjudged, self.usual == 0)
+        # Neighbours' excesses are correlated, so chance passes the usual margin in some samples of
+        # a hundred. With no tie in sight, that must not cost a sort of all the rows.
+        sure = SURE if nodes.tied.any() else 2 * SURE
+        return with_dispersion(bins, self.excess, self._unjudged, self.usual == 0, sure)
 
 
 def measure(counts: Floats, widths: Floats, joined: Bools) -> tuple[Floats, Floats]:
@@ -199,7 +202,7 @@ def measure(counts: Floats, widths: Floats, joined: Bools) -> tuple[Floats, Floa
 
 
 def with_dispersion(
-    bins: Summary, excess: Floats, unjudged: Bools, lone: Bools | bool = False
+    bins: Summary, excess: Floats, unjudged: Bools, lone: Bools | bool = False, sure: float = SURE
 ) -> Summary:
     """Raise the squared weights by the quasi-Poisson dispersion, if it is surely above 1.
 
@@ -214,7 +217,7 @@ def with_dispersion(
     capped = np.minimum(variances, np.maximum(np.sort(variances)[-2:][0], counts))
     variances = np.where(lone, variances, capped)
     # A squared excess has an sd of about twice its mean.
-    if variances.sum() <= counts.sum() + SURE * 2 * math.sqrt(dot(counts, counts)):
+    if variances.sum() <= counts.sum() + sure * 2 * math.sqrt(dot(counts, counts)):
         copies = lone & ~unjudged & (counts >= WELL_REPEATED)
         return replace(bins, squares=bins.squares * counts**copies) if copies.any() else bins
     dispersions = np.maximum(variances / counts, 1)

@@ -126,3 +126,9 @@ def test_a_steep_onset_in_whole_numbers_is_followed_at_ten_million_rows(rng):
     counts = rng.multinomial(size, np.diff(exact, prepend=0))
     kde = KDE(edges - 0.5, counts=counts, discrete=False)
     assert abs(kde.cdf(edges) - exact).max() < 1.36 / size**0.5
+
+
+def test_chance_is_not_taken_for_scatter_among_the_cells_of_many_rows():
+    for seed in range(30):
+        rows = np.random.default_rng(seed).normal(size=10**6)
+        assert describe(as_source(rows).summary).plain
