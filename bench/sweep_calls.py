@@ -4,6 +4,7 @@ import contextlib
 import io
 import math
 import tempfile
+from functools import cached_property  # noqa: TID251 (nothing here forks)
 from typing import Any, NamedTuple
 
 import arviz
@@ -21,7 +22,6 @@ from statsmodels.nonparametric.api import KDEMultivariate
 
 import fastkde as fk
 from fastkde import sklearn as ours
-from fastkde._engine.locks import cached_property
 from fastkde.cli import main
 from fastkde.scipy import gaussian_kde
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +13,8 @@ from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_workers, check_choice
 from .._data.rows import counted_rows
 from .._data.summary import Summary
-from .._engine.compile import Bools, Floats, Ints, frozen
+from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
+from .._engine.scan import sort
 from .._types import ArrayLike, ByColumns, Counts, Data, Duration, NanPolicy, Selector
 from .leave_one_out import Split, deal_folds, loo_score, split_scores
 from .matrices import select_matrix
@@ -126,35 +128,38 @@ def score_bandwidths(
         for value in given.ravel()
     ]
     if folds is None:
-        rows = _in_order(rows)
+        rows = _in_order(rows, workers)
         own = frozen(rows.weights / np.maximum(rows.counts, 1))
         scores = [
             loo_score(frozen(rows.values), frozen(rows.weights), own, h, workers) for h in widths
         ]
         scored = rows.total_weight
     else:
-        splits = _splits(rows, folds, kept)
+        splits = _splits(rows, folds, kept, workers)
         scores = split_scores(splits, widths, workers).tolist()
         scored = sum(split[3].sum() for split in splits)
     total = np.array(scores) - scored * np.log(sample.units.scale)
     return total * (rows.counts.sum() / rows.total_weight)
 
 
-def _in_order(rows: Summary) -> Summary:
-    return rows.take(np.argsort(rows.values))
+def _in_order(rows: Summary, workers: int | None) -> Summary:
+    if any(column.size and np.ptp(column) for column in (rows.counts, rows.weights)):
+        return rows.take(np.argsort(rows.values))
+    values = sort(frozen(rows.values), ABSENT, workers)[0]  # the rows are alike but for these
+    return replace(rows, values=values, lows=values, highs=values)
 
 
-def _splits(rows: Summary, folds: Any, kept: Bools) -> list[Split]:
+def _splits(rows: Summary, folds: Any, kept: Bools, workers: int | None) -> list[Split]:
     if isinstance(folds, str) or not (hasattr(folds, "split") or np.iterable(folds)):
         most = min(round(rows.counts.sum()), MOST_FOLDS)
-        return deal_folds(_in_order(rows), as_count(folds, "folds", 2, most))
+        return deal_folds(_in_order(rows, workers), as_count(folds, "folds", 2, most))
     # Indices refer to the rows as given, some of which may have been left out since.
     place = np.where(kept, kept.cumsum() - 1, -1)
     splits = []
     for pair in folds.split(place[:, None]) if hasattr(folds, "split") else folds:
         try:
             given = (place[np.asarray(part)] for part in pair)
-            train, test = (_in_order(rows.take(part[part >= 0])) for part in given)
+            train, test = (_in_order(rows.take(part[part >= 0]), workers) for part in given)
         except (IndexError, TypeError, ValueError) as error:
             message = f"folds must hold (train, test) pairs of row indices below {place.size:,}"
             raise ValueError(message) from error

@@ -9,6 +9,8 @@ import fastkde
 from bench.densities import total_variation
 from bench.recording import RECORDINGS, TRUTHS, metropolis, to_step
 from fastkde import KDE, Sketch, dip_test, find_modes
+from fastkde._data.intake import as_source
+from fastkde._data.recording import describe
 from tests.datasets import latencies
 
 
