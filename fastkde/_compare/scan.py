@@ -7,19 +7,21 @@ null distribution, and Bonferroni's inequality bounds p-values too small for the
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from .._engine.cells import run_starts
 from .._engine.compile import Floats, Ints
-from .._engine.locks import cached_property
 from .._engine.two_samples import best_partition, fill_scores, largest_scores
 
 #: The weight of intervals that reach an end. They see shifts, as Kolmogorov and Smirnov's do.
 HALF_LINES = 0.75
 RESAMPLES = 499
+#: Batches of permutations stop once the level is out of reach, and this many have beaten the data,
+#: which fixes the p-value to a fifth of itself (after Besag and Clifford, 1991).
+BATCH, FEWEST_BEATEN = 50, 25
 #: In standard errors: how far further cells must lean for a sure region to take them in.
 GROWTH = 2.5
 #: With smaller p-values than this, the bound is enough.
@@ -118,28 +120,29 @@ class Scan:
             starts, stops
         )
 
-    @cached_property
-    def _null(self) -> Floats:
-        """The sorted statistic of random splits of the pooled rows."""
+    def _null(self, size: int) -> Floats:
+        """The statistic of random splits of the pooled rows."""
         pooled = self._counts[0] + self._counts[1]
         rows = np.rint(pooled * min(MOST_PERMUTED / pooled[-1], 1))
         drawn = min(max(round(self._counts[0][-1] / pooled[-1] * rows[-1]), 1), int(rows[-1]))
-        splits = self._rng.multivariate_hypergeometric(
-            np.diff(rows).astype(np.int64), drawn, RESAMPLES
-        )
+        splits = self._rng.multivariate_hypergeometric(np.diff(rows).astype(np.int64), drawn, size)
         starts, stops, blocks, log_weights = self._intervals
-        largest = np.zeros((RESAMPLES, log_weights.size))
+        largest = np.zeros((size, log_weights.size))
         counts = np.pad(splits.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
         largest_scores(counts, rows, starts, stops, blocks, np.empty(starts.size), largest)
-        return np.sort((math.log(2) + log_ndtr(-largest) - log_weights).min(axis=1))
+        return cast(Floats, (math.log(2) + log_ndtr(-largest) - log_weights).min(axis=1))
 
     def pvalues(self, needed: float) -> Floats:
         """For each interval, allowing for all the others. Bounds do where they settle the level."""
         bounds = np.exp(np.minimum(self._log_bounds, 0))
         if needed < LEAST_RESAMPLED:
             return bounds
-        beaten = self._null.searchsorted(self._log_bounds + 1e-9, "right")
-        return np.where(beaten, (1 + beaten) * LEAST_RESAMPLED, np.minimum(bounds, LEAST_RESAMPLED))
+        null, observed = np.empty(0), self._log_bounds + 1e-9
+        enough = max(needed / LEAST_RESAMPLED, FEWEST_BEATEN)
+        while null.size < RESAMPLES and np.count_nonzero(null <= observed.min()) < enough:
+            null = np.append(null, self._null(min(BATCH, RESAMPLES - null.size)))
+        beaten = np.sort(null).searchsorted(observed, "right")
+        return np.where(beaten, (1 + beaten) / (1 + null.size), np.minimum(bounds, LEAST_RESAMPLED))
 
     def _lean(self, cells: Ints) -> float:
         """By how many standard errors the first sample leads in these cells."""
