@@ -26,6 +26,11 @@ NOTED = 0.005
 BAR_STYLE = ("color", "alpha", "label", "zorder")
 
 
+def with_room(top: float, backdrop: float) -> float:
+    """The height to show. A histogram or a band may raise it, but not so as to dwarf the curve."""
+    return max(top, min(backdrop, 1.5 * top))
+
+
 def histogram_of(sample: Source, view: View, atoms: Floats = ABSENT) -> tuple[Floats, Floats]:
     """Without the point masses; on rounded data, a whole number of steps a bar."""
     count = int(np.clip(3.5 * sample.recording.effective_size ** (1 / 3), 5, 80))
@@ -73,7 +78,7 @@ def draw_curve(
     x, y = curve(model, view)
     colour, top = canvas.line(x, y, **style).get_color(), ceiling(model, view, y)
     if histogram:
-        top = max(top, min(draw_histogram(canvas, model.source, fit.density.jumps), 1.5 * top))
+        top = with_room(top, draw_histogram(canvas, model.source, fit.density.jumps))
     if fit.shares:
         canvas.stems(fit.density.jumps, np.array(fit.shares), colour)
     if fit.smooth_part is not None and not fit.smooth_part.periodic:
@@ -119,7 +124,7 @@ def draw_estimate(
     x, y, top = draw_curve(canvas, model, histogram, style)
     colour = canvas.ax.lines[first].get_color()
     if level:
-        top = max(top, min(draw_band(canvas, model, x, level, colour), 1.5 * top))
+        top = with_room(top, draw_band(canvas, model, x, level, colour))
     if peaks and top:
         places, prominences = maxima(y, None if model.density.periodic else 0.0)
         inner = (places > 0) & (places < x.size - 1)

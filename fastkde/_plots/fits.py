@@ -26,7 +26,7 @@ from .canvas import (
     declutter,
     name_text,
 )
-from .estimate import draw_estimate, draw_histogram
+from .estimate import draw_estimate, draw_histogram, with_room
 from .methods import line_canvas
 from .ticks import set_height_axis
 from .view import View, bars_on, drawable
@@ -122,7 +122,7 @@ def draw_mixture(
     heights = np.exp(component_logs(x[:, None])) / sample.units.scale
     canvas, top = Canvas(ax, View(sample.units, x[0], x[-1])), heights.sum(axis=0).max()
     if histogram:
-        top = max(top, min(draw_histogram(canvas, sample), 1.5 * top))
+        top = with_room(top, draw_histogram(canvas, sample))
     for part, colour in zip(heights, palette, strict=True):
         canvas.line(x, part, linestyle="--", linewidth=1, color=colour)
     canvas.line(x, heights.sum(axis=0), color=INK)

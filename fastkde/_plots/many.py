@@ -12,7 +12,7 @@ from .._density.line_model import LineModel
 from .._engine.compile import Floats
 from .._types import Name
 from .canvas import Canvas, Handle, Style, add_legend, colours, name_text
-from .estimate import BAR_STYLE, draw_band, draw_errors
+from .estimate import BAR_STYLE, draw_band, draw_errors, with_room
 from .view import MOST_BARS, View, bars_on, ceiling, curve
 
 #: More rows than this could not be told apart.
@@ -89,8 +89,7 @@ def draw_overlay(
         if fill:
             canvas.fill(x, 0.0, layer.weight * y, color=colour, alpha=shade)
         if level and own_top:
-            band_top = draw_band(canvas, layer.model, x, level, colour)
-            own_top = max(own_top, min(band_top, 1.5 * own_top))
+            own_top = with_room(own_top, draw_band(canvas, layer.model, x, level, colour))
         if layer.model.fit.shares:
             places, shares = _atoms(layer.model, view)
             canvas.stems(places, layer.weight * shares, colour, labelled=len(layers) == 1)

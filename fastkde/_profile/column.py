@@ -131,6 +131,10 @@ class Profiled(Mapping[Name, ColumnProfile]):
     by: Name
 
 
+def entry_of(profile: Profiled, name: Name) -> ColumnProfile | CategoryProfile:
+    return profile.get(name) or profile.categories[name]
+
+
 def observations(rows: int, counts: Floats | None) -> int:
     return rows if counts is None else round(counts.sum())
 

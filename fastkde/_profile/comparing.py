@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,8 @@ from .categories import (
     CategoryProfile,
     sources_of,
 )
-
-if TYPE_CHECKING:
-    pass
-
-from .column import ColumnProfile
-from .result import Profile, entry_of, put
+from .column import ColumnProfile, entry_of
+from .result import Profile, put
 
 #: The chance allowed of any false difference in a whole profile.
 ALPHA = 0.05
@@ -29,8 +25,10 @@ ALPHA = 0.05
 def compare_groups(result: Profile) -> None:
     """Two groups make one comparison, seen from either side."""
     groups, rng = list(result.groups.values()), np.random.default_rng(0)
+    if len(groups) < 2:
+        return
     tests = (len(result) + len(result.categories)) * (1 if len(groups) == 2 else len(groups))
-    for name, column in (*result.items(), *result.categories.items()) if len(groups) > 1 else ():
+    for name, column in (*result.items(), *result.categories.items()):
         members = [group for group in groups if name in group or name in group.categories]
         whole, *parts = _sources(column, *(entry_of(group, name) for group in members))
         for group, found in zip(

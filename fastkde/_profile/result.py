@@ -114,10 +114,6 @@ class Profile(Profiled, Versioned):
         return html
 
 
-def entry_of(profile: Profile, name: Name) -> ColumnProfile | CategoryProfile:
-    return profile.get(name) or profile.categories[name]
-
-
 def put(profile: Profile, entry: ColumnProfile | CategoryProfile | None) -> None:
     """Add a column, or replace the one of its name."""
     if isinstance(entry, ColumnProfile):

@@ -16,7 +16,7 @@ from .._parametric.fits import fits_verdict
 from .._plots.view import few_masses
 from .._types import Name, Value
 from .categories import CategoryProfile
-from .column import ColumnProfile, Profiled
+from .column import ColumnProfile, Profiled, entry_of
 
 BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
 HEADINGS = ("column", "count", "missing", "shape", "range", "median")
@@ -245,7 +245,7 @@ def notes(profile: Profiled) -> list[str]:
     lines = [f"Skipped {name}: {reason}" for name, reason in skipped_columns(profile)]
     lines += [printable(f"Not compared {name}: {why}") for name, why in profile.unmatched.items()]
     for name, before in profile.missing_before.items():
-        column = profile.get(name) or profile.categories[name]
+        column = entry_of(profile, name)
         now = share_text(column.missing / (column.count + column.missing))
         said = f"{name} is missing in {now} of rows, against {share_text(before)}"
         lines.append(printable(f"{said} in {profile.against}."))
