@@ -30,6 +30,17 @@ class Blend:
         points = np.concatenate([part.ppf(levels) for part in self.parts])
         return points, np.repeat(self.weights / size, size)
 
+    @cache  # noqa: B019
+    def tail_quadrature(self, size=3000):
+        """The same with points that crowd into the tails, and the density at each."""
+        steps = np.arange(2 * size + 1) / (2 * size)
+        levels = steps**3 / (steps**3 + (1 - steps) ** 3)
+        points = np.concatenate([part.ppf(levels[1::2]) for part in self.parts])
+        weights = np.outer(self.weights, np.diff(levels[::2])).ravel()
+        heights = self.pdf(points)
+        usable = (heights > 0) & np.isfinite(heights)
+        return points[usable], weights[usable], heights[usable]
+
 
 def _marron_wand():
     mixtures = json.loads((Path(__file__).parent / "marron_wand.json").read_text())["mixtures"]
@@ -90,3 +101,11 @@ def total_variation(truth, pdf, mass=1):
     """Half the integrated absolute error: the mass that is lacking, plus half of any excess."""
     points, weights = truth.quadrature()
     return float(weights @ np.maximum(1 - pdf(points) / truth.pdf(points), 0)) + (mass - 1) / 2
+
+
+def both_errors(truth, logpdf, size=3000):
+    """The total variation, and the Kullback-Leibler divergence with log ratios cut off at 30."""
+    points, weights, heights = truth.tail_quadrature(size)
+    logs = np.maximum(logpdf(points) - np.log(heights), -30)
+    lacking = -np.expm1(np.minimum(logs, 0))
+    return float((weights * lacking).sum()), float(-(weights * logs).sum())
