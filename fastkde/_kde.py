@@ -26,7 +26,6 @@ from ._density.queries import (
     pdf_at,
     pmf_at,
 )
-from ._density.regions import highest_density_region
 from ._density.results import MOST_DRAWS, Atom, Peak, shaped
 from ._density.settings import Options
 from ._engine.compile import Floats
@@ -167,6 +166,7 @@ class KDE(Versioned):
         kernel: KernelName = "gaussian",
         weights: ArrayLike | None = None,
         counts: Counts = None,
+        censored: ArrayLike | None = None,
         bounds: Auto | Limits | None = "auto",
         transform: PerAxis[Auto | TransformName | None] = "auto",
         atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
@@ -182,7 +182,9 @@ class KDE(Versioned):
         options = Options(
             bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
         )
-        self._model = fit_model(data, options, weights, counts, nan_policy, workers, copy)
+        self._model = fit_model(
+            data, options, weights, counts, nan_policy, workers, copy, censored=censored
+        )
         self._columns = column_types(data)
 
     @property
@@ -472,7 +474,7 @@ class KDE(Versioned):
         array of shape (size,) or (size, d)
             The draws.
         """
-        count = as_count(size, "size", 0, MOST_DRAWS // len(self._model.axes))
+        count = as_count(size, "size", 0, MOST_DRAWS // self._model.space.dimensions)
         return self._model.space.outward(self._model.draw(count, as_generator(rng)))
 
     def sample_frame(self, size: Whole = 1, *, rng: Seed = None) -> pandas.DataFrame:
@@ -563,7 +565,7 @@ class KDE(Versioned):
             The shortest intervals that together hold that share.
         """
         model = self._line("hdr", ", or use level")
-        region = highest_density_region(model.density, as_fraction(mass, "mass"))[0]
+        region = model.region(as_fraction(mass, "mass"))
         outward = model.units.outward
         return [(outward(low), outward(high)) for low, high in region.tolist()]
 
@@ -718,6 +720,7 @@ def density(
     kernel: KernelName = "gaussian",
     weights: ArrayLike | None = None,
     counts: Counts = None,
+    censored: ArrayLike | None = None,
     bounds: Auto | Limits | None = "auto",
     transform: PerAxis[Auto | TransformName | None] = "auto",
     atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
@@ -737,7 +740,7 @@ def density(
         As for `KDE`, with d up to 3.
     size, limits, method
         As for `KDE.grid`.
-    bandwidth, adjust, kernel, weights, counts, bounds, transform, atoms, period
+    bandwidth, adjust, kernel, weights, counts, censored, bounds, transform, atoms, period
         As for `KDE`.
     discrete, adaptive, rtol, nan_policy, copy, workers
         As for `KDE`.
@@ -759,5 +762,7 @@ def density(
     options = Options(
         bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
     )
-    model = fit_model(data, options, weights, counts, nan_policy, workers, copy, lasting=False)
+    model = fit_model(
+        data, options, weights, counts, nan_policy, workers, copy, lasting=False, censored=censored
+    )
     return kde_of(model).grid(size, limits, method=method)

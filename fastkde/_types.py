@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Selector = Literal["scott", "silverman", "sj", "isj", "lscv", "loo", "kfold"]
 KernelName = Literal["gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"]
-TransformName = Literal["log", "asinh", "logit"]
+TransformName = Literal["log", "sqrt", "asinh", "logit"]
 GridMethod = Literal["auto", "fft", "exact"]
 NanPolicy = Literal["raise", "omit"]
 Ties = Literal["spread", "keep"]

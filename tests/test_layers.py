@@ -19,6 +19,7 @@ LAYERS = [
     {"_density"},
     {"_bandwidth"},
     {"_data"},
+    {"_column"},
     {"_engine", "_types", "_pickling"},
 ]
 

@@ -19,9 +19,12 @@ def fit_model(
     workers: int | None,
     copy: bool,
     lasting: bool = True,
+    censored: ArrayLike | None = None,
 ) -> Model:
     """A model that is not `lasting` may hold on to the rows."""
     if dimensions_of(data) > 1:
+        if censored is not None:
+            raise ValueError("censored needs one column, but data has several; fit each alone")
         from .joint import fit_joint, wants_stack  # one column need not wait for SciPy to load
 
         stacked = wants_stack(options)
@@ -30,11 +33,12 @@ def fit_model(
         )
         return fit_joint(matrix, options)
     copy = copy and not is_auto(options.bandwidth)
-    return fit_column(as_source(data, weights, nan_policy, workers, copy, counts), options, lasting)
+    source = as_source(data, weights, nan_policy, workers, copy, counts, censored)
+    return fit_column(source, options, lasting)
 
 
 def fit_column(source: Source, options: Options, lasting: bool = True) -> LineModel:
     model = default_model(source, options)
     if lasting and is_auto(options.bandwidth):
-        model.forget_rows(source.extent)
+        model.forget_rows()
     return model

@@ -4,6 +4,7 @@ Mixtures are grown in the data's own coordinates and in normal scores, on each f
 kernel sums are then weighted by how well they predict held-out rows (Smyth and Wolpert, 1999).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +16,17 @@ from .._density.stack.cutting import cut_to_limits, wrapped
 from .._density.stack.density import Stack
 from .._density.stack.member import Member
 from .._density.stack.model import StackModel
-from .._density.tails import FAINT_ROWS
 from .._engine.compile import Bools, Floats, Ints, dot
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
 from .._engine.threads import run
-from .automatic import automatic_share
 from .candidates import Search, coordinates
 from .growth import WIDTHS, Coordinates, Rung, standard_part
 from .neighbours import typical_kernel
 from .table import Table
 
+#: In rows: the least weight of the margins' product, so that no new row is all but impossible.
+FAINT_ROWS = 0.002
 # tools/tune_stack.py prints the effect of these constants.
 #: The weight that a mixture needs for each of its parts to be worth its time, and that any needs.
 PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
@@ -143,7 +144,7 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
     if layout.numeric:
         typical = typical_kernel(search.own.points, search.shape) * adjust**2
     if layout.numeric and adjust != 1:
-        kept = automatic_share(adjust)
+        kept = max(1 - abs(math.log2(adjust)), 0) ** 2  # it is all kernels at 2, and at 0.5
         members = [member.scaled(kept) for member in members if kept]
         members.append(_member(search.own, [(search.kernels(every_row, typical)[0], 1 - kept)]))
         chosen = {name: kept * share for name, share in chosen.items()}

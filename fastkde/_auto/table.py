@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._data.recording import Recording, has_few_values
 from .._data.source import Source
 from .._density.atoms import SPIKE_WIDTH
 from .._density.axis import UNBOUNDED, Axis, wrap
+from .._density.curve import Curve
 from .._density.line_model import LineModel
 from .._density.quantiles import ppf
 from .._density.recorded import Recorded
@@ -160,7 +161,7 @@ def _numeric(model: LineModel, rare: float, extent: Interval) -> Numeric:
     bins = replace(bins, lows=bins.values, highs=bins.values).take(axis.holds(bins.values))
     bins = moved(bins, partial(wrap, turn=opened)) if axis.periodic else bins.mapped(axis.forward)
     centre, spread = float(bins.quantiles(np.array([0.5]))[0]), robust_scale(bins) or fit.bandwidth
-    fit = replace(fit, rows=None, discrete=None)
+    fit = replace(fit, discrete=None)
     scores = Scores(axis, fit, rare)
     # A transform or a circle has no room for point masses; and few values need their exact shares.
     coarse = model.discrete and (recording.step or 0) > COARSE_STEP * spread and not axis.periodic
@@ -204,9 +205,5 @@ def _spread_out(
 
 
 def _optimism(model: LineModel, values: Floats) -> Floats:
-    """The share of a plain kernel sum, as flexible as this fit, that is each row's own kernel."""
-    fit, evidence = model.fit, model.source.summary.effective_size
-    with np.errstate(all="ignore"):
-        heights = fit.density.pdf(values) / model.axis.slope(values)
-        own = 1 / (math.sqrt(2 * math.pi) * evidence * fit.bandwidth * heights)
-    return np.fmin(abs(own), 1.0)
+    """A row raises its own log density by about the variance of that."""
+    return np.minimum(cast(Curve, model.curve).variance(values), 1.0)

@@ -74,7 +74,7 @@ def _select_without_ties(selector: Search, recording: Recording, workers: int | 
     """Leave out point masses, spread rounded values, and count repeats for what they are worth."""
     gap = float(np.median(recording.values.gaps))
     if recording.bins.size >= FEW_VALUES or not recording.atoms.size:
-        points = ungroup(recording).nodes
+        points = ungroup(recording)
     else:  # the other rows have no shape of their own, so each value counts once
         values = recording.values
         points = replace(values, counts=np.ones(values.size), squares=values.weights**2)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.noise import without_noise
+from .._column.scatter import ALIKE
+from .._data.recording import without_noise
 from .._data.source import Source
 from .._data.summary import Summary, join
 from .._data.units import Units
 from .._engine.compile import Bools, Floats
-from .._engine.scatter import ALIKE
 
 #: Cells of equal weight; the tails are then halved down to a few rows. A change that is much
 #: narrower than a cell is still seen, but diluted.

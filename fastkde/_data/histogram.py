@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from .._engine.cells import run_starts
-from .._engine.compile import Floats
-from .._engine.locks import cached_property
+from .._column.scatter import FEW_VALUES, SLOT, SURE, discount_repeats, measure_excess
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, FloatArray, Plottable, Values
+from .coarse import OpenEnd, coarse_source
 from .containers import as_column
-from .recording import FEW_VALUES, Recording, measure, with_dispersion
+from .recording import Buckets, Recording, as_nodes
 from .rows import COMFORTABLE, checked_counts, require_evidence
 from .source import Source
-from .summary import Summary, join
-from .tabulated import Tabulated
-from .ungroup import cut_bins
+from .summary import NO_NODES, Summary
 from .units import PLAIN, units_of
 
-#: Pieces in each bin, in all, and in an open-ended bin.
-MOST_PER_BIN, ALL_PIECES, OPEN_PIECES = 64, 4096, 256
-#: An open-ended bin is cut off at this many widths of its neighbour, where it has faded out.
-OPEN_WIDTH = 8
-#: A bin from 0 is at most level: its count alone is no evidence of a spike within it.
-POWERS_FROM_ZERO = 1, 8
+#: Counts with fractions are rates, of unknown evidence. They are followed as this many rows are.
+RATE_ROWS = 1e6
 
 
 class Histogram(Aggregate, Versioned):
@@ -53,6 +46,9 @@ class Histogram(Aggregate, Versioned):
     >>> round(KDE(latencies).cdf(25), 2)
     0.6
     """
+
+    #: Whether fractions among the counts are effective numbers of rows.
+    _effective = False
 
     def __init__(self, edges: ArrayLike, counts: ArrayLike) -> None:
         column = as_column(edges, "edges")
@@ -106,88 +102,45 @@ def from_plottable(data: Plottable) -> Histogram:
     bins, values, effective = np.array(list(data.axes[0])), data.values(), data.counts()
     if effective is not None and values.sum() > 0:
         values = values * (effective.sum() / values.sum())
-    return Histogram(np.append(bins[:, 0], bins[-1, 1]), values)
+    histogram = Histogram(np.append(bins[:, 0], bins[-1, 1]), values)
+    histogram._effective = True
+    return histogram
 
 
-@dataclass(frozen=True, kw_only=True)
-class Binned(Tabulated):
-    """`nodes` are fine pieces of the `bins`."""
-
-    bins: Summary
-
-    @property
-    def blocks(self) -> Summary:
-        return self.bins
-
-    @cached_property
-    def recording(self) -> Recording:
-        return Recording(
-            self.nodes,
-            self.nodes.take(slice(0)),
-            self.bins,
-            np.ones(self.bins.size, np.bool_),
-            pieces=self.nodes,
-        )
+def _discounted(bins: Summary) -> Summary:
+    """The occupied bins, with squares that allow for any scatter. Only tests need that."""
+    slots, occupied = np.zeros(bins.size, SLOT), bins.counts > 0
+    slots["width"], slots["joined"] = bins.highs - bins.lows, True
+    slots["rate"] = bins.counts / slots["width"]
+    measure_excess(slots)
+    slots["usual"] = 1.0  # no bin is a lone value
+    points = replace(bins, lows=bins.values, highs=bins.values).take(occupied)
+    nodes = as_nodes(points)
+    if bins.size > FEW_VALUES:
+        discount_repeats(nodes, slots[occupied], SURE, np.empty((3, nodes.size + 1)))
+    return replace(bins.take(occupied), squares=nodes["square"].copy())
 
 
 def histogram_source(histogram: Histogram, workers: int | None) -> Source:
-    edges, counts, units = histogram._edges, histogram._counts, histogram._units
-    origin = units.zero if _suits_logs(edges - units.zero) and not units.dated else None
-    with np.errstate(divide="ignore"):
-        scaled = edges.copy() if origin is None else np.log(edges - origin)
-    knots, pieces = scaled[:-1] / 2 + scaled[1:] / 2, np.full(counts.size, 0)
-    pieces[:] = np.clip(ALL_PIECES // counts.size, 1, MOST_PER_BIN)
-    for end, inward in ((0, 1), (-1, -1)):
-        if math.isinf(scaled[end]):
-            inner, width = scaled[end + inward], scaled[end + inward] - scaled[end + 2 * inward]
-            knots[end], pieces[end] = inner + width / 2, OPEN_PIECES
-            scaled[end] = inner + OPEN_WIDTH * width
-    bins = Summary(knots, scaled[:-1], scaled[1:], counts, counts, counts)
-    if counts.size > FEW_VALUES:
-        excess = measure(counts, np.diff(scaled), np.ones(counts.size - 1, np.bool_))[0]
-        bins = with_dispersion(bins.take(counts > 0), excess[counts > 0], counts[counts > 0] <= 1)
-    else:
-        bins = bins.take(counts > 0)
-    rounded = np.ones(bins.size, np.bool_)
-    whole, nodes = cut_bins(bins, pieces[counts > 0], rounded, bins.values)
-    # Beyond the last fraction of a row in an open bin, the estimate's own tail takes over.
-    shown = (nodes.cumulative[1:] * counts.sum() > 0.05) & (
-        (1 - nodes.cumulative[:-1]) * counts.sum() > 0.05
-    )
-    shown |= pieces[counts > 0][whole] < OPEN_PIECES
-    whole, nodes = whole[shown & (nodes.weights > 0)], nodes.take(shown & (nodes.weights > 0))
-    if origin is not None:
-        nodes = nodes.mapped(lambda logs: origin + np.exp(logs))
-        if edges[0] == origin and counts[0]:
-            first, rest = (
-                _from_zero(bins.take(slice(1)), edges[:2], nodes.take(whole > 0)),
-                whole > 0,
-            )
-            whole, nodes = (
-                np.append(np.zeros(first.size), whole[rest]),
-                join(first, nodes.take(rest)),
-            )
-    nodes = replace(nodes, lows=nodes.lows.clip(edges[0]), highs=nodes.highs.clip(max=edges[-1]))
-    low, high = nodes.extent
-    bins = nodes.grouped(run_starts(whole * 1.0))
-    return Binned(low=low, high=high, units=units, workers=workers, nodes=nodes, bins=bins)
-
-
-def _from_zero(first: Summary, ends: Floats, rest: Summary) -> Summary:
-    """Pieces of a bin from 0, whose mass grows as the power that meets the next bin's density."""
-    width, height = ends[1] - ends[0], 0.0
-    if rest.size and rest.lows[0] < ends[1] + 1e-9 * width:
-        height = rest.weights[0] / (rest.highs[0] - rest.lows[0])
-    power = np.clip(height * width / first.weights[0], *POWERS_FROM_ZERO)
-    steps = np.linspace(0, 1, MOST_PER_BIN + 1)
-    edges, shares = ends[0] + width * steps, np.diff(steps**power)
-    sums = (total * shares for total in first.arrays()[3:])
-    return Summary(edges[:-1] / 2 + edges[1:] / 2, edges[:-1], edges[1:], *sums)
-
-
-def _suits_logs(edges: Floats) -> bool:
-    """Whether the bins are more even in the logs, as latency buckets are."""
-    inner = edges[(edges > 0) & np.isfinite(edges)]
-    if edges[0] < 0 or inner.size < 3:
-        return False
-    return bool(np.log(np.diff(np.log(inner))).std() < np.log(np.diff(inner)).std())
+    edges, counts = histogram._edges, histogram._counts
+    finite = edges.clip(edges[np.isfinite(edges)].min(), edges[np.isfinite(edges)].max())
+    given = Summary(finite[:-1] / 2 + finite[1:] / 2, edges[:-1], edges[1:], counts, counts, counts)
+    ends = [
+        OpenEnd(side, float(node.values[0]), replace(node, lows=node.values, highs=node.values))
+        for side, node in ((-1, given.take(slice(1))), (1, given.take(slice(-1, None))))
+        if math.isinf(node.highs[0] - node.lows[0]) and node.counts[0]
+    ]
+    closed = given.take(np.isfinite(np.diff(edges)))
+    if not closed.counts.any():
+        raise ValueError(
+            "counts are all in open-ended bins, so nothing is known of the shape; "
+            "pass edges that enclose some of the rows"
+        )
+    bins, rows = closed.take(closed.counts > 0), float(counts.sum())
+    if not histogram._effective and (counts != np.rint(counts)).any():
+        rows = max(rows, RATE_ROWS)
+    discounted = _discounted(closed)
+    recording = Recording(bins, NO_NODES, discounted, np.ones(bins.size, np.bool_), pieces=bins)
+    buckets = Buckets(bins, rows, (float(edges[0]), float(edges[-1])), allowance=0.0)
+    observed = given.take(counts > 0)
+    return coarse_source(recording, buckets, ends, observed, histogram._units, workers)

@@ -2,7 +2,10 @@
 
 from typing import cast
 
+import numpy as np
+
 from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable
+from .censored import censored_source, checked_flags
 from .containers import as_column, dimensions_of, is_lazy
 from .histogram import Histogram, from_plottable, histogram_source, is_plottable
 from .matrix import Matrix, checked_matrix, counted_matrix
@@ -16,8 +19,20 @@ from .tabulated import tabulate
 
 
 def _as_aggregate(
-    data: object, weights: ArrayLike | None, counts: Counts, nan_policy: NanPolicy
+    data: object,
+    weights: ArrayLike | None,
+    counts: Counts,
+    nan_policy: NanPolicy,
+    censored: object = None,
 ) -> Aggregate | None:
+    if type(data) is np.ndarray:
+        return None
+    if censored is not None and (
+        is_lazy(data) or is_plottable(data) or isinstance(data, Aggregate)
+    ):
+        raise ValueError(
+            "censored needs the rows in memory; give a Histogram an infinite edge instead"
+        )
     if is_lazy(data):
         return sketch_of(data, weights, counts, nan_policy)
     if is_plottable(data):
@@ -40,15 +55,22 @@ def as_source(
     workers: int | None = None,
     copy: bool = False,
     counts: Counts = None,
+    censored: ArrayLike | None = None,
 ) -> Source:
     """Check one column. Without `copy`, float64 input is only viewed."""
     workers = as_workers(workers)
-    aggregate = _as_aggregate(data, weights, counts, nan_policy)
+    aggregate = _as_aggregate(data, weights, counts, nan_policy, censored)
     if isinstance(aggregate, Sketch):
         return sketch_source(aggregate, workers)
     if isinstance(aggregate, Histogram):
         return histogram_source(aggregate, workers)
     columns = [as_column(data, "data")]
+    if censored is not None:
+        each = 1 if counts is None else counts
+        (rows,), checked, kept = counted_rows(columns, weights, each, nan_policy, workers)
+        if (flags := checked_flags(censored, kept.size, kept)).any():
+            require_evidence(checked)
+            return censored_source(rows, checked, flags)
     if counts is None:
         return checked_rows(columns, weights, nan_policy, workers, copy)[0][0]
     (rows,), checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._column.noise import OCTAVES, is_grain, is_plain
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
 from .._engine.locks import cached_property
 from .._engine.search import guide_to, searched
 from .._engine.threads import chunks, run
 from .errors import NeedsRows
-from .noise import is_grain
 from .recording import Recording, describe
-from .summarise import exact_quantiles, summarise, summarise_evenly
+from .summarise import SORTED_ROWS, exact_quantiles, summarise, summarise_evenly
 from .summary import Summary, of_sorted
 from .units import TimeUnits, Units
 
@@ -24,6 +24,12 @@ from .units import TimeUnits, Units
 NODE_WIDTH = 1 / 8
 #: Rows that are sorted in about the time that a fit takes.
 QUICK_SORT = 1 << 19
+#: Up to this many rows, the default estimate is quicker from a sort than from a tally.
+SORTED_FIT = 1 << 18
+#: Ties among this many of the rows show that the column has few values.
+PROBE_ROWS = 512
+#: The values that an automatic estimate remembers. Of more, it keeps half as many nodes.
+KEPT_VALUES = 4096
 
 Test = Callable[[Floats], Bools]
 Map = Callable[[Floats], Floats]
@@ -138,6 +144,21 @@ class Source(ABC):
         return describe(self.summary)
 
     @property
+    def plain_rows(self) -> Floats | None:
+        """The sorted rows, if each is one exact observation and they are quick to sort."""
+        return None
+
+    @property
+    def loses_values(self) -> bool:
+        """Whether it has more values than an automatic estimate remembers."""
+        return self.summary.size > KEPT_VALUES
+
+    @property
+    def known_extent(self) -> Interval:
+        """The extent, less any open end."""
+        return self.extent
+
+    @property
     def constant(self) -> bool:
         """Whether the values differ by no more than arithmetic noise."""
         width, size = self.high - self.low, abs(self.low - self.units.zero)
@@ -201,7 +222,37 @@ class Rows(Source):
 
     @cached_property
     def summary(self) -> Summary:
+        if self.size <= SORTED_ROWS:
+            return self._exact
         return summarise(self.values, self.weights, self.extent, self.workers)
+
+    @cached_property
+    def _exact(self) -> Summary:
+        return of_sorted(*self.ordered)
+
+    @cached_property
+    def _has_many_ties(self) -> bool:
+        """For rows that are quick to sort. It only saves a tally that would show the same."""
+        probe = np.sort(self.values[:: 1 + self.size // PROBE_ROWS])
+        return (
+            self.size <= SORTED_FIT and 16 * np.count_nonzero(probe[1:] == probe[:-1]) > probe.size
+        )
+
+    @cached_property
+    def plain_rows(self) -> Floats | None:  # type: ignore[override]
+        if self.weights.size or self.size > SORTED_FIT:
+            return None
+        return self._sorted if is_plain(self._sorted, np.empty(OCTAVES, np.int64)) else None
+
+    @property
+    def loses_values(self) -> bool:
+        if self.size <= KEPT_VALUES or self.plain_rows is not None:
+            return self.size > KEPT_VALUES
+        return self.recording.values.size > KEPT_VALUES
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return np.sort(self.values)
 
     def finer_summary(self, summary: Summary, bandwidth: float) -> Summary | None:
         if summary.widest <= NODE_WIDTH * bandwidth:
@@ -214,6 +265,8 @@ class Rows(Source):
     @cached_property
     def recording(self) -> Recording:
         """A cell hides the ties within it, so the rows are sorted where those may matter."""
+        if self.size <= SORTED_ROWS or self._has_many_ties:
+            return describe(self._exact)
         rough = describe(self.summary)
         tied = rough.values.counts[rough.values.tied].sum() > 0.001 * self.size
         if rough.values.widest and ((tied and self.size <= QUICK_SORT) or rough.dispersion > 1.5):
@@ -239,6 +292,8 @@ class Rows(Source):
     @cached_property
     def ordered(self) -> tuple[Floats, Floats]:
         """The sorted values and their weights."""
+        if self.size <= SORTED_FIT and not self.weights.size:
+            return frozen(self._sorted), ABSENT
         return scan.sort(self.values, self.weights, self.workers)
 
     def steps(self) -> Steps:

@@ -135,6 +135,9 @@ class Summary:
         return Summary(*merged)
 
 
+NO_NODES = Summary(*np.empty((6, 0)))
+
+
 def join(*parts: Summary) -> Summary:
     arrays = zip(*(part.arrays() for part in parts), strict=True)
     joined = Summary(*map(np.concatenate, arrays))
@@ -153,6 +156,18 @@ def of_sorted(values: Floats, weights: Floats = ABSENT) -> Summary:
         return Summary(distinct, distinct, distinct, counts, counts, counts)
     sums = np.add.reduceat(weights, starts), np.add.reduceat(weights * weights, starts)
     return Summary(distinct, distinct, distinct, counts, *sums)
+
+
+def in_blocks(rows: Floats, nodes: int) -> Summary:
+    """Sorted rows in about this many nodes, which narrow to single rows at both ends."""
+    steps = np.arange(nodes) / nodes
+    starts = (rows.size * steps * steps * (3 - 2 * steps)).astype(np.int64)
+    starts = rows.searchsorted(rows[starts])  # copies stay together
+    starts = starts[run_starts(starts)]
+    stops = np.append(starts[1:], rows.size)
+    lows, highs, counts = rows[starts], rows[stops - 1], (stops - starts).astype(np.float64)
+    means = (np.add.reduceat(rows, starts) / counts).clip(lows, highs)
+    return Summary(means, lows, highs, counts, counts, counts)
 
 
 def with_exact_ends(summary: Summary) -> Summary:

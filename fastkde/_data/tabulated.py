@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
-from .._engine.compile import Floats
+from .._engine.compile import Floats, frozen
 from .._engine.locks import cached_property
 from .overlay import moved
-from .source import NODE_WIDTH, Map, Rows, Source, Steps, Test, ends_and_ranks
+from .source import KEPT_VALUES, NODE_WIDTH, Map, Rows, Source, Steps, Test, ends_and_ranks
 from .summarise import SORTED_ROWS
-from .summary import Summary, join, thinned
+from .summary import Summary, in_blocks, join, thinned
 from .units import Units
 
 
@@ -69,6 +69,22 @@ class Tabulated(Source):
 
     def count_where(self, test: Test) -> int:
         return math.ceil(self.nodes.counts[test(self.nodes.lows) | test(self.nodes.highs)].sum())
+
+
+def condensed(source: Source) -> Source:
+    """The same data in little memory, and in none of the caller's."""
+    if not isinstance(source, Rows):
+        if source.point_errors is not None or not source.loses_values:
+            return source
+        nodes = source.summary
+    elif (rows := source.plain_rows) is not None:
+        if not source.loses_values:
+            return replace(source, values=frozen(rows))
+        nodes = in_blocks(rows, KEPT_VALUES // 2)
+    else:
+        nodes = source.recording.values if not source.loses_values else source.summary
+    nodes = thinned(nodes, KEPT_VALUES // 2) if nodes.size > KEPT_VALUES else nodes
+    return Tabulated.of(nodes, source.units, source.workers)
 
 
 def tabulate(rows: Rows, counts: Floats) -> Tabulated:

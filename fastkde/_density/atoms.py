@@ -63,7 +63,6 @@ def add_atoms(rest: Fit | None, atoms: Rows, total: float, scale: float, setting
     return replace(
         rest,
         density=mix([rest.density, masses], [others, sum(shares)]),
-        rows=None if rest.rows is None else np.union1d(rest.rows, atoms.values),
         shares=shares,
         rest=rest.density,
         spike_width=width,

@@ -2,8 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,6 +34,10 @@ class Density(ABC):
     periodic = False
     #: An even spacing that is sure to resolve the curve, or 0 if none is known.
     safe_spacing = 0.0
+    #: A density may know quicker ways to its quantiles, its highest region and its default grid.
+    own_quantiles: Any = None
+    own_region: Any = None
+    own_grid: Any = None
 
     @property
     def plain_sum(self) -> PlainSum | None:
@@ -78,10 +81,6 @@ class Density(ABC):
         """Those points, sorted, distinct and inside the support."""
         knots = self.find_knots().clip(*self.support)
         return sorted_distinct(knots[np.isfinite(knots)])
-
-    def spacing_under(self, function: Callable[[Floats], Floats]) -> float:
-        """`safe_spacing` once the axis is stretched by a rising function."""
-        return 0.0
 
     def grid_points(self) -> Floats:
         """Sorted points over which the curve integrates well, if fewer than the knots will do."""

@@ -1,23 +1,24 @@
 """The model of one column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from .._data.source import Source
 from .._data.space import Space
-from .._data.summary import thinned
-from .._data.tabulated import Tabulated
+from .._data.tabulated import condensed
 from .._data.units import PLAIN
+from .._engine.cells import sorted_distinct
 from .._engine.compile import Floats, Interval
 from .._engine.locks import cached_property
 from .._types import Value
 from . import grid
 from .axis import UNBOUNDED, Axis
 from .base import Density
-from .discrete import Discrete
+from .curve import Curve
+from .discrete import Discrete, rounded_pmf
 from .fft_grid import by_method, fft_grid
 from .model import Model, require_sum_for
 from .peaks import find_peaks
@@ -28,8 +29,7 @@ from .results import Atom
 from .settings import Settings
 from .transforms import Transform
 
-#: What an automatic estimate remembers of its rows.
-KEPT_NODES = 2048
+PLAIN_LINE = Space((PLAIN,))
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,6 @@ class Fit:
     bounds: tuple[float, float] = UNBOUNDED
     transform: Transform | None = None
     resolution: float | None = None
-    #: Where the rows lie, if the fit can leave faint humps with no row under them.
-    rows: Floats | None = None
     #: The share of each of the density's jumps, and what remains of it without them.
     shares: tuple[float, ...] = ()
     rest: Density | None = None
@@ -51,8 +49,8 @@ class Fit:
     discrete: Discrete | None = None
     #: The sd of the spike that stands for each jump.
     spike_width: float = 0.0
-    #: For an automatic fit, the independent rows that its smooth part is worth.
-    evidence: float = 0.0
+    #: For an automatic fit, the curve that was fitted to all but the point masses.
+    curve: Curve | None = None
 
     @property
     def smooth_part(self) -> Density | None:
@@ -73,20 +71,57 @@ class LineModel(Model):
         refit: Callable[[Source, Settings], "LineModel"] | None = None,
         sliced: bool = False,
     ) -> None:
-        self.sliced = sliced
-        self.source, self.settings, self.fit, self._refit = source, settings, fit, refit
-        self.density, self.units = fit.density, source.units
-        periodic = settings.period is not None
-        bounds = fit.density.support if periodic else fit.bounds
-        self.axis = Axis(source.units, fit.transform, bounds, periodic)
-        self.space, self.axes = Space((source.units,)), (self.axis,)
-        self.kernel, self.count, self.workers = settings.kernel, source.count, source.workers
-        self.bandwidths = np.array([fit.bandwidth])
-        self.covariance = self.bandwidths[None] ** 2
-        self.adaptive, self.discrete = settings.adaptive, fit.discrete is not None
-        self._distribution = fit.discrete or fit.density
+        self._set_up(source, settings, refit, sliced)
+        self.fit, self.density = fit, fit.density
+
+    def _set_up(
+        self,
+        source: Source,
+        settings: Settings,
+        refit: Callable[[Source, Settings], "LineModel"] | None,
+        sliced: bool = False,
+    ) -> None:
+        self.source, self.settings, self._refit, self.sliced = source, settings, refit, sliced
+        self.units, self.count, self.workers = source.units, source.count, source.workers
+        self.space = PLAIN_LINE if source.units is PLAIN else Space((source.units,))
+        self.kernel, self.adaptive = settings.kernel, settings.adaptive
         # Compact sums read the rows, so they gain from many neighbours.
         self.piece = 1 << 20 if settings.kernel.compact else 1 << 16
+
+    @cached_property
+    def axis(self) -> Axis:
+        periodic = self.settings.period is not None
+        bounds = self.density.support if periodic else self.fit.bounds
+        return Axis(self.units, self.fit.transform, bounds, periodic)
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:  # type: ignore[override]
+        return (self.axis,)
+
+    @property
+    def bandwidths(self) -> Floats:  # type: ignore[override]
+        return np.array([self.fit.bandwidth])
+
+    @property
+    def covariance(self) -> Floats:  # type: ignore[override]
+        return self.bandwidths[None] ** 2
+
+    @property
+    def discrete(self) -> bool:  # type: ignore[override]
+        return self.fit.discrete is not None
+
+    @property
+    def _distribution(self) -> Discrete | Density:
+        return self.fit.discrete or self.density
+
+    @property
+    def curve(self) -> Curve | None:
+        """That of an automatic fit."""
+        return self.density if isinstance(self.density, Curve) else self.fit.curve
+
+    @property
+    def smooth_part(self) -> Density | None:
+        return self.fit.rest if self.density.jumps.size else self.density
 
     @property
     def atoms(self) -> tuple[Atom, ...]:
@@ -117,6 +152,9 @@ class LineModel(Model):
     def pmf(self, x: Floats) -> Floats:
         if self.fit.discrete is not None:
             return self.fit.discrete.pmf(x[:, 0])
+        if self.fit.resolution and not self.sliced:
+            step = self.source.recording.step or self.fit.resolution
+            return rounded_pmf(self.source.recording.values, self.density, step, x[:, 0])
         half = (self.fit.resolution or 0) / 2
         below = self.density.cdf(np.nextafter(x[:, 0] - half, -np.inf))
         masses = np.maximum(self.density.cdf(x[:, 0] + half) - below, 0)
@@ -140,21 +178,11 @@ class LineModel(Model):
     def _recorded(self) -> Recorded:
         return Recorded.of(self.source.recording, self.source.extent, self.settings.period)
 
-    def forget_rows(self, extent: Interval) -> None:
-        """Keep only a summary of the rows, which is enough for a histogram, and their `extent`."""
-        source, fit = self.source, self.fit
-        if source.point_errors is None:
-            self._recorded = Recorded.of(source.recording, extent, self.settings.period)
-            nodes = source.summary
-            nodes = thinned(nodes, KEPT_NODES) if nodes.size > 2 * KEPT_NODES else nodes
-            self.source = Tabulated.of(nodes, source.units, source.workers)
-        if fit.rows is not None and fit.rows.size > 4 * KEPT_NODES:
-            # Peaks need only know where the gaps are.
-            gaps = np.diff(fit.rows)
-            wide = gaps >= np.partition(gaps, -KEPT_NODES)[-KEPT_NODES] * (1 + 1e-9)
-            kept = np.concatenate([[True], wide]) | np.concatenate([wide, [True]])
-            kept[:: fit.rows.size // KEPT_NODES] = True
-            self.fit = replace(fit, rows=fit.rows[kept])
+    def forget_rows(self) -> None:
+        """Keep only a summary of the rows, which is enough for a histogram."""
+        if self.source.loses_values and self.source.plain_rows is None:
+            self._recorded  # noqa: B018 (it needs the values that are about to go)
+        self.source = condensed(self.source)
 
     def extent(self, axis: int) -> Interval:
         return self.density.extent()
@@ -163,7 +191,14 @@ class LineModel(Model):
         return x if self.units is PLAIN else self.units.inward(self.units.outward(x), "x")
 
     def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]:
-        x, y = grid.default_grid(self.density, self._snap)
+        if self.density.own_grid is None:
+            x, y = grid.default_grid(self.density, self._snap)
+        else:
+            x, y = self.density.own_grid(grid.DEFAULT_SIZES[1])
+            if self.units is not PLAIN:
+                x = sorted_distinct(self._snap(x))
+                x = x[np.isfinite(x)]
+                x, y = grid.refine(self.density, x, self.density.pdf(x), self._snap)
         return [x], y if method == "auto" else self.on_grid([x], method)
 
     def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats:
@@ -179,11 +214,19 @@ class LineModel(Model):
         return by_method(method, binned, base.lattice_budget, summed)
 
     def peaks(self) -> tuple[Floats, Floats, Floats]:
-        places, heights, prominences = find_peaks(self.density, self.fit.rows)
+        # An automatic fit can leave faint humps with no row under them.
+        rows = self.source.summary.values if self.settings.automatic else None
+        places, heights, prominences = find_peaks(self.density, rows)
         if self.discrete:  # the curve reaches half a step past the first and last value
             places = places.clip(*self.source.extent)
             heights = self.density.pdf(places)
         return places[:, None], heights, np.minimum(prominences, heights)
+
+    def region(self, mass: float) -> Floats:
+        """Rows (low, high) of the highest-density region."""
+        if self.fit.discrete is not None:
+            return self.fit.discrete.region(mass)
+        return highest_density_region(self.density, mass)[0]
 
     def level(self, mass: float) -> float:
         return highest_density_region(self.density, mass)[1]

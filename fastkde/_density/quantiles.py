@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.compile import Floats, frozen
-from .._engine.log_spline import inverse_guesses
+from .._engine.inverse_cdf import inverse_guesses
 from .._engine.search import Guide, guide_to, searched
 from .._engine.threads import in_pieces
 from .base import Density
@@ -29,6 +29,8 @@ def ppf(
     density: Density, levels: Floats, rtol: float, workers: int | None = 1, piece: int = 1 << 16
 ) -> Floats:
     """The least x whose cdf reaches each level: Newton's method, bracketed by two knots."""
+    if density.own_quantiles is not None:
+        return in_pieces(density.own_quantiles, levels, workers, piece)
     knots, below = density.knots, density.knot_cdf
     splits = min(levels.size // (4 * knots.size), MOST_SPLITS if rtol < 1e-4 else 4)
     if splits > 1:

@@ -11,6 +11,8 @@ from .peaks import find_peaks
 
 def highest_density_region(density: Density, mass: float) -> tuple[Floats, float]:
     """The rows (low, high) of the shortest set that holds `mass`, and the density at its edge."""
+    if density.own_region is not None and (found := density.own_region(mass)) is not None:
+        return found
     x = np.unique(np.concatenate([density.knots, find_peaks(density)[0]]))
     y = density.pdf(x)
     levels = np.unique(np.append(y, 0))

@@ -14,7 +14,7 @@ from .._data.units import Units
 from .._engine.compile import ABSENT, Floats, Interval
 from .axis import UNBOUNDED, Axis, circle
 from .kernels import KERNELS, Kernel
-from .transforms import Asinh, Log, Logit, Transform
+from .transforms import Asinh, Log, Logit, Root, Transform
 
 #: Sums in float64 cannot promise less.
 LEAST_RTOL = 1e-13
@@ -60,6 +60,11 @@ class Settings:
     def automatic(self) -> bool:
         return is_auto(self.bandwidth)
 
+    @property
+    def follows_curve(self) -> bool:
+        """Whether an automatic estimate is the fitted curve, and no kernel sum that it guides."""
+        return self.adjust <= 1 and not (self.kernel.compact or self.adaptive)
+
 
 def is_auto(option: object) -> bool:
     return isinstance(option, str) and option == "auto"
@@ -75,7 +80,7 @@ def check_options(options: Options) -> None:
     if isinstance(bandwidth, str):
         check_choice(bandwidth, "bandwidth, if not a number,", ("auto", *METHODS))
     check_choice(kernel, "kernel", KERNELS)
-    check_choice(transform, "transform", ("auto", None, "log", "asinh", "logit"))
+    check_choice(transform, "transform", ("auto", None, "log", "sqrt", "asinh", "logit"))
     check_flag(adaptive, "adaptive")
     if not is_auto(discrete):
         check_flag(discrete, 'discrete, if not "auto",')
@@ -133,11 +138,11 @@ def _check_bounds(source: Source, bounds: object) -> tuple[float, float]:
     if bounds is None:
         return UNBOUNDED
     low, high = as_interval(source.units, bounds, "bounds", UNBOUNDED)
-    if source.low < low or source.high > high:
+    if source.known_extent[0] < low or source.known_extent[1] > high:
         count = source.count_where(lambda values: (values < low) | (values > high))
         raise ValueError(
             f"data holds {counted(count, 'value')} outside bounds={bounds!r}; "
-            "widen the bounds, leave those rows out, or end an open bin of a histogram there"
+            "widen the bounds, or leave those rows out"
         )
     return low, high
 
@@ -169,7 +174,7 @@ def _named_transform(name: str | None, source: Source, bounds: tuple[float, floa
     if name == "asinh":
         source.require_spread("transform='asinh' has no scale", "leave the transform out")
         return Asinh(float(source.quantiles(np.array([0.5]))[0]), robust_scale(source))
-    transform: Transform = Log(units.zero)
+    transform: Transform = Root(units.zero) if name == "sqrt" else Log(units.zero)
     if name == "logit":
         usual = units.zero, units.zero + 1 / units.scale
         transform = Logit(
@@ -178,7 +183,7 @@ def _named_transform(name: str | None, source: Source, bounds: tuple[float, floa
     low, high = transform.domain
     if source.low <= low or source.high >= high:
         count = source.count_where(lambda values: (values <= low) | (values >= high))
-        need = "above 0" if name == "log" else "strictly within bounds, by default (0, 1)"
+        need = "above 0" if name != "logit" else "strictly within bounds, by default (0, 1)"
         raise ValueError(
             f"transform={name!r} needs values {need}, but data holds {counted(count, 'other')}; "
             "name them in atoms, leave them out, or use transform='asinh'"

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import special
 
 from .._engine.compile import Bools, Floats
 from .base import Density, PlainSum
@@ -113,39 +112,6 @@ class Logit(Transform):
 
 
 @dataclass(frozen=True)
-class Probit(Transform):
-    """The normal quantile of the place between two bounds; the density may have `poles` there."""
-
-    low: float
-    high: float
-    poles: bool = False
-    name = "probit"
-
-    @property
-    def domain(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    def forward(self, x: Real) -> Floats:
-        above, below = np.subtract(x, self.low), np.subtract(self.high, x)
-        depth = special.ndtri(np.minimum(above, below) / (self.high - self.low))
-        return np.where(above < below, depth, -depth)
-
-    def inverse(self, t: Floats) -> Floats:
-        inset = (self.high - self.low) * special.ndtr(-np.abs(t))
-        return np.where(t < 0, self.low + inset, self.high - inset)
-
-    def derivative(self, x: Floats, order: int) -> Floats:
-        # Each derivative is a polynomial in t times a power of the first, since t'' = t t'^2.
-        t, factor = self.forward(x), np.polynomial.Polynomial([1])
-        for power in range(1, order):
-            factor = factor.deriv() + power * factor * np.polynomial.Polynomial([0, 1])
-        return (
-            factor(t)
-            * (math.sqrt(2 * math.pi) * np.exp(t * t / 2) / (self.high - self.low)) ** order
-        )
-
-
-@dataclass(frozen=True)
 class Asinh(Transform):
     """Linear within `scale` of the centre and logarithmic beyond."""
 
@@ -185,7 +151,6 @@ class Transformed(Density):
         image, (first, last) = transform.image(*bounds), transform.domain
         low, high = (bounds[i] if base.support[i] == image[i] else ends[i] for i in (0, 1))
         self.support = float(min(max(low, first), last)), float(min(max(high, first), last))
-        self.safe_spacing = base.spacing_under(self._back)
 
     @property
     def plain_sum(self) -> PlainSum | None:

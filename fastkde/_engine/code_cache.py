@@ -18,15 +18,17 @@ import numpy as np
 from .._pickling import VERSION
 
 ENGINE = Path(__file__).parent
+#: The folders that hold compiled code.
+COMPILED = ENGINE, ENGINE.parent / "_column"
 CHECKSUM_BYTES = 32
 
 
 @cache
 def _key() -> str:
-    """Machine code holds its callees and their constants, so it depends on every file here."""
+    """Machine code holds its callees and their constants, so it depends on all their files."""
     versions = VERSION, numba.__version__, llvmlite.__version__, np.__version__, sys.version
     digest = hashlib.sha256(repr((versions, numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
-    for path in sorted(ENGINE.glob("*.py")):
+    for path in sorted(path for folder in COMPILED for path in folder.glob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 

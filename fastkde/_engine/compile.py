@@ -14,6 +14,8 @@ Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 Index = int | slice | Ints | Bools | tuple[slice, int]
 Interval = tuple[float, float]
+#: A NumPy record, and an array of them. Their fields are attributes, which no type describes.
+Record = Records = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {
@@ -38,6 +40,24 @@ def jit(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Paste a helper into each loop that calls it; passing arrays costs more than its work."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """A helper that only compiled loops call. With no way in from Python it compiles sooner."""
+    loop = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    if loop is not function:
+        template = loop.get_call_template  # left alone, it compiles anew for each literal argument
+        loop.get_call_template = lambda kinds, named: template(
+            tuple(map(numba.types.unliteral, kinds)), named
+        )
+    return loop
+
+
+def record_type(names: str, integers: str = "", flags: str = "") -> np.dtype:
+    """Fields of floats, then of integers, then of booleans."""
+    kinds = (names, np.float64), (integers, np.int64), (flags, np.bool_)
+    fields = [(name, kind) for group, kind in kinds for name in group.split()]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def frozen(array: ArrayLike) -> Floats:

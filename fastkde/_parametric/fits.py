@@ -13,9 +13,8 @@ import numpy as np
 from scipy import stats
 
 from .._data.intake import as_source
-from .._data.lattice import Heaps, rounded_to
 from .._data.options import as_count
-from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values
+from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values, rounded_to
 from .._data.source import Source
 from .._data.summary import Summary, with_exact_ends
 from .._engine.compile import Ints
@@ -334,7 +333,7 @@ def _on_the_step(summary: Summary, step: float) -> Summary:
     turns = (summary.values - anchor) / step
     if not summary.widest and abs(turns - np.rint(turns)).max() < 0.1 < np.diff(turns).min():
         return summary
-    return rounded_to(summary, Heaps(anchor, step, 1.0))
+    return rounded_to(summary, anchor, step)
 
 
 def _fit(

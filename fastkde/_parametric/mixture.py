@@ -306,9 +306,7 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     rounding = sample.recording
     # Spreading a coarse step hides its comb; a fine one is better left exact.
     coarse = rounding.resolution is not None and summary.size < 50
-    points = few_points(
-        join(ungroup(rounding).nodes, rounding.atoms) if coarse else summary, width=0.06
-    )
+    points = few_points(join(ungroup(rounding), rounding.atoms) if coarse else summary, width=0.06)
     floors = np.array([_least_variance(summary, rounding.resolution)])
     if sample.count > OUTLINE_ROWS:  # the main modes show in a few thousand quantiles
         levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from ..._column.estimate import through
 from ..._data.source import Rows, Source
 from ..._data.summary import Summary
 from ..._data.tabulated import tabulate
@@ -53,12 +54,11 @@ def line_model(
         fit = replace(fit, discrete=Discrete(levels, fit.density, None, 0.0))
         return (LineModel if column.width else CategoryModel)(source, settings, fit)
     fit = Fit(
-        _curve(stack, column, workers),
+        _curve(stack, column),
         bandwidth,
         column.fit.bounds,
         column.axis.transform,
         column.fit.resolution,
-        rows=np.sort(rows),
         error=None,
     )
     atoms, shares = column.fit.density.jumps, _atom_shares(stack, column)
@@ -74,7 +74,9 @@ def _discrete(source: Source, column: Numeric, density: Density) -> Discrete | N
     """The chances of the recorded values, as the curve alone gives them."""
     recorded = column.recorded
     whole = Summary(*np.array([[source.summary.mean, *recorded.extent, *[source.count] * 3]]).T)
-    return Discrete(whole, density, recorded.step, 0.0) if recorded.step else None
+    return (
+        Discrete(whole, density, recorded.step, 0.0, recorded.extent[0]) if recorded.step else None
+    )
 
 
 def _atom_shares(stack: Stack, column: Numeric) -> Floats:
@@ -87,7 +89,7 @@ def _atom_shares(stack: Stack, column: Numeric) -> Floats:
     return shares
 
 
-def _curve(stack: Stack, column: Numeric, workers: int | None) -> Curve:
+def _curve(stack: Stack, column: Numeric) -> Curve:
     """The smooth part, through its values at the margin's knots and at quantiles of its own."""
     smooth = column.fit.smooth_part or column.fit.density
     draws = np.sort(stack.even_draws(12)[:, 0])
@@ -109,4 +111,4 @@ def _curve(stack: Stack, column: Numeric, workers: int | None) -> Curve:
     for end, side in ((0, 1), (-1, -1)):
         if not closed[end]:
             slopes[end] = side * max(side * slopes[end], 1 / (x[-1] - x[0]))
-    return Curve(x, logs, slopes, closed, workers, smooth.periodic)
+    return Curve(through(x, logs, slopes, closed), smooth.periodic)

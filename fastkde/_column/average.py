@@ -1,0 +1,144 @@
+"""Averages the lanes into one curve with a knot at each edge, and adds its tails."""
+
+import math
+
+from .._engine.compile import Record, Records, subroutine
+from .._engine.lanes import (
+    WIDTH,
+    Vector,
+    clip,
+    exp,
+    lanes,
+    log,
+    maximum,
+    minimum,
+    splat,
+    total,
+    where_less,
+)
+from .scales import BOLD, stretch_at
+
+#: In rows: the least that a cell holds, so that no new row is all but impossible.
+FAINT_ROWS = 1e-4
+#: The most knots in a tail, and the log of the mass that they may leave beyond them.
+TAIL_KNOTS, LOST_LOG_MASS = 56, math.log(1e-9)
+#: The heaviest tail falls as the distance to the power -(1 + 1 / this).
+HEAVIEST_SHAPE = 1.5
+
+
+@subroutine
+def weigh_lanes(hypotheses: Record, constants: Record) -> int:
+    """Turn the scores into weights for the curve and for its band. Returns the best lane."""
+    lane, best = lanes(hypotheses), 0
+    for other in range(WIDTH):
+        best = other if hypotheses.score[other] > hypotheses.score[best] else best
+    odds = exp(maximum((lane.score - hypotheses.score[best]) / constants.temperature, -50.0))
+    odds = maximum(odds - 1e-3, 0.0)
+    lane.weight = lane.band_weight = odds / total(odds)
+    # Detail that the rows hint at, but do not prove, widens the band.
+    if hypotheses.score[BOLD] > hypotheses.score[best] - 10 * constants.temperature:
+        lane.band_weight = lane.weight * (1 - constants.bold_share)
+        hypotheses.band_weight[BOLD] += constants.bold_share
+    return best
+
+
+@subroutine
+def _mean(weights: Vector, values: Vector) -> float:
+    """A lane with no weight may hold NaN."""
+    return total(where_less(0.0, weights, weights * values, 0.0))
+
+
+@subroutine
+def average_lanes(
+    edges: Records, states: Records, hypotheses: Record, size: float, lift: float, knots: Records
+) -> None:
+    lane, last = lanes(hypotheses), states.size - 1
+    for k in range(edges.size):
+        before, after = max(k - 1, 0), min(k, last)
+        left, right = lanes(states[before]), lanes(states[after])
+        if before == after:  # an end, to which the outer cell's parabola leads
+            h = left.width * (0.5 if k else -0.5)
+            slope = left.slope + h * left.curvature
+            level = left.level + clip(h * (left.slope + slope) * 0.5, -30.0, 1.5)
+        else:  # Hermite's cubic between the middles of two cells
+            u, rise = left.width * 0.5 / left.step, right.level - left.level
+            first, second = left.slope * left.step - rise, right.slope * left.step - rise
+            swing = (1.0 - u) * first - u * second
+            level = left.level + u * rise + clip(u * (1.0 - u) * swing, -1.0, 1.0)
+            slope = (rise + (1.0 - u * 2.0) * swing - u * (1.0 - u) * (first + second)) / left.step
+        stretch, bend = stretch_at(hypotheses, edges[k].place)
+        stretch *= lane.precision
+        floor = math.log(FAINT_ROWS / size / (edges[after + 1].place - edges[before].place))
+        logs = level + log(stretch)
+        slopes = where_less(floor, logs, slope * stretch + bend, 0.0)
+        logs = maximum(logs, floor)
+
+        knot, mean = knots[k], _mean(lane.weight, logs)
+        variance = left.variance * edges[before].boost + right.variance * edges[after].boost
+        variance = variance * 0.5 + (logs - mean) * (logs - mean)
+        knot.place, knot.variance = edges[k].place, _mean(lane.band_weight, variance)
+        knot.in_tail = False
+        knot.log = mean + lift * min(_mean(lane.weight, variance), 2.0)
+        knot.slope_before = knot.slope_after = _mean(lane.weight, slopes)
+
+
+@subroutine
+def add_tail(
+    knots: Records, end: int, side: int, bound: float, job: Record, constants: Record
+) -> int:
+    """Go on from knot `end`, on this side, up to the bound. Returns the outermost knot.
+
+    The tail is a generalised Pareto law with the curve's height and slope. If that would hold more
+    than about a row, as it does at a cliff, it is also divided by (1 + distance / cliff) ** 2.
+    """
+    first, inner = knots[end], knots[end - side]
+    origin, height = first.place, math.exp(first.log)
+    fall, inner_fall = -side * first.slope_after, -side * inner.slope_after
+    shape = constants.tail_shape
+    if 0 < fall < inner_fall:  # 1 / fall grows at the rate shape / (1 + shape)
+        rate = min((1 / fall - 1 / inner_fall) / abs(origin - inner.place), 0.9)
+        shape = min(max(rate / (1 - rate), shape), HEAVIEST_SHAPE)
+    fall = max(fall, constants.tail_fall / (job.end - job.start))
+    power, rate = 1 + 1 / shape, fall * shape / (1 + shape)
+    steepness = max(height * (job.size + 1) / constants.tail_rows - fall / (1 + shape), 0.0)
+    room, distance, height_there = side * (bound - origin), 0.0, first.log
+    step = max(0.7 / max(steepness, fall), 1e-12 * abs(origin))
+    for count in range(TAIL_KNOTS + 1):
+        knot, slow, fast = knots[end], 1 + rate * distance, 1 + steepness * distance
+        slope = -side * (fall / slow + 2 * steepness / fast)
+        if count:
+            decay = power * math.log(slow) + 2 * math.log(fast)
+            knot.place = origin + side * distance if distance < room else bound
+            knot.log, knot.variance = first.log - decay, first.variance + decay * decay / 4
+            knot.slope_before = knot.slope_after = slope
+            knot.in_tail, height_there = True, knot.log
+        slope = slope if distance < room else -side * math.inf
+        if side > 0:
+            knot.slope_after = slope
+        else:
+            knot.slope_before = slope
+        faded = count > 0 and height_there + math.log(distance) < LOST_LOG_MASS
+        if distance >= room or faded or count == TAIL_KNOTS:
+            break
+        distance = 2 * distance + step
+        distance = distance if distance < 0.9 * room else room
+        end += side
+    return end
+
+
+@subroutine
+def plain_bandwidth(states: Records, hypotheses: Record, size: float) -> float:
+    """At the median, the bandwidth that would best suit a Gaussian kernel sum on these scales.
+
+    It minimises the asymptotic squared error, but is at most Terrell's (1990) oversmoothed one.
+    """
+    lane, roughness = lanes(hypotheses), splat(0.0)
+    for k in range(states.size):
+        cell = lanes(states[k])
+        second = exp(clip(cell.level, -300.0, 300.0)) * (cell.curvature + cell.slope * cell.slope)
+        roughness += second * second * cell.width
+    standard = log(0.5 / math.sqrt(math.pi) / clip(roughness, 1e-300, 1e300)) * 0.2
+    stretch = stretch_at(hypotheses, hypotheses.centre[0])[0] * lane.precision
+    return (
+        math.exp(_mean(lane.weight, minimum(standard, math.log(1.144)) - log(stretch))) / size**0.2
+    )

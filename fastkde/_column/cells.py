@@ -1,0 +1,149 @@
+"""Counts the rows in some hundred cells, by halving any cell that is too wide, full or uneven.
+
+The rows come as sorted bins, each a point or an interval. A cell holds whole bins, or else is part
+of one. The cells that share a bin are a bucket, of which only the total is known.
+"""
+
+import math
+
+from .._engine.compile import Floats, Record, Records, record_type, subroutine
+
+#: The bins' lows and highs, and the running sums of their weights and squared weights. Plain rows
+#: have no sums.
+Bins = tuple[Floats, Floats, Floats, Floats]
+
+#: An edge, and the cell that starts at it. `weight` and `square` are the sums below the edge, and
+#: `bin` is the first that is not wholly below. An edge that is `shared` lies inside a bucket.
+EDGE = record_type("place weight square count evidence boost", "bin", "shared even")
+
+MOST_CELLS = 2048
+#: Cells are at most this share of the range wide, and this many times as wide as a neighbour.
+WIDEST, GROWTH = 1 / 24, 2.6
+#: A cell with no more rows than this is never too full.
+FEWEST_ROWS = 4.0
+#: A bin is cut up until its parts hold no more than this share of the rows.
+FULLEST_PART = 0.08
+#: A cell is uneven if its cdf leaves a straight line by this over the root of its rows, which
+#: chance does once in 1,500 cells (Kolmogorov's law). It is tried at this many bins.
+UNEVEN, PROBES = 2.0, 7
+#: An empty stretch under this share of the bin beside it gets no cell of its own.
+SLIVER = 0.2
+#: In rows: how much of the mean dispersion is mixed into the local one.
+STEADYING_ROWS = 5.0
+
+
+@subroutine
+def sum_below(sums: Floats, index: int) -> float:
+    if sums.size == 0 or index == 0:
+        return float(index)
+    return sums[index - 1]
+
+
+@subroutine
+def _first_above(highs: Floats, place: float, first: int, last: int) -> int:
+    size = last - first
+    while size > 0:
+        half = size >> 1
+        first = first + size - half if highs[first + half] <= place else first
+        size = half
+    return first
+
+
+@subroutine
+def set_edge(edge: Record, bins: Bins, place: float, index: int, inside: float) -> None:
+    """`inside` is the share of bin `index` that lies below the edge."""
+    edge.place, edge.bin, edge.shared, edge.even = place, index, inside > 0, False
+    edge.weight, edge.square = sum_below(bins[2], index), sum_below(bins[3], index)
+    if inside > 0:
+        edge.weight += inside * (sum_below(bins[2], index + 1) - edge.weight)
+        edge.square += inside * (sum_below(bins[3], index + 1) - edge.square)
+
+
+@subroutine
+def _halve(left: Record, right: Record, bins: Bins, edge: Record) -> bool:
+    """Put an edge near the middle of a cell, between bins if possible. False if none fits."""
+    lows, highs = bins[0], bins[1]
+    place, inside = left.place / 2 + right.place / 2, 0.0
+    index = _first_above(highs, place, left.bin, right.bin)
+    if index < lows.size and lows[index] < place:
+        low, high = lows[index], highs[index]
+        sliver = SLIVER * (high - low)
+        low_fits = left.bin < index or low - left.place > sliver
+        high_fits = right.bin > index + 1 or right.place - high > sliver
+        if low_fits and not (high_fits and high - place < place - low):
+            place = low
+        elif high_fits:
+            place, index = high, index + 1
+        else:
+            inside = (place - low) / (high - low)
+    set_edge(edge, bins, place, index, inside)
+    # Floats must still resolve the halves.
+    return min(place - left.place, right.place - place) > 1e-13 * abs(place) + 1e-280
+
+
+@subroutine
+def _is_uneven(left: Record, right: Record, bins: Bins, row_square: float) -> bool:
+    """`row_square` turns squared weights into variances."""
+    weight, width = right.weight - left.weight, right.place - left.place
+    limit = UNEVEN * math.sqrt((right.square - left.square) * row_square)
+    for probe in range(PROBES if limit < weight else 0):
+        index = left.bin + (right.bin - 1 - left.bin) * probe // (PROBES - 1)
+        rank = (sum_below(bins[2], index) + sum_below(bins[2], index + 1)) / 2 - left.weight
+        place = bins[0][index] / 2 + bins[1][index] / 2 - left.place
+        if abs(rank - weight * place / width) > limit:
+            return True
+    return False
+
+
+@subroutine
+def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int) -> int:
+    """Refine the `size` cells in `both[0]`, with `both[1]` as room. Returns their number."""
+    edges, finer = both[0], both[1]
+    total, widest = edges[size].weight, WIDEST * (job.last_limit - job.first_limit) / job.turns
+    row_square = total * total / edges[size].square / job.size
+    fewest = FEWEST_ROWS / job.size
+    while True:
+        count = 0
+        for k in range(size):
+            left, right = edges[k], edges[k + 1]
+            width, share = right.place - left.place, (right.weight - left.weight) / total
+            closed = job.first_limit <= left.place < job.last_limit
+            split = closed and width > widest
+            split |= k > 0 and width > GROWTH * (left.place - edges[k - 1].place)
+            split |= k + 1 < size and width > GROWTH * (edges[k + 2].place - right.place)
+            if not (split or left.even):
+                if right.bin - left.bin > 1:
+                    rank = left.weight / total + share / 2
+                    fullest = 3 * math.sqrt(rank * (1 - rank)) if job.turns == 1 else 1.0
+                    split = share > max(fullest / wanted, fewest)
+                    split = split or (closed and _is_uneven(left, right, bins, row_square))
+                elif share > FULLEST_PART / job.turns:
+                    split = bins[1][left.bin] > bins[0][left.bin]
+                left.even = not split
+            finer[count] = left
+            count += 1
+            if split and count + size - k <= MOST_CELLS and _halve(left, right, bins, finer[count]):
+                finer[count - 1].even = False
+                count += 1
+        finer[count] = edges[size]
+        if count == size:  # both now hold the same cells
+            return size
+        edges, finer, size = finer, edges, count
+
+
+@subroutine
+def count_cells(edges: Records, job: Record) -> None:
+    """Set each cell's count of effective rows, and the evidence that each of those gives.
+
+    That is 1 over the quasi-Poisson dispersion, which comes from the squared weights nearby.
+    """
+    size = edges.size - 1
+    total, squares = edges[size].weight, edges[size].square
+    steadying = STEADYING_ROWS / job.size
+    for k in range(size):
+        edge, before, after = edges[k], edges[max(k - 2, 0)], edges[min(k + 3, size)]
+        edge.count = max(edges[k + 1].weight - edge.weight, 0.0) / total * job.size
+        weight = (after.weight - before.weight) / total + steadying
+        edge.evidence = weight / ((after.square - before.square) / squares + steadying)
+        edge.boost = 1.0
+        edge.shared |= k > 0 and not job.first_limit <= edge.place <= job.last_limit

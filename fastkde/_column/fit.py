@@ -1,0 +1,235 @@
+"""The whole fit of one column's bins: cells, scales, the smoother, and a check on the counts."""
+
+import math
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.compile import Floats, Record, Records, jit, record_type, subroutine
+from .._engine.lanes import lanes, vector_records
+from . import smoother
+from .average import TAIL_KNOTS, add_tail, average_lanes, plain_bandwidth, weigh_lanes
+from .cells import EDGE, MOST_CELLS, Bins, count_cells, set_edge, split_cells, sum_below
+from .scales import ANY, HYPOTHESIS_FIELDS, set_hypotheses
+from .table import KNOT, connect
+
+#: Newton steps that also learn the variances; buckets get twice as many. Two more settle the curve.
+STEPS = 10
+#: The cdf may miss the rows' by this over the root of n, as Kolmogorov's statistic does in 11% of
+#: samples; and where repeats are discounted, by up to this much more.
+KOLMOGOROV, REPEATS_ALLOWANCE = 1.2, 0.012
+#: The most times that the cells which it misses are given more weight.
+MOST_ROUNDS = 6
+#: A gap is vast if it is this many times the span of the quarter of all bins on one side of it.
+VAST = 100.0
+
+
+class Request(NamedTuple):
+    """What the options ask of a fit. Every field is a float, so that the fit compiles once."""
+
+    low_bound: float = -math.inf
+    high_bound: float = math.inf
+    #: The user's 0, if no row is below it; and 1 if it may be taken for a bound.
+    zero: float = -math.inf
+    finds_bound: float = 0.0
+    scale: float = float(ANY)
+    #: Below 1, what multiplies the smoothing.
+    adjust: float = 1.0
+    #: The copies of a circle that the bins hold.
+    turns: float = 1.0
+    #: The bins beyond each of these places are one open-ended bucket.
+    first_limit: float = -math.inf
+    last_limit: float = math.inf
+    #: How much farther the cdf may move where the squared weights discount repeats.
+    allowance: float = REPEATS_ALLOWANCE
+
+
+#: The request, resolved for one column. `size` is its evidence in rows, of the `rows` that it has.
+#: `best_scale` is negative for a scale from the upper end.
+JOB = record_type(
+    "low_bound high_bound low_origin high_origin first_limit last_limit start end "
+    "size evidence rows tolerance turns median spread bandwidth",
+    "scale best_scale first_knot gap",
+)
+Workspace = tuple[Records, Records, Records, Records, Records]
+MOST_KNOTS = MOST_CELLS + 2 * TAIL_KNOTS + 1
+NO_SUMS = np.empty(0)
+
+_threads = threading.local()
+
+
+def workspace() -> Workspace:
+    """This thread's room for a job, edges, hypotheses, the smoother's states, and knots."""
+    if not hasattr(_threads, "workspace"):
+        _threads.workspace = (
+            np.zeros(1, JOB),
+            np.zeros((2, MOST_CELLS + 1), EDGE),
+            vector_records(HYPOTHESIS_FIELDS, 1),
+            vector_records(smoother.STATE_FIELDS, MOST_CELLS),
+            np.zeros(MOST_KNOTS, KNOT),
+        )
+    return _threads.workspace
+
+
+@subroutine
+def _vast_gap(lows: Floats, highs: Floats) -> int:
+    """The bin after the widest vast gap, or 0. No one scale resolves both sides of such a gap."""
+    quarter, vast, found, widest = max(lows.size // 4, 5), False, 0, 0.0
+    for i in range(lows.size - quarter):  # this vectorises, and is nearly always all that is needed
+        vast |= lows[i + quarter] - highs[i + quarter - 1] > VAST * (
+            highs[i + quarter - 1] - lows[i]
+        )
+        vast |= lows[i + 1] - highs[i] > VAST * (highs[i + quarter] - lows[i + 1])
+    for i in range(1, lows.size if vast else 0):
+        before = highs[i - 1] - lows[i - quarter] if i >= quarter else math.inf
+        after = highs[i + quarter - 1] - lows[i] if i + quarter <= lows.size else math.inf
+        if lows[i] - highs[i - 1] > max(VAST * min(before, after), widest):
+            found, widest = i, lows[i] - highs[i - 1]
+    return found
+
+
+@subroutine
+def _plan(bins: Bins, rows: float, request: Request, padding: float, job: Record) -> None:
+    """Find the evidence, the bounds and the ends of the cells."""
+    lows, highs, weights, squares = bins
+    count, inner = lows.size, min(4, lows.size - 1)
+    weight = sum_below(weights, count)
+    evidence = weight * weight / sum_below(squares, count)
+    job.evidence, job.rows = evidence, max(rows, evidence)
+    allowed = KOLMOGOROV / math.sqrt(job.rows) + request.allowance
+    job.tolerance = min(KOLMOGOROV / math.sqrt(evidence), allowed)
+    # With less evidence than this the curve could not keep within that tolerance.
+    job.size = max(evidence, 0.5 * (KOLMOGOROV / allowed) ** 2)
+
+    # The cells reach past each end by about the mean spacing of the outermost rows.
+    first, last = lows[0] / 2 + highs[0] / 2, lows[count - 1] / 2 + highs[count - 1] / 2
+    first_rows = max(sum_below(weights, inner) / weight * job.size, inner, 1)
+    last_rows = max((1 - sum_below(weights, count - inner) / weight) * job.size, inner, 1)
+    below = max(padding * (highs[inner] - first) / first_rows, 1e-12 * abs(first))
+    above = max(padding * (last - lows[count - 1 - inner]) / last_rows, 1e-12 * abs(last))
+    job.start, job.end = min(first - below, lows[0]), max(last + above, highs[count - 1])
+
+    job.low_bound, job.high_bound = request.low_bound, request.high_bound
+    near = max(highs[count // 2] - first, 8 * below)
+    if request.finds_bound and job.start - request.zero < near:
+        job.low_bound = max(job.low_bound, request.zero)
+    job.low_origin, job.high_origin = max(job.low_bound, request.zero), job.high_bound
+    if job.start - 2 * below < job.low_bound:
+        job.start = job.low_bound
+    if job.end + 2 * above > job.high_bound:
+        job.end = job.high_bound
+    job.first_limit = max(request.first_limit, job.start)
+    job.last_limit = min(request.last_limit, job.end)
+    job.scale, job.turns = int(request.scale), request.turns
+
+
+@subroutine
+def _first_cells(bins: Bins, job: Record, edges: Records) -> int:
+    """One cell, and one more for each open-ended bucket."""
+    size = 0
+    set_edge(edges[0], bins, job.start, 0, 0.0)
+    for limit in (job.first_limit, job.last_limit):
+        if job.start < limit < job.end:
+            size, index = size + 1, 0
+            while bins[1][index] <= limit:
+                index += 1
+            set_edge(edges[size], bins, limit, index, 0.0)
+    set_edge(edges[size + 1], bins, job.end, bins[0].size, 0.0)
+    return size + 1
+
+
+@subroutine
+def _boost_misses(edges: Records, knots: Records, job: Record) -> bool:
+    """Where the cdf strays from the rows', give the counts more weight. True if it did."""
+    size, total = edges.size - 1, edges[edges.size - 1].weight
+    first, worst, sign, missed = 0, 0.0, 0.0, False
+    for k in range(1, size + 1):
+        if edges[k].shared:
+            continue
+        rank = edges[k].weight / total
+        miss = knots[k].below - rank if k < size else 0.0
+        if miss * sign <= 0:  # a stretch on which it is too high, or too low, ends here
+            for cell in range(first, k if worst > 1 else 0):
+                edges[cell].boost *= min(2 * worst * worst, 30.0)
+            missed |= worst > 1
+            first, worst, sign = k - 1, 0.0, miss
+            while edges[first].shared:
+                first -= 1
+        beyond = min(rank, 1 - rank) * job.rows
+        in_tail = (2 * math.sqrt(abs(beyond)) + 0.15 * beyond + 1.5) / job.rows
+        worst = max(worst, abs(miss) / min(job.tolerance + 0.5 / job.size, in_tail))
+    return missed
+
+
+@subroutine
+def _widen_in_buckets(edges: Records, knots: Records, inflation: float) -> None:
+    """The shape within a bucket is only interpolated, with an error of second order in its size."""
+    first, total = 0, edges[edges.size - 1].weight
+    for k in range(edges.size):
+        knots[k].variance *= inflation
+        if not edges[k].shared:
+            share = (edges[k].weight - edges[first].weight) / total
+            for inside in range(first, k + 1 if k - first > 1 else 0):
+                knots[inside].variance += share**4
+            first = k
+
+
+@jit
+def fit_bins(bins: Bins, rows: float, request: Request, constants: Record, room: Workspace) -> int:
+    """Fit bins that stand for this many independent `rows`, before any discount for repeats.
+
+    Returns the number of knots; or 0 if the column must first be cut, at the job's `gap`.
+    """
+    job, hypotheses, knots = room[0][0], room[2][0], room[4]
+    job.gap = _vast_gap(bins[0], bins[1]) if request.turns == 1 else 0
+    if job.gap:
+        return 0
+    _plan(bins, rows, request, constants.padding, job)
+    wanted = constants.cells * request.turns * (job.size / request.turns / 1000) ** 0.2
+    size = split_cells(bins, job, wanted, room[1], _first_cells(bins, job, room[1][0]))
+    edges, states = room[1][0][: size + 1], room[3][:size]
+    inner = knots[TAIL_KNOTS : TAIL_KNOTS + size + 1]
+    count_cells(edges, job)
+    buckets = False
+    for k in range(size):
+        buckets |= edges[k].shared
+    steps = int(constants.steps) * (2 if buckets else 1)
+    freedom_cost = constants.freedom_cost * (job.size / 1000) ** constants.freedom_cost_growth
+    lane, first, last = lanes(hypotheses), 0, 0
+    ends_cost = lane.cost
+    for _ in range(MOST_ROUNDS):
+        set_hypotheses(edges, job, constants, hypotheses)
+        smoother.start(edges, hypotheses, job.size, states)
+        for step in range(steps + 3):
+            if step:
+                ends_cost = smoother.expect_beyond(edges, job, constants, states, step < steps + 2)
+            if buckets:
+                smoother.pool_buckets(edges, states)
+            if step == steps + 2:
+                break
+            smoother.filter_forward(edges, hypotheses, 0.5 if step < 3 else 0.3, states)
+            seen, chance = smoother.smooth_backward(states, step > steps)
+            if step < steps:
+                smoother.update_local(
+                    hypotheses,
+                    constants.pooling * (job.size / 1000) ** constants.pooling_growth,
+                    states,
+                )
+                needed = lane.drift * chance * constants.global_doubt + 0.02
+                lane.drift *= smoother.growth_factor(lane.drift * seen + 0.02, needed)
+            if step == steps - 1 and request.adjust < 1:
+                smoother.sharpen(hypotheses, request.adjust, job.size, states)
+        lane.score = smoother.penalised_likelihood(edges, states, freedom_cost)
+        lane.score -= lane.cost + ends_cost
+        best = weigh_lanes(hypotheses, constants)
+        job.best_scale = int(hypotheses.kind[best]) * int(hypotheses.side[best])
+        average_lanes(edges, states, hypotheses, job.size, constants.lift, inner)
+        first = add_tail(knots, TAIL_KNOTS, -1, job.low_bound, job, constants)
+        last = add_tail(knots, TAIL_KNOTS + size, 1, job.high_bound, job, constants)
+        connect(knots[first : last + 1])
+        if not _boost_misses(edges, inner, job):
+            break
+    _widen_in_buckets(edges, inner, constants.inflation * job.size / job.evidence)
+    job.first_knot, job.bandwidth = first, plain_bandwidth(states, hypotheses, job.size)
+    return last + 1 - first

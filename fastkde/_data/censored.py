@@ -1,0 +1,114 @@
+"""Rows that are known only to be at least, or at most, their value."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._engine.compile import Bools, Floats
+from .._types import ArrayLike
+from .coarse import Coarse, OpenEnd, coarse_source
+from .options import counted
+from .recording import Buckets, describe
+from .source import Rows
+from .summary import NO_NODES, Summary, join
+from .units import PLAIN
+
+#: With rows censored on both sides, the sweeps stop when no share moves by more than this.
+SETTLED, MOST_SWEEPS = 1e-9, 500
+
+
+def checked_flags(censored: ArrayLike, size: int, kept: Bools) -> Floats:
+    """The flags of the kept rows."""
+    flags = PLAIN.inward(censored, "censored")
+    if flags.shape not in ((size,), (size, 1)):
+        raise ValueError(
+            f"censored has shape {flags.shape}, but data has {counted(size, 'row')}; "
+            "pass one flag per row"
+        )
+    flags = flags.ravel()[kept]
+    if bad := int(np.count_nonzero(~np.isin(flags, (-1, 0, 1)))):
+        raise ValueError(
+            f"censored holds {counted(bad, 'value')} other than -1, 0 and 1; pass 1 or True for "
+            '"at least this", -1 for "at most this", and 0 or False for an exact value'
+        )
+    return flags
+
+
+def _pushed_right(masses: Floats, waiting: Floats) -> Floats:
+    """Kaplan and Meier's (1958) estimate: `waiting[i]` is shared among place i and all later."""
+    at_risk = (masses + waiting)[::-1].cumsum()[::-1] - waiting
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return masses * np.where(at_risk > 0, 1 + waiting / at_risk, 1).cumprod()
+
+
+def _self_consistent(exact: Floats, right: Floats, left: Floats) -> Floats:
+    """Turnbull's (1974) estimate: Kaplan and Meier's, with left-censored rows shared out in turn.
+
+    `right[i]` lies at place i or later, and `left[i]` at place i or earlier.
+    """
+    masses = _pushed_right(_pushed_right(exact[::-1], left[::-1])[::-1], right)
+    for _ in range(MOST_SWEEPS if left.any() and right.any() else 0):
+        shared = masses * (left / np.maximum(masses.cumsum(), 1e-300))[::-1].cumsum()[::-1]
+        masses, before = _pushed_right(exact + shared, right), masses
+        if abs(masses - before).max() < SETTLED * masses.sum():
+            break
+    return masses
+
+
+def _beyond(rows: Summary, side: int, exact: Summary) -> Summary:
+    """As one node, the rows that are censored at the farthest value, if no exact one passes it."""
+    end = slice(-1, None) if side > 0 else slice(1)
+    passes = rows.size and side * rows.values[end][0] >= side * exact.values[end][0]
+    return rows.take(end) if passes else NO_NODES
+
+
+def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
+    """Each censored row hands its weight to the exact ones that it could be, or to an open end."""
+    weights = rows.weights if rows.weights.size else 1.0
+    given = Summary(*[rows.values] * 3, counts, weights * counts, weights**2 * counts)
+    left, exact, right = (join(given.take(flags == flag)) for flag in (-1, 0, 1))
+    if exact.size < 2:
+        raise ValueError(
+            f"censored leaves {counted(exact.size, 'exact value')} in data, so it has no shape; "
+            "flag only the rows that are limits, or pass bounded intervals as a Histogram"
+        )
+    first, last = _beyond(left, -1, exact), _beyond(right, 1, exact)
+    # The places are the open end below, each exact value, and the open end above.
+    size, seen = (
+        exact.size + 2,
+        np.concatenate([[first.total_weight], exact.weights, [last.total_weight]]),
+    )
+    inner_left, inner_right = (
+        left.take(slice(first.size, None)),
+        right.take(slice(right.size - last.size)),
+    )
+    after = exact.values.searchsorted(inner_right.values, "right") + 1
+    before = exact.values.searchsorted(inner_left.values)
+    masses = _self_consistent(
+        seen,
+        np.bincount(after, inner_right.weights, size),
+        np.bincount(before, inner_left.weights, size),
+    )
+
+    def raised(nodes: Summary, own: Floats) -> Summary:
+        factors = own[: nodes.size] / nodes.weights
+        return replace(nodes, weights=nodes.weights * factors, squares=nodes.squares * factors**2)
+
+    closed, ends = describe(raised(exact, masses[1:-1])), []
+    half = (closed.step or 0) / 2
+    for side, node in ((-1, raised(first, masses[:1])), (1, raised(last, masses[-1:]))):
+        if node.size:
+            reached = (closed.bins if closed.bins.size else closed.values).extent[side > 0]
+            limit = side * max(side * node.values[0] - half, side * reached)
+            ends.append(OpenEnd(side, float(limit), node))
+    # What is never negative where it is seen, such as a concentration, is not where it is hidden.
+    positive = rows.low >= rows.units.zero and not rows.units.dated and first.size
+    floor = min(rows.units.zero, closed.bins.lows.min(initial=math.inf)) if positive else -math.inf
+    buckets = Buckets(closed.bins, closed.values.effective_size, (floor, math.inf))
+    left = replace(left, lows=np.full(left.size, -math.inf))
+    right = replace(right, highs=np.full(right.size, math.inf))
+    observed = Summary(
+        *map(np.concatenate, zip(left.arrays(), exact.arrays(), right.arrays(), strict=True))
+    )
+    return coarse_source(closed, buckets, ends, observed, rows.units, rows.workers)

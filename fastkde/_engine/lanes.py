@@ -1,0 +1,237 @@
+"""Eight floats side by side, so that code which looks scalar runs on the vector units.
+
+`lanes(record)` views a record whose fields each hold eight floats. Its attributes are read and set
+as whole vectors, which take + - * / and the functions below, with numbers or with each other.
+Each function has a plain form, which says what it does and runs when the compiler is turned off.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from .compile import Record, Records, aligned_zeros
+
+WIDTH = 8
+#: Eight floats, or one that stands for eight.
+Vector = Any
+
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+_FUSED = ("contract",)
+#: Added to a small whole float, this leaves its exponent's bits at the low end.
+_EXPONENT_SHIFT = 2.0**52 + 1023
+_BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
+
+
+def vector_records(names: str, size: int) -> Records:
+    """Zeroed records of these vector fields, each on a cache line of its own."""
+    fields = [(name, np.float64, WIDTH) for name in names.split()]
+    return aligned_zeros(size * len(fields) * WIDTH).view(np.dtype((np.record, fields)))
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vector")
+
+
+class _ViewType(types.Type):
+    def __init__(self, record: types.Record) -> None:
+        self.record = record
+        super().__init__(f"Lanes({record})")
+
+
+_VECTOR = _VectorType()
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(_ViewType)(models.OpaqueModel)
+
+
+class _PlainView:
+    def __init__(self, record: Record) -> None:
+        vars(self)["record"] = record
+
+    def __getattr__(self, name: str) -> Vector:
+        return self.record[name].copy()
+
+    def __setattr__(self, name: str, value: Vector) -> None:
+        self.record[name] = value
+
+
+def lanes(record: Record) -> Any:
+    return _PlainView(record)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = _ViewType
+
+    def generic_resolve(self, view: _ViewType, name: str) -> types.Type | None:
+        return _VECTOR if name in view.record.fields else None
+
+
+def _address(builder: ir.IRBuilder, view: _ViewType, start: ir.Value, name: str) -> ir.Value:
+    field = builder.gep(start, [ir.IntType(64)(view.record.offset(name))])
+    return builder.bitcast(field, _FLOATS.as_pointer())
+
+
+@lower_getattr_generic(_ViewType)
+def _read(_: Any, builder: ir.IRBuilder, view: _ViewType, start: ir.Value, name: str) -> ir.Value:
+    return builder.load(_address(builder, view, start, name), align=8)
+
+
+@lower_setattr_generic(_ViewType)
+def _write(_: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[Any], name: str) -> None:
+    builder.store(values[1], _address(builder, signature.args[0], values[0], name), align=8)
+
+
+type_callable(lanes)(lambda _: lambda record: _ViewType(record))
+lower_builtin(lanes, types.Record)(
+    lambda _, builder, __, values: builder.bitcast(values[0], cgutils.voidptr_t)
+)
+
+
+def _as_vector(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
+    if kind == _VECTOR:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _compiled_as(emit: Callable[..., ir.Value], result: types.Type = _VECTOR) -> Callable[..., Any]:
+    """Teach Numba a function directly. An overload would be compiled, at 30 ms for each use."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        if function.__module__ == __name__:
+            type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: result)
+            lower_builtin(function, types.VarArg(types.Any))(generate)
+        else:  # an operator, which other types have too
+            type_callable(function)(lambda _: lambda a, b: result if _VECTOR in (a, b) else None)
+            for pair in (_VECTOR, _VECTOR), (_VECTOR, types.Number), (types.Number, _VECTOR):
+                lower_builtin(function, *pair)(generate)
+        return function
+
+    return register
+
+
+def _arithmetic(instruction: str) -> Callable[..., ir.Value]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FUSED)
+
+
+if not config.DISABLE_JIT:
+    for _name, _code in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+        _compiled_as(_arithmetic(_code))(getattr(operator, _name))
+        _compiled_as(_arithmetic(_code))(getattr(operator, f"i{_name}"))
+
+
+def _constant(number: float, kind: ir.VectorType = _FLOATS) -> ir.Value:
+    return kind([number] * WIDTH)
+
+
+def _intrinsic(builder: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    return builder.call(function, [value])
+
+
+def _select(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, *choices: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered("<", a, b), *choices)
+
+
+def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
+    """By Estrin's scheme, whose steps need not wait for each other."""
+    terms = [_constant(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        sums = [builder.fadd(a, builder.fmul(b, x, flags=_FUSED), flags=_FUSED) for a, b in pairs]
+        terms, x = sums + terms[2 * len(sums) :], builder.fmul(x, x)
+    return terms[0]
+
+
+def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    twos = _intrinsic(builder, "rint", builder.fmul(x, _constant(1 / math.log(2))))
+    rest = builder.fsub(x, builder.fmul(twos, _constant(math.log(2)), flags=_FUSED), flags=_FUSED)
+    bits = builder.bitcast(builder.fadd(twos, _constant(_EXPONENT_SHIFT)), _INTEGERS)
+    power = builder.bitcast(builder.shl(bits, _constant(52, _INTEGERS)), _FLOATS)
+    series = _polynomial(builder, rest, [1 / math.factorial(k) for k in range(12)])
+    return builder.fmul(series, power)
+
+
+def _log(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    bits, shift = builder.bitcast(x, _INTEGERS), _constant(52, _INTEGERS)
+    twos = builder.ashr(builder.sub(bits, _constant(_BITS_OF_ROOT_HALF, _INTEGERS)), shift)
+    fraction = builder.bitcast(builder.sub(bits, builder.shl(twos, shift)), _FLOATS)
+    one = _constant(1.0)
+    ratio = builder.fdiv(builder.fsub(fraction, one), builder.fadd(fraction, one))
+    series = _polynomial(builder, builder.fmul(ratio, ratio), [2 / k for k in range(1, 19, 2)])
+    whole = builder.fmul(builder.sitofp(twos, _FLOATS), _constant(math.log(2)), flags=_FUSED)
+    return builder.fadd(whole, builder.fmul(ratio, series, flags=_FUSED), flags=_FUSED)
+
+
+def _total(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    for stride in (4, 2, 1):
+        order = ir.VectorType(ir.IntType(32), WIDTH)([lane ^ stride for lane in range(WIDTH)])
+        x = builder.fadd(x, builder.shuffle_vector(x, x, order))
+    return builder.extract_element(x, ir.IntType(32)(0))
+
+
+@_compiled_as(lambda _, x: x)
+def splat(x: float) -> Vector:
+    return np.full(WIDTH, x, np.float64)
+
+
+@_compiled_as(_select)
+def where_less(a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
+    return np.where(a < b, then, otherwise) + np.zeros(WIDTH)
+
+
+@_compiled_as(lambda builder, a, b: _select(builder, a, b, a, b))
+def minimum(a: Vector, b: Vector) -> Vector:
+    """b, if a is NaN."""
+    return where_less(a, b, a, b)
+
+
+@_compiled_as(lambda builder, a, b: _select(builder, b, a, a, b))
+def maximum(a: Vector, b: Vector) -> Vector:
+    """b, if a is NaN."""
+    return where_less(b, a, a, b)
+
+
+@_compiled_as(lambda builder, x, a, b: _select(builder, m := _select(builder, a, x, x, a), b, m, b))
+def clip(x: Vector, low: Vector, high: Vector) -> Vector:
+    """`low`, if x is NaN."""
+    return minimum(maximum(x, low), high)
+
+
+@_compiled_as(lambda builder, x: _intrinsic(builder, "sqrt", x))
+def sqrt(x: Vector) -> Vector:
+    return np.sqrt(x)
+
+
+@_compiled_as(_exp)
+def exp(x: Vector) -> Vector:
+    """Within 1e-13 of its size, for x within 700 of 0."""
+    return np.exp(x)
+
+
+@_compiled_as(_log)
+def log(x: Vector) -> Vector:
+    """Within 1e-15, for positive normal floats."""
+    return np.log(x)
+
+
+@_compiled_as(_total, types.float64)
+def total(x: Vector) -> float:
+    return float(x.sum())
