@@ -77,6 +77,16 @@ OTHERS = {
     "decay and bump": Blend(3, stats.expon(), 1, stats.logistic(5, 0.2)),
 }
 
+#: Groups with empty valleys between them. The defaults were tuned here too.
+GROUPED = {
+    "five groups": Blend(*(item for i in range(5) for item in (1, stats.norm(10 * i)))),
+    "three groups": Blend(5, stats.norm(9, 1.5), 6, stats.norm(21, 1.7), 3, stats.norm(44, 2.5)),
+    "two satellites": Blend(
+        1, stats.norm(-8, 0.3), 10, stats.logistic(0, 0.8), 1, stats.norm(9, 0.6)
+    ),
+    "ages": Blend(8, stats.norm(95, 4), 5, stats.norm(165, 6), 5, stats.norm(1080, 60)),
+}
+
 #: Kept out of tuning, to show whether the figures carry over.
 UNSEEN = {
     "Weibull(0.7)": Blend(1, stats.weibull_min(0.7)),

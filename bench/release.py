@@ -14,11 +14,11 @@ from scipy.stats import gmean
 
 import fastkde
 
-from .densities import MARRON_WAND, OTHERS, UNSEEN, both_errors
+from .densities import GROUPED, MARRON_WAND, OTHERS, UNSEEN, both_errors
 from .pages import publish, table
 
-TRUTHS = MARRON_WAND | OTHERS | UNSEEN
-SETS = {"Used in tuning": MARRON_WAND | OTHERS, "Kept out of tuning": UNSEEN}
+TRUTHS = MARRON_WAND | OTHERS | GROUPED | UNSEEN
+SETS = {"Used in tuning": MARRON_WAND | OTHERS | GROUPED, "Kept out of tuning": UNSEEN}
 REPEATS = {30: 100, 100: 100, 1000: 50, 100_000: 8}
 RECORDED = Path(__file__).with_name("release_errors.csv")
 

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ._auto.automatic import bandwidth_under, best_transform
+from ._auto.batch import LONGEST_PART, PARTS_IN_TASK, Batch, Models, fit_batch
 from ._auto.fitting import fit_column
+from ._column.estimate import even_grids, highest_regions, quantiles
+from ._data.censored import checked_flags
 from ._data.containers import Column, as_column
 from ._data.errors import NotNumeric
 from ._data.frames import ColumnType, column_type
 from ._data.intake import as_source
-from ._data.options import as_count, as_workers, check_choice, counted
+from ._data.options import as_count, as_fraction, as_pair, as_workers, check_choice, counted
 from ._data.parts import Part, columns_of, per_row, split
 from ._data.rows import checked_counts, checked_weights
+from ._data.units import PLAIN, units_of
+from ._density.axis import wrap
 from ._density.grid import DEFAULT_SIZES, MOST_POINTS
 from ._density.line_model import LineModel
 from ._density.settings import Options, check_options, is_auto
 from ._engine.compile import Ints
-from ._engine.threads import for_each
-from ._kde import KDE, kde_of
+from ._engine.threads import for_each, run, thread_count
+from ._kde import KDE, as_levels, kde_of
 from ._pickling import Versioned
 from ._types import (
     Aggregate,
@@ -50,6 +57,9 @@ if TYPE_CHECKING:
 
 #: The parts that a `repr` names.
 SHOWN = 6
+#: Fewer parts gain too little from a batch to repay compiling its loop.
+FEWEST_BATCHED = 8
+SUMMARY_LEVELS = np.array([0.025, 0.5, 0.975])
 
 
 class Estimates(Mapping[Any, KDE], Versioned):
@@ -65,7 +75,7 @@ class Estimates(Mapping[Any, KDE], Versioned):
 
     def __init__(
         self,
-        models: dict[Name, LineModel],
+        models: Models,
         types: dict[Name, tuple[ColumnType, ...]],
         skipped: dict[Name, str],
         by: Name,
@@ -116,7 +126,22 @@ class Estimates(Mapping[Any, KDE], Versioned):
         """
         count = DEFAULT_SIZES[1] if size is None else size
         count = as_count(count, "size", 1, MOST_POINTS // len(self))
-        x, y = zip(*(kde.grid(count, limits, method=method) for kde in self.values()), strict=True)
+        ends = (math.nan, math.nan)
+        if limits is not None:
+            ends = tuple(math.nan if end is None else end for end in as_pair(limits, "limits"))
+        # Anything unusual is checked part by part.
+        plain = method in ("auto", "exact") and (limits is None or _are_limits(ends))
+
+        def of_batch(batch: Batch) -> list[Any]:
+            if not plain:
+                return [None] * batch.jobs.size
+            grids = even_grids(batch.knots, batch.starts, count, (float(ends[0]), float(ends[1])))
+            return list(zip(*grids, strict=True))
+
+        def of_model(model: LineModel) -> Any:
+            return kde_of(model).grid(count, limits, method=method)
+
+        x, y = zip(*self._models.answers(of_batch, of_model, by_curve=True), strict=True)
         return _stacked(x), np.array(y)
 
     def ppf(self, q: Number | ArrayLike) -> Values:
@@ -132,7 +157,14 @@ class Estimates(Mapping[Any, KDE], Versioned):
         array of shape (parts, ...)
             A row for each part.
         """
-        return _stacked([kde.ppf(q) for kde in self.values()])
+        levels = as_levels(q)
+
+        def of_batch(batch: Batch) -> list[Any]:
+            found = quantiles(batch.knots, batch.starts, np.nan_to_num(levels.ravel()))
+            found[:, np.isnan(levels.ravel())] = np.nan
+            return list(found.reshape(-1, *levels.shape))
+
+        return _stacked(self._models.answers(of_batch, lambda model: kde_of(model).ppf(q)))
 
     def hdr(self, mass: float = 0.95) -> dict[Any, list[tuple[Value, Value]]]:
         """The highest-density region of every part.
@@ -147,7 +179,14 @@ class Estimates(Mapping[Any, KDE], Versioned):
         dict
             The intervals of each part, as from `KDE.hdr`.
         """
-        return {name: kde.hdr(mass) for name, kde in self.items()}
+        mass = as_fraction(mass, "mass")
+
+        def of_batch(batch: Batch) -> list[Any]:
+            regions = highest_regions(batch.knots, batch.starts, mass)
+            return [found and list(map(tuple, found[0].tolist())) for found in regions]
+
+        regions = self._models.answers(of_batch, lambda model: kde_of(model).hdr(mass))
+        return dict(zip(self, regions, strict=True))
 
     def to_frame(self) -> pandas.DataFrame:
         """A summary with a row for each part, the skipped ones last.
@@ -160,15 +199,9 @@ class Estimates(Mapping[Any, KDE], Versioned):
         """
         import pandas
 
-        def readable(length: object) -> object:
-            return pandas.Timedelta(length) if isinstance(length, np.timedelta64) else length
-
-        rows = [
-            {"count": self._models[name].count}
-            | dict(zip(("2.5%", "median", "97.5%"), kde.ppf([0.025, 0.5, 0.975]), strict=True))
-            | {"bandwidth": readable(kde.bandwidth), "transform": kde.transform}
-            for name, kde in self.items()
-        ]
+        fields = "count", "2.5%", "median", "97.5%", "bandwidth", "transform"
+        summaries = self._models.answers(_batch_summaries, _summary)
+        rows = [dict(zip(fields, summary, strict=True)) for summary in summaries]
         rows += [{"count": 0, "skipped": reason} for reason in self.skipped.values()]
         return pandas.DataFrame(rows, pandas.Index([*self, *self.skipped]))
 
@@ -206,6 +239,32 @@ class Estimates(Mapping[Any, KDE], Versioned):
         return plot_many(self._models, names, ax, kind, band, log_scale, style)
 
 
+def _are_limits(ends: tuple[Any, ...]) -> bool:
+    return all(isinstance(end, int | float) for end in ends) and 0 < ends[1] - ends[0] < math.inf
+
+
+def _summary(model: LineModel) -> tuple[object, ...]:
+    import pandas
+
+    kde, levels = kde_of(model), SUMMARY_LEVELS
+    if model.axis.periodic:  # they are counted from where the circle is emptiest
+        cut = wrap(np.array(model.axis.emptiest_turn(model.source)[:1]), model.axis.bounds)
+        levels = (levels + model.cdf(cut[:, None])) % 1
+    bandwidth = kde.bandwidth
+    if isinstance(bandwidth, np.timedelta64):
+        bandwidth = pandas.Timedelta(bandwidth)
+    return model.count, *kde.ppf(levels), bandwidth, kde.transform
+
+
+def _batch_summaries(batch: Batch) -> list[tuple[object, ...]]:
+    points, summaries = quantiles(batch.knots, batch.starts, SUMMARY_LEVELS).tolist(), []
+    for job, own in zip(batch.jobs, points, strict=True):
+        transform = best_transform(job, 0.0)
+        name = transform and transform.name
+        summaries.append((round(job["rows"]), *own, bandwidth_under(transform, job), name))
+    return summaries
+
+
 def _stacked(rows: Collection[Any]) -> Values:
     """Numbers beside times are kept as objects."""
     kinds = {np.asarray(row).dtype.kind for row in rows}
@@ -223,6 +282,7 @@ def each(
     kernel: KernelName = "gaussian",
     weights: str | ArrayLike | None = None,
     counts: str | Counts = None,
+    censored: str | ArrayLike | None = None,
     bounds: Auto | Limits | None = "auto",
     transform: Auto | TransformName | None = "auto",
     atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
@@ -246,7 +306,7 @@ def each(
     by : column name, list of names, or array-like of shape (n,), optional
         A label for each row. Parts are then named by label, or by (column, label) if there are
         several columns.
-    weights, counts : as for `KDE`, or a column name
+    weights, counts, censored : as for `KDE`, or a column name
         They apply to every column.
     bandwidth, adjust, kernel, bounds, transform, atoms, period, discrete, adaptive
         As for `KDE`.
@@ -268,11 +328,47 @@ def each(
     options = Options(
         bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
     )
-    return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers))
+    return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers, censored))
 
 
 def _taken(values: Any, rows: Ints | None) -> Any:
     return values if values is None or rows is None else values[rows]
+
+
+def _holds_plain_numbers(column: Column | Aggregate) -> bool:
+    if not isinstance(column, Column) or column.null is not None or column.masked is not None:
+        return False
+    return column.array.ndim == 1 and units_of(column, "data") is PLAIN
+
+
+def _fit_in_batches(
+    parts: dict[Name, Part], columns: dict[Name, Any], workers: int | None
+) -> tuple[dict[Name, Any], list[Batch]]:
+    """The batch and the place in it of each part that could be fitted so; and the batches."""
+    arrays = {
+        name: column.array for name, column in columns.items() if _holds_plain_numbers(column)
+    }
+    names = [
+        name
+        for name, (column, rows) in parts.items()
+        if column in arrays and 0 < len(arrays[column] if rows is None else rows) <= LONGEST_PART
+    ]
+    if len(names) < FEWEST_BATCHED:
+        return {}, []
+    size = min(PARTS_IN_TASK, -(-len(names) // thread_count(workers)))
+    tasks = [names[start : start + size] for start in range(0, len(names), size)]
+
+    def fit(task: list[Name]) -> Batch:
+        return fit_batch([_taken(arrays[parts[name].column], parts[name].rows) for name in task])
+
+    batches = run(fit, tasks, workers)
+    places = {
+        name: (number, i)
+        for number, (task, batch) in enumerate(zip(tasks, batches, strict=True))
+        for i, (name, knots) in enumerate(zip(task, batch.outcomes["knots"].tolist(), strict=True))
+        if knots
+    }
+    return places, batches
 
 
 def fit_parts(
@@ -283,7 +379,8 @@ def fit_parts(
     counts: object,
     nan_policy: NanPolicy,
     workers: int | None,
-) -> tuple[dict[Name, LineModel], dict[Name, tuple[ColumnType, ...]], dict[Name, str], Name]:
+    censored: object = None,
+) -> tuple[Models, dict[Name, tuple[ColumnType, ...]], dict[Name, str], Name]:
     """The models, the types of their columns, the reasons for the rest, and the name of `by`."""
     check_options(options)
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
@@ -291,6 +388,7 @@ def fit_parts(
     label = getattr(by, "name", None) if np.iterable(by) and not isinstance(by, str) else by
     by = None if by is None else per_row(by, "by", columns)
     weights, counts = per_row(weights, "weights", columns), per_row(counts, "counts", columns)
+    censored = per_row(censored, "censored", columns)
     skipped: dict[Name, str] = {}
     read: dict[Name, Column | Aggregate] = {}
     for name, column in columns.items():
@@ -305,6 +403,8 @@ def fit_parts(
     if by is not None and sizes:
         weights = None if weights is None else checked_weights(weights, sizes[0], None)[0]
         counts = None if counts is None else checked_counts(counts, sizes[0], None)
+    if censored is not None and sizes:
+        censored = checked_flags(censored, sizes[0], np.ones(sizes[0], np.bool_))
 
     def fit(part: Part) -> LineModel | str:
         column, rows = read[part.column], part.rows
@@ -312,18 +412,29 @@ def fit_parts(
         own_weights, own_counts = _taken(weights, rows), _taken(counts, rows)
         copy = rows is None and not is_auto(options.bandwidth)
         try:
-            source = as_source(own, own_weights, nan_policy, workers, copy, own_counts)
+            source = as_source(
+                own, own_weights, nan_policy, workers, copy, own_counts, _taken(censored, rows)
+            )
             return fit_column(source, options)
         except (ValueError, TypeError) as error:
             return str(error)
 
-    results = dict(
-        zip(parts, for_each(fit, list(parts.values()), sum(sizes), workers), strict=True)
+    usual = weights is None and counts is None and censored is None and options.are_default
+    results, batches = _fit_in_batches(parts, read, workers) if usual else ({}, [])
+    others = [name for name in parts if name not in results]
+    rows = sum(sizes) * len(others) // max(len(parts), 1)
+    results |= zip(
+        others, for_each(fit, [parts[name] for name in others], rows, workers), strict=True
     )
-    skipped |= {name: result for name, result in results.items() if isinstance(result, str)}
-    models = {name: result for name, result in results.items() if not isinstance(result, str)}
+    skipped |= {name: results[name] for name in others if isinstance(results[name], str)}
+    models = {name: results[name] for name in parts if not isinstance(results[name], str)}
     if not models:
         name, reason = next(reversed(skipped.items()), (None, "it has no column"))
         raise ValueError(f"no part of data can be fitted; for {name!r}, {reason}")
     types = {name: (column_type(columns[name], name),) for name in read}
-    return models, {name: types[parts[name].column] for name in models}, skipped, label
+    return (
+        Models(models, batches, workers),
+        {name: types[parts[name].column] for name in models},
+        skipped,
+        label,
+    )

@@ -91,10 +91,13 @@ class KDE(Versioned):
     counts : array-like of shape (n,), or a number, optional
         How many independent observations each row stands for. A frequency table gives the result
         of its expanded rows; 0.05 suits a chain whose effective size is a twentieth of its length.
+    censored : array-like of shape (n,), optional
+        For one column: 1 or True where the true value is at least the row's, -1 where it is at
+        most that, and 0 or False where the row is exact.
     bounds : "auto", None or (low, high)
         No mass is put outside. Either end may be None. In d dimensions this option,
         `transform` and `period` may also be lists, or dicts by axis.
-    transform : {"auto", None, "log", "asinh", "logit"}
+    transform : {"auto", None, "log", "sqrt", "asinh", "logit"}
         Smooth in these units. Results are still in the units of the data.
     atoms : "auto", None or sequence
         The values that are point masses.
@@ -263,6 +266,7 @@ class KDE(Versioned):
             "resolution": self.resolution,
             "discrete": self.discrete or None,
             "atoms": self.atoms or None,
+            "beyond": _surplus_text(model),
             "adaptive": model.adaptive or None,
         }
         shown = (f"{name}={brief(value)}" for name, value in choices.items() if value is not None)
@@ -423,9 +427,7 @@ class KDE(Versioned):
         value or array
             The least x at which `cdf` reaches each share.
         """
-        model, levels = self._line("ppf"), PLAIN.inward(q, "q")
-        if outside := int(np.count_nonzero((levels < 0) | (levels > 1))):
-            raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
+        model, levels = self._line("ppf"), as_levels(q)
         flat = levels.ravel()
         unknown = np.isnan(flat)
         quantiles = model.ppf(np.where(unknown, 0.5, flat) if unknown.any() else flat)
@@ -688,10 +690,24 @@ class KDE(Versioned):
         return plot_model(self._model, name, ax, *options, style)
 
 
+def as_levels(q: object) -> Floats:
+    levels = PLAIN.inward(q, "q")
+    if outside := int(np.count_nonzero((levels < 0) | (levels > 1))):
+        raise ValueError(f"q holds {counted(outside, 'value')} outside 0 to 1; pass shares")
+    return levels
+
+
 def kde_of(model: Model, columns: Sequence[ColumnType] = ()) -> KDE:
     kde = object.__new__(KDE)
     kde._model, kde._columns = model, tuple(columns)
     return kde
+
+
+def _surplus_text(model: Model) -> str | None:
+    """The point masses that stand for rows beyond a limit."""
+    limits = model.surplus.items()
+    outward = model.space.units[0].outward
+    return ", ".join(f"{words} {brief(outward(value))}" for value, words in limits) or None
 
 
 def _shares_text(shares: dict[str, float]) -> str | None:

@@ -80,6 +80,7 @@ def automatic_fit(source: Source, settings: Settings, found: Smoothed) -> Fit:
         scale = robust_scale(recording.bins)
     points = source.with_values(atoms.values, atoms.weights)
     fit = add_atoms(fit, points, recording.values.total_weight, scale, settings)
+    fit = replace(fit, surplus=dict(recording.buckets.surplus if recording.buckets else ()))
     if fit.rest is None and settings.discrete is not False and settings.period is None:
         # A column of a few values may yet show another, so `pdf` keeps a row's mass round them.
         ones, row = np.ones(atoms.size), 1 / (atoms.effective_size + 1)
@@ -92,8 +93,7 @@ def automatic_fit(source: Source, settings: Settings, found: Smoothed) -> Fit:
 def _smooth_fit(source: Source, settings: Settings, found: Smoothed, recording: Recording) -> Fit:
     knots, job = cast(Estimate, found.estimate)
     curve = Curve(knots, settings.period is not None)
-    lowest = recording.bins.values[0] if recording.atoms.size else source.low
-    transform = found.transform or best_transform(job, source.units.zero, lowest)
+    transform = found.transform or best_transform(job, source.units.zero)
     bandwidth = bandwidth_under(transform, job)
     if settings.adjust < 1:  # the bandwidth is that of the estimate which was chosen
         usual = cast(Estimate, smoothed(source, replace(settings, adjust=1.0)).estimate)
@@ -119,12 +119,12 @@ def _smooth_fit(source: Source, settings: Settings, found: Smoothed, recording: 
     )
 
 
-def best_transform(job: Record, zero: float, lowest: float) -> Transform | None:
+def best_transform(job: Record, zero: float) -> Transform | None:
     """The scale that fitted best, if the data allow a user to name it."""
     kind = job["best_scale"]
     if kind == scales.ASINH:
         return Asinh(float(job["median"]), float(job["spread"]) / 1.349)
-    if kind in (scales.LOG, scales.ROOT) and lowest > zero and job["low_origin"] > -math.inf:
+    if kind in (scales.LOG, scales.ROOT) and job["lowest"] > zero and job["low_origin"] > -math.inf:
         return Log(zero) if kind == scales.LOG else Root(zero)
     return None
 
@@ -146,7 +146,7 @@ def _as_points(knots: Records, axis: Axis, bandwidth: float) -> tuple[Floats, Fl
 
 def _found_bounds(curve: Curve, job: Record, extent: Interval) -> Interval:
     """The bounds of the curve, or else its cliffs."""
-    inner, bounds = curve.table[~curve.table["in_tail"]], list(curve.support)
+    inner, bounds = curve.table[curve.table["in_tail"] == 0], list(curve.support)
     for end, side, slope in ((0, -1, "slope_after"), (-1, 1, "slope_before")):
         knot = inner[end]
         fall = max(-side * knot[slope], 1 / job["spread"])

@@ -9,7 +9,6 @@ import numpy as np
 from .._column import scales
 from .._column.estimate import Estimate, estimate_on_circle, estimate_sorted
 from .._column.fit import NO_SUMS, Request
-from .._data.overlay import moved
 from .._data.recording import Buckets, Recording, describe
 from .._data.source import Source
 from .._data.summary import Summary
@@ -71,7 +70,7 @@ def smoothed(source: Source, settings: Settings) -> Smoothed:
     if not recording.bins.size:
         return Smoothed(None, recording)
     atoms, (low, high) = recording.atoms.values, recording.values.extent
-    buckets = recording.buckets or Buckets(recording.bins, recording.values.effective_size)
+    buckets = recording.buckets or Buckets(recording.bins, recording.rows_in_bins)
     bounds, transform = _within(settings.bounds, buckets.support), None
     if named:
         rest = source.where(lambda values: ~np.isin(values, atoms)) if atoms.size else source
@@ -83,8 +82,15 @@ def smoothed(source: Source, settings: Settings) -> Smoothed:
     counting = recording.whole and settings.discrete is not False and low == source.units.zero
     request = request_for(source, settings, bounds, (recording.step or 1.0) * counting)
     if settings.period is not None:
-        bins = moved(buckets.bins, lambda values: wrap(values, settings.turn))
-        loose = bins.lows, bins.highs, bins.weights, bins.squares
+        bins = buckets.bins
+        shifts = wrap(bins.values, settings.turn) - bins.values
+        order = np.argsort(bins.values + shifts)
+        loose = (
+            (bins.lows + shifts)[order],
+            (bins.highs + shifts)[order],
+            bins.weights[order],
+            bins.squares[order],
+        )
         return Smoothed(estimate_on_circle(loose, buckets.rows, request, settings.turn), recording)
     bins = buckets.bins
     if recording.buckets is not None:

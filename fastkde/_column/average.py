@@ -50,7 +50,7 @@ def _mean(weights: Vector, values: Vector) -> float:
 
 @subroutine
 def average_lanes(
-    edges: Records, states: Records, hypotheses: Record, size: float, lift: float, knots: Records
+    edges: Records, states: Records, hypotheses: Record, size: float, knots: Records
 ) -> None:
     lane, last = lanes(hypotheses), states.size - 1
     for k in range(edges.size):
@@ -77,8 +77,8 @@ def average_lanes(
         variance = left.variance * edges[before].boost + right.variance * edges[after].boost
         variance = variance * 0.5 + (logs - mean) * (logs - mean)
         knot.place, knot.variance = edges[k].place, _mean(lane.band_weight, variance)
-        knot.in_tail = False
-        knot.log = mean + lift * min(_mean(lane.weight, variance), 2.0)
+        knot.in_tail = 0.0
+        knot.log = mean
         knot.slope_before = knot.slope_after = _mean(lane.weight, slopes)
 
 
@@ -111,7 +111,7 @@ def add_tail(
             knot.place = origin + side * distance if distance < room else bound
             knot.log, knot.variance = first.log - decay, first.variance + decay * decay / 4
             knot.slope_before = knot.slope_after = slope
-            knot.in_tail, height_there = True, knot.log
+            knot.in_tail, height_there = 1.0, knot.log
         slope = slope if distance < room else -side * math.inf
         if side > 0:
             knot.slope_after = slope

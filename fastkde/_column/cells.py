@@ -14,7 +14,8 @@ Bins = tuple[Floats, Floats, Floats, Floats]
 
 #: An edge, and the cell that starts at it. `weight` and `square` are the sums below the edge, and
 #: `bin` is the first that is not wholly below. An edge that is `shared` lies inside a bucket.
-EDGE = record_type("place weight square count evidence boost", "bin", "shared even")
+#: The cdf is `allowed` to miss the rows' by so much there.
+EDGE = record_type("place weight square count evidence boost raised allowed", "bin", "shared even")
 
 MOST_CELLS = 2048
 #: Cells are at most this share of the range wide, and this many times as wide as a neighbour.
@@ -26,6 +27,8 @@ FULLEST_PART = 0.08
 #: A cell is uneven if its cdf leaves a straight line by this over the root of its rows, which
 #: chance does once in 1,500 cells (Kolmogorov's law). It is tried at this many bins.
 UNEVEN, PROBES = 2.0, 7
+#: A cell tops a cliff if it is this many times as dense as a neighbour with this many more rows.
+CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
 #: In rows: how much of the mean dispersion is mixed into the local one.
@@ -40,7 +43,7 @@ def sum_below(sums: Floats, index: int) -> float:
 
 
 @subroutine
-def _first_above(highs: Floats, place: float, first: int, last: int) -> int:
+def first_above(highs: Floats, place: float, first: int, last: int) -> int:
     size = last - first
     while size > 0:
         half = size >> 1
@@ -60,11 +63,11 @@ def set_edge(edge: Record, bins: Bins, place: float, index: int, inside: float) 
 
 
 @subroutine
-def _halve(left: Record, right: Record, bins: Bins, edge: Record) -> bool:
-    """Put an edge near the middle of a cell, between bins if possible. False if none fits."""
+def _divide(left: Record, right: Record, place: float, bins: Bins, edge: Record) -> bool:
+    """Put an edge near a place in a cell, between bins if possible. False if none fits."""
     lows, highs = bins[0], bins[1]
-    place, inside = left.place / 2 + right.place / 2, 0.0
-    index = _first_above(highs, place, left.bin, right.bin)
+    inside = 0.0
+    index = first_above(highs, place, left.bin, right.bin)
     if index < lows.size and lows[index] < place:
         low, high = lows[index], highs[index]
         sliver = SLIVER * (high - low)
@@ -76,6 +79,12 @@ def _halve(left: Record, right: Record, bins: Bins, edge: Record) -> bool:
             place, index = high, index + 1
         else:
             inside = (place - low) / (high - low)
+    elif index < right.bin and lows[index] - place < SLIVER * (highs[index] - lows[index]):
+        place = lows[index]
+    elif index > left.bin and place - highs[index - 1] < SLIVER * (
+        highs[index - 1] - lows[index - 1]
+    ):
+        place = highs[index - 1]
     set_edge(edge, bins, place, index, inside)
     # Floats must still resolve the halves.
     return min(place - left.place, right.place - place) > 1e-13 * abs(place) + 1e-280
@@ -84,13 +93,30 @@ def _halve(left: Record, right: Record, bins: Bins, edge: Record) -> bool:
 @subroutine
 def _is_uneven(left: Record, right: Record, bins: Bins, row_square: float) -> bool:
     """`row_square` turns squared weights into variances."""
-    weight, width = right.weight - left.weight, right.place - left.place
+    weight = right.weight - left.weight
+    rate = weight / (right.place - left.place)
     limit = UNEVEN * math.sqrt((right.square - left.square) * row_square)
     for probe in range(PROBES if limit < weight else 0):
         index = left.bin + (right.bin - 1 - left.bin) * probe // (PROBES - 1)
-        rank = (sum_below(bins[2], index) + sum_below(bins[2], index + 1)) / 2 - left.weight
-        place = bins[0][index] / 2 + bins[1][index] / 2 - left.place
-        if abs(rank - weight * place / width) > limit:
+        before = sum_below(bins[2], index) - left.weight
+        after = sum_below(bins[2], index + 1) - left.weight
+        low, high = ((bins[0][index] - left.place) * rate, (bins[1][index] - left.place) * rate)
+        if low == high:  # a point lies in the middle of its step
+            before = after = (before + after) / 2
+        if max(abs(before - low), abs(after - high)) > limit:
+            return True
+    return False
+
+
+@subroutine
+def _tops_a_cliff(edges: Records, k: int, size: int, row_square: float) -> bool:
+    """Whether a cell is surely far denser than one beside it."""
+    weight, width = edges[k + 1].weight - edges[k].weight, edges[k + 1].place - edges[k].place
+    row = (edges[k + 1].square - edges[k].square) / weight * row_square
+    for other in (max(k - 1, 0), min(k + 1, size - 1)):
+        scaling = width / (edges[other + 1].place - edges[other].place)
+        beside = edges[other + 1].weight - edges[other].weight
+        if weight > CLIFF_RATIO * (beside + CLIFF_ROWS * row) * scaling:
             return True
     return False
 
@@ -112,17 +138,29 @@ def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int
             split |= k > 0 and width > GROWTH * (left.place - edges[k - 1].place)
             split |= k + 1 < size and width > GROWTH * (edges[k + 2].place - right.place)
             if not (split or left.even):
-                if right.bin - left.bin > 1:
+                whole_bins = share > 0 and not (left.shared or right.shared)
+                if whole_bins and bins[0][left.bin] < bins[1][right.bin - 1]:
                     rank = left.weight / total + share / 2
-                    fullest = 3 * math.sqrt(rank * (1 - rank)) if job.turns == 1 else 1.0
-                    split = share > max(fullest / wanted, fewest)
+                    outer = rank * (1 - rank)  # cells hold less and less toward the ends
+                    fullest = (
+                        min(3 * math.sqrt(outer) / wanted, outer) if job.turns == 1 else 1 / wanted
+                    )
+                    split = right.bin - left.bin > 1 and share > max(fullest, fewest)
                     split = split or (closed and _is_uneven(left, right, bins, row_square))
-                elif share > FULLEST_PART / job.turns:
+                if share > FULLEST_PART / job.turns and right.bin - left.bin <= 1:
                     split = bins[1][left.bin] > bins[0][left.bin]
                 left.even = not split
+            if not split and closed and share > 4 * fewest and right.bin - left.bin > 2:
+                split = _tops_a_cliff(edges, k, size, row_square)
             finer[count] = left
             count += 1
-            if split and count + size - k <= MOST_CELLS and _halve(left, right, bins, finer[count]):
+            # Cells that start from the median barely move with the extremes.
+            place = job.median if size == 1 else left.place / 2 + right.place / 2
+            if (
+                split
+                and count + size - k <= MOST_CELLS
+                and _divide(left, right, place, bins, finer[count])
+            ):
                 finer[count - 1].even = False
                 count += 1
         finer[count] = edges[size]

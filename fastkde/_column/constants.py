@@ -6,48 +6,46 @@ from .._engine.compile import Record, record_type
 
 #: A constant whose name ends in `_growth` is the power of n / 1000 that multiplies its namesake.
 TUNED = {
-    # The cells, and the rows' mean spacing by which they reach past an end.
-    "cells": 50.0,
-    "padding": 1.2,
-    # Where the variances start: the global one, the local ones, and those of the bold lane.
-    "global_start": 0.068,
-    "global_start_growth": 0.24,
-    "local_start": 2.4,
-    "bold_start": 2.1,
-    # How much more roughness than chance each variance must see in order to grow.
-    "global_doubt": 2.8,
-    "local_doubt": 1.7,
-    "bold_doubt": 0.81,
-    "doubt_growth": 0.051,
+    # How far the cells reach past an end, in mean spacings of the outermost rows.
+    "padding": 0.58,
+    # Where the variances of the drift start: the global one, and the local ones.
+    "global_start": 0.11,
+    "global_start_growth": 0.4,
+    "local_start": 1.8,
+    "local_start_growth": 0.22,
+    # How much more roughness than chance each variance must see in order to grow; and what
+    # multiplies that in the bold lane, and in a valley.
+    "global_doubt": 3.4,
+    "local_doubt": 1.9,
+    "local_doubt_growth": 0.071,
+    "bold_doubt": 0.46,
+    "valley_doubt": 0.74,
     # In degrees of freedom: how far the evidence for a local variance is pooled.
-    "pooling": 0.65,
-    # The prior sd of the curvature, on a scale with an sd of 1.
-    "curvature_sd": 16.0,
-    # In nats: the prices of a degree of freedom and of a scale, and the softness of the average.
-    "freedom_cost": 3.3,
-    "freedom_cost_growth": 0.061,
-    "scale_cost": 4.5,
-    "natural_cost": -0.6,
-    "flat_cost": 0.93,
-    "bold_cost": 0.69,
-    "temperature": 1.1,
-    # The most rows in a tail, and the least shape of its generalised Pareto law.
-    "tail_rows": 1.2,
-    "tail_shape": 0.39,
-    "tail_fall": 3.6,
+    "pooling": 0.77,
+    # The most that a local variance may be, over the span of a cell.
+    "roughest": 7.7,
+    # In nats: the price of a degree of freedom, and the softness of the average of the lanes.
+    "freedom_cost": 3.1,
+    "temperature": 1.8,
+    # In nats: the price of each kind of lane. A scale from a bound or from 0 is `natural`.
+    "bold_cost": -0.53,
+    "flat_cost": 0.33,
+    "scale_cost": 6.4,
+    "natural_cost": -1.6,
+    "logit_cost": 11.0,
+    "heavy_cost": 3.3,
+    # What multiplies the most normal distance, in the stiff lane for heavy tails.
+    "heavy_widening": 2.0,
+    # The least distance to an origin, as a share of the outermost cell.
+    "nearest": 0.084,
+    # The rows expected beyond an end: their weight, the most that count, and their highest price.
     "end_pull": 1.8,
-    "end_rows": 2.1,
-    "cliff_cost": 4.4,
-    "nearest": 0.2,
-    "which": 3.0,
-    "steps": 10.0,
-    "logit_cost": 4.0,
-    "asinh_cost": -0.54,
-    "root_cost": -1.1,
-    "pooling_growth": 0.066,
-    "local_start_growth": -0.028,
-    # The share of the variance of the log density that is added to it, as for a predictive mean.
-    "lift": 0.0046,
+    "end_rows": 1.6,
+    "cliff_cost": 9.4,
+    # A tail: the most rows in it, its least shape, and its least fall over the range of the rows.
+    "tail_rows": 1.3,
+    "tail_shape": 0.28,
+    "tail_fall": 2.9,
     # For the band: what multiplies the variance, and the bold lane's least weight in it.
     "inflation": 1.0,
     "bold_share": 0.3,

@@ -12,6 +12,7 @@ from .constants import CONSTANTS
 from .fit import Request, fit_bins, workspace
 from .region import VERTEX, regions
 from .scales import LINEAR
+from .steps import with_steps
 
 #: The first rows that a default grid is given room for.
 USUAL_POINTS = 2048
@@ -24,6 +25,11 @@ class Estimate(NamedTuple):
 
     knots: Records
     job: Record
+
+
+def copied(records: Records) -> Records:
+    """NumPy's own copy goes field by field, and takes several times as long."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 def alone(knots: Records) -> np.ndarray:
@@ -121,10 +127,13 @@ def variances_at(knots: Records, x: Floats) -> Floats:
 def estimate_sorted(bins: Bins, rows: float, request: Request) -> Estimate:
     room = workspace()
     size = fit_bins(bins, rows, request, CONSTANTS, room)
-    job = room[0].copy()[0]
+    job = copied(room[0])[0]
     if size:
         first = job["first_knot"]
-        return Estimate(room[4][first : first + size].copy(), job)
+        knots = copied(room[4][first : first + size])
+        if job["missed"]:
+            knots = with_steps(knots, room[1][0, : job["cells"] + 1], job["size"])
+        return Estimate(knots, job)
     lows, highs, *sums = bins
     weights, squares = (np.diff(a, prepend=0) if a.size else np.ones(lows.size) for a in sums)
     return _across_gap((lows, highs, weights, squares), job["gap"], rows, request)
@@ -153,7 +162,7 @@ def _across_gap(bins: Loose, gap: int, rows: float, request: Request) -> Estimat
 def _added(tables: list[Records], shares: list[float]) -> Records:
     """The weighted sum of two tables. Each keeps its knots wherever it matters."""
     (first, second), places = sorted(tables, key=lambda own: own["place"][own.size // 2]), []
-    low, high = (own["place"][~own["in_tail"]] for own in (first, second))
+    low, high = (own["place"][own["in_tail"] == 0] for own in (first, second))
     for start, stop, own in ((low[-1], high[0], low), (high[0], low[-1], high)):
         halvings = min(math.log2(max(abs(stop - start) / (own[-1] - own[0]), 2)), 400)
         places.append(start + (stop - start) * 0.5 ** np.arange(1, halvings))
@@ -187,10 +196,12 @@ def estimate_on_circle(bins: Loose, rows: float, request: Request, turn: Interva
     x = np.concatenate([turn[:1], places[(places > turn[0]) & (places < turn[1])], turn[1:]])
     copies = x + shifts
     # Each copy's weight falls from 1 to 0 over a quarter turn round the seam.
-    inside = (0.5 - abs((copies - sum(turn) / 2) / period)) * 4 + 0.5
-    weights = np.sin(math.pi / 2 * inside.clip(0, 1)) ** 2
-    logs = (weights * logs_at(line, copies.ravel()).reshape(3, -1)).sum(axis=0)
-    slopes = (weights * log_slopes(line, copies.ravel())[0].reshape(3, -1)).sum(axis=0)
-    knots = through(x, logs, slopes, (True, True))
+    offsets = (copies - sum(turn) / 2) / period
+    angles = math.pi * (2.5 - 4 * abs(offsets)).clip(0, 1)
+    weights = (1 - np.cos(angles)) / 2
+    weight_slopes = -2 * math.pi * np.sin(angles) * np.sign(offsets) / period
+    logs = logs_at(line, copies.ravel()).reshape(3, -1)
+    slopes = weights * log_slopes(line, copies.ravel())[0].reshape(3, -1) + weight_slopes * logs
+    knots = through(x, (weights * logs).sum(axis=0), slopes.sum(axis=0), (True, True))
     knots["variance"] = variances_at(line, x)
     return Estimate(knots, job)

@@ -10,17 +10,34 @@ from .._engine.compile import Floats, Record, Records, jit, record_type, subrout
 from .._engine.lanes import lanes, vector_records
 from . import smoother
 from .average import TAIL_KNOTS, add_tail, average_lanes, plain_bandwidth, weigh_lanes
-from .cells import EDGE, MOST_CELLS, Bins, count_cells, set_edge, split_cells, sum_below
-from .scales import ANY, HYPOTHESIS_FIELDS, set_hypotheses
+from .cells import (
+    EDGE,
+    MOST_CELLS,
+    Bins,
+    count_cells,
+    first_above,
+    set_edge,
+    split_cells,
+    sum_below,
+)
+from .scales import ANY, HYPOTHESIS_FIELDS, LINEAR, set_kinds, set_origins, set_priors
 from .table import KNOT, connect
 
+#: About the cells for 1,000 rows; they grow as n ** (1 / 5). More do not lower the error.
+CELLS = 44.0
 #: Newton steps that also learn the variances; buckets get twice as many. Two more settle the curve.
-STEPS = 10
+STEPS = 8
 #: The cdf may miss the rows' by this over the root of n, as Kolmogorov's statistic does in 11% of
 #: samples; and where repeats are discounted, by up to this much more.
 KOLMOGOROV, REPEATS_ALLOWANCE = 1.2, 0.012
+#: In a tail it may miss by chance, but by no more than this share of the tail or this many rows.
+TAIL_SHARE, TAIL_ROWS = 0.4, 20.0
 #: The most times that the cells which it misses are given more weight.
-MOST_ROUNDS = 6
+MOST_ROUNDS = 4
+#: Those cells reach this many times the miss to each side, and gain at most this factor each time.
+BOOST_REACH, MOST_BOOST = 8.0, 30.0
+#: In paddings: a bound that is no farther off than this is where the cells start.
+NEAR_BOUND = 8.0
 #: A gap is vast if it is this many times the span of the quarter of all bins on one side of it.
 VAST = 100.0
 
@@ -49,8 +66,9 @@ class Request(NamedTuple):
 #: `best_scale` is negative for a scale from the upper end.
 JOB = record_type(
     "low_bound high_bound low_origin high_origin first_limit last_limit start end "
-    "size evidence rows tolerance turns median spread bandwidth",
-    "scale best_scale first_knot gap",
+    "lowest size evidence rows tolerance turns median spread bandwidth",
+    "scale best_scale cells first_knot gap",
+    "missed",
 )
 Workspace = tuple[Records, Records, Records, Records, Records]
 MOST_KNOTS = MOST_CELLS + 2 * TAIL_KNOTS + 1
@@ -100,28 +118,41 @@ def _plan(bins: Bins, rows: float, request: Request, padding: float, job: Record
     allowed = KOLMOGOROV / math.sqrt(job.rows) + request.allowance
     job.tolerance = min(KOLMOGOROV / math.sqrt(evidence), allowed)
     # With less evidence than this the curve could not keep within that tolerance.
-    job.size = max(evidence, 0.5 * (KOLMOGOROV / allowed) ** 2)
+    job.size = max(evidence, 0.1 * (KOLMOGOROV / allowed) ** 2)
 
     # The cells reach past each end by about the mean spacing of the outermost rows.
     first, last = lows[0] / 2 + highs[0] / 2, lows[count - 1] / 2 + highs[count - 1] / 2
+    job.lowest = first
     first_rows = max(sum_below(weights, inner) / weight * job.size, inner, 1)
     last_rows = max((1 - sum_below(weights, count - inner) / weight) * job.size, inner, 1)
     below = max(padding * (highs[inner] - first) / first_rows, 1e-12 * abs(first))
     above = max(padding * (last - lows[count - 1 - inner]) / last_rows, 1e-12 * abs(last))
     job.start, job.end = min(first - below, lows[0]), max(last + above, highs[count - 1])
 
+    before = after = count // 2
+    if weights.size:
+        before = first_above(weights, weight * (0.5 - 1e-12), 0, count - 1)
+        after = first_above(weights, weight * (0.5 + 1e-12), 0, count - 1)
+    else:
+        before = (count - 1) // 2
+    job.median = lows[before] / 2 + highs[after] / 2
+
     job.low_bound, job.high_bound = request.low_bound, request.high_bound
-    near = max(highs[count // 2] - first, 8 * below)
+    near = max(job.median - first, NEAR_BOUND * below)
     if request.finds_bound and job.start - request.zero < near:
         job.low_bound = max(job.low_bound, request.zero)
     job.low_origin, job.high_origin = max(job.low_bound, request.zero), job.high_bound
-    if job.start - 2 * below < job.low_bound:
+    if job.start - NEAR_BOUND * below < job.low_bound:
         job.start = job.low_bound
-    if job.end + 2 * above > job.high_bound:
+    if job.end + NEAR_BOUND * above > job.high_bound:
         job.end = job.high_bound
+    if not job.start < job.median < job.end:
+        job.median = job.start / 2 + job.end / 2
     job.first_limit = max(request.first_limit, job.start)
     job.last_limit = min(request.last_limit, job.end)
     job.scale, job.turns = int(request.scale), request.turns
+    if job.scale == ANY and count < 3:  # it takes three values to show any skew
+        job.scale = LINEAR
 
 
 @subroutine
@@ -143,22 +174,27 @@ def _first_cells(bins: Bins, job: Record, edges: Records) -> int:
 def _boost_misses(edges: Records, knots: Records, job: Record) -> bool:
     """Where the cdf strays from the rows', give the counts more weight. True if it did."""
     size, total = edges.size - 1, edges[edges.size - 1].weight
-    first, worst, sign, missed = 0, 0.0, 0.0, False
-    for k in range(1, size + 1):
-        if edges[k].shared:
-            continue
+    missed = False
+    for k in range(size):
+        edges[k].raised = 1.0
+    for k in range(1, size):
         rank = edges[k].weight / total
-        miss = knots[k].below - rank if k < size else 0.0
-        if miss * sign <= 0:  # a stretch on which it is too high, or too low, ends here
-            for cell in range(first, k if worst > 1 else 0):
-                edges[cell].boost *= min(2 * worst * worst, 30.0)
-            missed |= worst > 1
-            first, worst, sign = k - 1, 0.0, miss
-            while edges[first].shared:
-                first -= 1
-        beyond = min(rank, 1 - rank) * job.rows
-        in_tail = (2 * math.sqrt(abs(beyond)) + 0.15 * beyond + 1.5) / job.rows
-        worst = max(worst, abs(miss) / min(job.tolerance + 0.5 / job.size, in_tail))
+        beyond = abs(min(rank, 1 - rank))
+        by_chance = 2 * math.sqrt(beyond / job.size) + 0.15 * beyond + 1.5 / job.size
+        in_tail = min(by_chance, max(TAIL_SHARE * beyond, TAIL_ROWS / job.rows))
+        edges[k].allowed = min(job.tolerance + 0.5 / job.size, in_tail)
+        miss = abs(knots[k].below - rank)
+        if miss > edges[k].allowed and not edges[k].shared:
+            missed, reach = True, BOOST_REACH * miss * total
+            factor = min(2 * (miss / edges[k].allowed) ** 2, MOST_BOOST)
+            for cell in range(size):
+                apart = max(
+                    edges[cell].weight - edges[k].weight, edges[k].weight - edges[cell + 1].weight
+                )
+                if apart <= reach:
+                    edges[cell].raised = max(edges[cell].raised, factor)
+    for k in range(size):
+        edges[k].boost *= max(edges[k].raised, edges[k - 1].raised if edges[k].shared else 1.0)
     return missed
 
 
@@ -186,7 +222,7 @@ def fit_bins(bins: Bins, rows: float, request: Request, constants: Record, room:
     if job.gap:
         return 0
     _plan(bins, rows, request, constants.padding, job)
-    wanted = constants.cells * request.turns * (job.size / request.turns / 1000) ** 0.2
+    wanted = CELLS * request.turns * (job.size / request.turns / 1000) ** 0.2
     size = split_cells(bins, job, wanted, room[1], _first_cells(bins, job, room[1][0]))
     edges, states = room[1][0][: size + 1], room[3][:size]
     inner = knots[TAIL_KNOTS : TAIL_KNOTS + size + 1]
@@ -194,12 +230,13 @@ def fit_bins(bins: Bins, rows: float, request: Request, constants: Record, room:
     buckets = False
     for k in range(size):
         buckets |= edges[k].shared
-    steps = int(constants.steps) * (2 if buckets else 1)
-    freedom_cost = constants.freedom_cost * (job.size / 1000) ** constants.freedom_cost_growth
+    steps = 2 * STEPS if buckets else STEPS
+    set_kinds(edges, job, constants, hypotheses)
+    set_origins(edges, job, constants, hypotheses)
     lane, first, last = lanes(hypotheses), 0, 0
     ends_cost = lane.cost
     for _ in range(MOST_ROUNDS):
-        set_hypotheses(edges, job, constants, hypotheses)
+        set_priors(job.size, constants, hypotheses)
         smoother.start(edges, hypotheses, job.size, states)
         for step in range(steps + 3):
             if step:
@@ -213,23 +250,25 @@ def fit_bins(bins: Bins, rows: float, request: Request, constants: Record, room:
             if step < steps:
                 smoother.update_local(
                     hypotheses,
-                    constants.pooling * (job.size / 1000) ** constants.pooling_growth,
+                    constants,
                     states,
                 )
                 needed = lane.drift * chance * constants.global_doubt + 0.02
                 lane.drift *= smoother.growth_factor(lane.drift * seen + 0.02, needed)
             if step == steps - 1 and request.adjust < 1:
                 smoother.sharpen(hypotheses, request.adjust, job.size, states)
-        lane.score = smoother.penalised_likelihood(edges, states, freedom_cost)
+        lane.score = smoother.penalised_likelihood(edges, states, constants.freedom_cost)
         lane.score -= lane.cost + ends_cost
         best = weigh_lanes(hypotheses, constants)
         job.best_scale = int(hypotheses.kind[best]) * int(hypotheses.side[best])
-        average_lanes(edges, states, hypotheses, job.size, constants.lift, inner)
+        average_lanes(edges, states, hypotheses, job.size, inner)
         first = add_tail(knots, TAIL_KNOTS, -1, job.low_bound, job, constants)
         last = add_tail(knots, TAIL_KNOTS + size, 1, job.high_bound, job, constants)
         connect(knots[first : last + 1])
-        if not _boost_misses(edges, inner, job):
+        job.missed = _boost_misses(edges, inner, job)
+        if not job.missed:
             break
     _widen_in_buckets(edges, inner, constants.inflation * job.size / job.evidence)
-    job.first_knot, job.bandwidth = first, plain_bandwidth(states, hypotheses, job.size)
+    job.cells, job.first_knot = size, first
+    job.bandwidth = plain_bandwidth(states, hypotheses, job.size)
     return last + 1 - first

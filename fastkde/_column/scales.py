@@ -25,18 +25,26 @@ from .._engine.lanes import (
 
 #: The kinds of scale, and a job's wish for any of them.
 LINEAR, LOG, LOGIT, ASINH, ROOT, ANY = range(6)
-#: The lanes that are special: quick to see detail; flat or exponential; one smoothness throughout.
-BOLD, FLAT, STIFF = 1, 2, 3
-KINDS = np.array([LINEAR, LINEAR, LINEAR, LOG, LOG, LOGIT, ASINH, ROOT])
+#: The lanes. BOLD is quick to see detail, and FLAT is level or exponential. STIFF has one
+#: smoothness throughout. So has SPARE, on an asinh scale, unless the rows fill a box and need a logit.
+PLAIN, BOLD, FLAT, STIFF, SKEWED, SPARE, HEAVY, ROOTED = range(WIDTH)
+KINDS = np.array([LINEAR, LINEAR, LINEAR, LOG, LOG, ASINH, ASINH, ROOT])
+#: Rows fill a box if their middle 90% spans under this many interquartile ranges. For a uniform
+#: density it is 1.8, and for a normal 2.44.
+BOXED = 2.2
+#: The prior variance of the curvature on a standardised scale, which is vague.
+VAGUE_CURVATURE = 1e5
 
-#: The first five are 0 or 1, and pick the terms of a scale. `side` is 1 for a root from below, and
-#: -1 for one from above.
+#: The first five are 0 or 1, and pick the terms of a scale. `side` is -1 for one from above.
+#: `mean` and `precision` standardise it.
 HYPOTHESIS_FIELDS = (
-    "linear from_low from_high asinh root side low high centre unit "
-    "kind cost chosen local_start doubt curvature drift mean precision score weight band_weight"
+    "linear from_low from_high asinh root side low high centre unit mean precision "
+    "kind chosen widening cost local_start doubt curvature drift score weight band_weight"
 )
 #: Distances that are tried, evenly in their logs; and the cells that judge each.
-TRIES, COARSE_CELLS = 7, 20
+TRIES, COARSE_CELLS = 7, 21
+#: In interquartile ranges: an origin that is any farther off makes a scale all but linear.
+FARTHEST = 8.0
 
 
 @subroutine
@@ -83,60 +91,65 @@ def _normal_score(hypotheses: Record, edges: Records, below: Vector, above: Vect
     scale.low, scale.high, scale.unit = edges[0].place - below, edges[size].place + above, 1 / below
     low, origin = scaled(hypotheses, edges[0].place), scaled(hypotheses, hypotheses.centre[0])
     mean = second = logs = splat(0.0)
-    k, stride = 0, size // COARSE_CELLS + 1
-    while k < size:
-        step = stride if 3 <= k < size - 3 - stride else 1
-        share = (edges[k + step].weight - edges[k].weight) / edges[size].weight
-        high = scaled(hypotheses, edges[k + step].place)
+    k = 0
+    for part in range(1, COARSE_CELLS + 1):
+        u = part / COARSE_CELLS
+        stop = int(size * u * u * (3 - 2 * u) + 0.5)  # the outer cells matter most
+        share = (edges[stop].weight - edges[k].weight) / edges[size].weight
+        high = scaled(hypotheses, edges[stop].place)
         middle, width = (low + high) * 0.5 - origin, maximum(high - low, 1e-300)
         mean += middle * share
         second += (middle * middle + width * width * (1 / 12)) * share
         logs += log(width) * share
-        low, k = high, k + step
+        low, k = high, stop
     variance = maximum(second - mean * mean, 1e-300)
     scale.mean, scale.precision = mean + origin, 1.0 / sqrt(variance)
     return logs - log(variance) * 0.5
 
 
 @subroutine
-def set_hypotheses(edges: Records, job: Record, constants: Record, hypotheses: Record) -> None:
-    size, scale = edges.size - 1, lanes(hypotheses)
-    start, end = edges[0].place, edges[size].place
+def set_kinds(edges: Records, job: Record, constants: Record, hypotheses: Record) -> None:
+    """Give each lane its kind of scale and its price."""
     first, median, last = _quantile(edges, 0.05), _quantile(edges, 0.5), _quantile(edges, 0.95)
-    spread = _quantile(edges, 0.75) - _quantile(edges, 0.25)
-    side = 1.0 if median - first <= last - median or job.scale != ANY else -1.0
-    growth = job.size / 1000
+    job.median, job.spread = median, _quantile(edges, 0.75) - _quantile(edges, 0.25)
+    free = job.scale == ANY
+    if free and job.start - job.low_origin > FARTHEST * job.spread:
+        job.low_origin = -math.inf
+    boxed = last - first < BOXED * job.spread or job.high_bound - job.low_bound < math.inf
     for lane in range(WIDTH):
-        kind = KINDS[lane] if job.scale == ANY else job.scale
-        from_low = side > 0 or (lane == int(constants.which) and job.low_origin > -math.inf)
-        hypotheses.kind[lane] = kind
+        kind = (LOGIT if lane == SPARE and boxed else KINDS[lane]) if free else job.scale
+        from_low = median - first <= last - median or not free
+        from_low |= kind == ASINH or (lane == STIFF and job.low_origin > -math.inf)
+        hypotheses.kind[lane], hypotheses.side[lane] = kind, 1.0 if from_low else -1.0
         hypotheses.linear[lane] = kind == LINEAR
         hypotheses.from_low[lane] = kind == LOGIT or (kind == LOG and from_low)
         hypotheses.from_high[lane] = kind == LOGIT or (kind == LOG and not from_low)
         hypotheses.asinh[lane] = kind == ASINH
         hypotheses.root[lane] = kind == ROOT
-        hypotheses.side[lane] = 1.0 if from_low or kind == ASINH else -1.0
-        hypotheses.chosen[lane] = lane != int(constants.which) and (
-            job.scale == ANY or kind == ASINH
-        )
-    job.median, job.spread = median, spread
-    scale.centre = splat(median)
-    scale.local_start = splat(constants.local_start * growth**constants.local_start_growth)
-    scale.doubt = splat(constants.local_doubt * growth**constants.doubt_growth)
-    scale.curvature = splat(constants.curvature_sd * constants.curvature_sd)
-    scale.drift = splat(constants.global_start * growth**constants.global_start_growth)
-    hypotheses.local_start[BOLD] *= constants.bold_start / constants.local_start
-    hypotheses.doubt[BOLD] *= constants.bold_doubt / constants.local_doubt
-    hypotheses.local_start[FLAT] = hypotheses.curvature[FLAT] = hypotheses.drift[FLAT] = 0.0
-    hypotheses.local_start[STIFF] = 0.0
+        hypotheses.chosen[lane] = free and lane != STIFF
+    scale = lanes(hypotheses)
+    scale.centre, scale.widening = splat(median), splat(1.0)
+    scale.cost = (1.0 - scale.linear) * constants.scale_cost
+    if free:
+        hypotheses.cost[SPARE] = constants.logit_cost if boxed else constants.heavy_cost
+        hypotheses.widening[SPARE] = 1.0 if boxed else constants.heavy_widening
+
+
+@subroutine
+def set_origins(edges: Records, job: Record, constants: Record, hypotheses: Record) -> None:
+    scale, second, last_but_one = lanes(hypotheses), 1, edges.size - 2
+    while edges[second].shared:  # a bucket shows no pole within itself
+        second += 1
+    while edges[last_but_one].shared:
+        last_but_one -= 1
+    first_width, last_width = edges[second].place - job.start, job.end - edges[last_but_one].place
+    nearest_below = max(min(first_width * constants.nearest, job.spread), 1e-14 * abs(job.start))
+    nearest_above = max(min(last_width * constants.nearest, job.spread), 1e-14 * abs(job.end))
 
     # The best of some distances, and then the top of the parabola through it and its neighbours.
-    first_width, last_width = edges[1].place - start, end - edges[size - 1].place
-    nearest_below = max(min(first_width * constants.nearest, spread), 1e-14 * abs(start))
-    nearest_above = max(min(last_width * constants.nearest, spread), 1e-14 * abs(end))
     nearest = where_less(0.0, scale.side, nearest_below, nearest_above)
-    least = log(where_less(0.0, scale.asinh, spread / 100, nearest))
-    step = (math.log(8 * spread) - least) * (1 / (TRIES - 1))
+    least = log(where_less(0.0, scale.asinh, job.spread / 100, nearest))
+    step = (math.log(FARTHEST * job.spread) - least) * (1 / (TRIES - 1))
     best = before = after = previous = splat(-math.inf)
     found = splat(0.0)
     for attempt in range(TRIES):
@@ -149,24 +162,35 @@ def set_hypotheses(edges: Records, job: Record, constants: Record, hypotheses: R
         best, previous = maximum(score, best), score
     shift = (after - before) * 0.5 / (best * 2.0 - before - after)
     found += where_less(-math.inf, before + after, clip(shift, -0.5, 0.5), 0.0)
-    distance = exp(least + step * found)
+    distance = exp(least + step * found) * scale.widening
     best = _normal_score(hypotheses, edges, distance, distance)
 
     # An origin at a bound or at 0 is no choice, so it costs less.
-    below = splat(max(start - job.low_origin, nearest_below))
-    above = splat(max(job.high_origin - end, nearest_above))
-    known = where_less(where_less(0.0, scale.side, below, above), math.inf, 1.0 - scale.asinh, 0.0)
+    below = splat(max(job.start - job.low_origin, nearest_below))
+    above = splat(max(job.high_origin - job.end, nearest_above))
+    farthest = where_less(0.0, scale.side, below, above)
+    farthest = where_less(1.0, scale.from_low + scale.from_high, below + above, farthest)
+    known = where_less(farthest, math.inf, 1.0 - scale.asinh - scale.linear, 0.0)
     below = where_less(below, math.inf, where_less(0.0, known, below, distance), distance)
     above = where_less(above, math.inf, where_less(0.0, known, above, distance), distance)
-    loss = (best - _normal_score(hypotheses, edges, below, above)) * job.size
-    saving = constants.scale_cost - constants.natural_cost
-    natural = where_less(loss * scale.chosen, saving, known, 0.0)
+    loss = (best - _normal_score(hypotheses, edges, below, above)) * job.size * scale.chosen
+    natural = where_less(loss, scale.cost - constants.natural_cost, known, 0.0)
     below = where_less(0.0, natural, below, distance)
     above = where_less(0.0, natural, above, distance)
     _normal_score(hypotheses, edges, below, above)
-    scale.cost = (constants.scale_cost - saving * natural) * (1.0 - scale.linear)
+    scale.cost = where_less(0.0, natural, constants.natural_cost, scale.cost)
     hypotheses.cost[FLAT] += constants.flat_cost
-    hypotheses.cost[5] += constants.logit_cost
-    hypotheses.cost[6] += constants.asinh_cost
-    hypotheses.cost[7] += constants.root_cost
     hypotheses.cost[BOLD] += constants.bold_cost
+
+
+@subroutine
+def set_priors(size: float, constants: Record, hypotheses: Record) -> None:
+    prior, growth = lanes(hypotheses), size / 1000
+    prior.local_start = splat(constants.local_start * growth**constants.local_start_growth)
+    prior.doubt = splat(constants.local_doubt * growth**constants.local_doubt_growth)
+    prior.drift = splat(constants.global_start * growth**constants.global_start_growth)
+    prior.curvature = splat(VAGUE_CURVATURE)
+    hypotheses.doubt[BOLD] *= constants.bold_doubt
+    hypotheses.local_start[FLAT] = hypotheses.curvature[FLAT] = hypotheses.drift[FLAT] = 0.0
+    hypotheses.local_start[STIFF] = 0.0
+    hypotheses.local_start[SPARE] *= hypotheses.kind[SPARE] == LOGIT

@@ -15,6 +15,7 @@ from .._engine.lanes import (
     lanes,
     log,
     maximum,
+    minimum,
     splat,
     sqrt,
     where_less,
@@ -23,12 +24,12 @@ from .scales import scaled
 
 #: `seen` is the energy of the drift in a cell, and `chance` what it would be by chance alone.
 STATE_FIELDS = (
-    "width step exposure level slope curvature observed expected local variance "
+    "width step reach exposure level slope curvature observed expected local variance "
     "a0 a1 a2 p00 p01 p02 p11 p12 p22 surprise precision noise "
     "seen chance seen_before chance_before fade"
 )
 #: The prior variances of the level and of the slope at the mean, which are vague.
-VAGUE_LEVEL, VAGUE_SLOPE = 1e4, 900.0
+VAGUE_LEVEL, VAGUE_SLOPE = 1e8, 1e4
 #: The log of a cell's expected count is kept within this of 0.
 LARGEST_LOG = 40.0
 #: Information that is as good as none.
@@ -54,7 +55,8 @@ def start(edges: Records, hypotheses: Record, size: float, states: Records) -> N
         outer = lanes(states[max(k - 1, 0)]).width + lanes(states[min(k + 2, last)]).width
         span = cell.step * 0.5 + outer * 0.25
         square = span * span
-        cell.local = prior.local_start * (states.size / size) / (square * square * span)
+        cell.reach = 1.0 / (square * square * span)
+        cell.local = prior.local_start * (states.size / size) * cell.reach
 
 
 @subroutine
@@ -209,13 +211,14 @@ def growth_factor(seen: Vector, needed: Vector) -> Vector:
 
 
 @subroutine
-def update_local(hypotheses: Record, pooling: float, states: Records) -> None:
+def update_local(hypotheses: Record, constants: Record, states: Records) -> None:
     """Each local variance grows if the drift near it is surely more than chance."""
     drift, doubt = lanes(hypotheses).drift, lanes(hypotheses).doubt
     seen = chance = splat(0.0)
+    valley_doubt = doubt * constants.valley_doubt
     for k in range(states.size):
         cell = lanes(states[k])
-        cell.fade = 1.0 / ((drift + cell.local) * cell.chance * (1 / pooling) + 1.003)
+        cell.fade = 1.0 / ((drift + cell.local) * cell.chance * (1 / constants.pooling) + 1.003)
         seen = seen * cell.fade + cell.seen * cell.local
         chance = chance * cell.fade + cell.chance * cell.local
         cell.seen_before, cell.chance_before = seen, chance
@@ -223,8 +226,12 @@ def update_local(hypotheses: Record, pooling: float, states: Records) -> None:
     for k in range(states.size - 1, -1, -1):
         cell = lanes(states[k])
         local, seen, chance = cell.local, seen * cell.fade, chance * cell.fade
-        needed = doubt * (cell.chance_before + chance) + 1e-11
-        cell.local = local * growth_factor(cell.seen_before + seen + 1e-12, needed)
+        needed = (
+            where_less(0.0, cell.curvature, valley_doubt, doubt) * (cell.chance_before + chance)
+            + 1e-11
+        )
+        grown = local * growth_factor(cell.seen_before + seen + 1e-12, needed)
+        cell.local = minimum(grown, cell.reach * constants.roughest)
         seen, chance = seen + cell.seen * local, chance + cell.chance * local
 
 

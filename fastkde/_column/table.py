@@ -12,10 +12,9 @@ from .._engine.compile import Floats, Ints, Record, Records, jit, record_type, s
 from .._engine.elementary import fast_exp
 from .._engine.lanes import WIDTH, clip, exp, lanes, total, vector_records
 
-#: The slopes and the variance are those of the log density; `below` is the cdf.
-KNOT = record_type(
-    "place log slope_before slope_after variance linear square cube below", flags="in_tail"
-)
+#: The slopes and the variance are those of the log density; `below` is the cdf. `in_tail` is 1
+#: beyond the cells.
+KNOT = record_type("place log slope_before slope_after variance linear square cube below in_tail")
 
 #: Gauss-Legendre quadrature on [0, 1]: exact to 1e-10 where the log changes by a few units.
 RULE = vector_records("points weights", 1)
@@ -45,9 +44,10 @@ def connect(knots: Records) -> None:
     for k in range(knots.size):
         knot, following = knots[k], knots[min(k + 1, knots.size - 1)]
         width, rise = following.place - knot.place, following.log - knot.log
-        steepest = 3 * abs(rise) + 2  # so that the cubic cannot swing far
-        knot.linear = min(max(knot.slope_after * width, -steepest), steepest)
-        last = min(max(following.slope_before * width, -steepest), steepest)
+        # Within these slopes the cubic is nearly monotone (Fritsch and Carlson, 1980).
+        least, most = 3 * min(rise, 0.0) - 2, 3 * max(rise, 0.0) + 2
+        knot.linear = min(max(knot.slope_after * width, least), most)
+        last = min(max(following.slope_before * width, least), most)
         knot.square, knot.cube = 3 * rise - 2 * knot.linear - last, knot.linear + last - 2 * rise
         knot.below = mass
         mass += width * mean_up_to(knot, 1.0)

@@ -105,7 +105,7 @@ def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
     # What is never negative where it is seen, such as a concentration, is not where it is hidden.
     positive = rows.low >= rows.units.zero and not rows.units.dated and first.size
     floor = min(rows.units.zero, closed.bins.lows.min(initial=math.inf)) if positive else -math.inf
-    buckets = Buckets(closed.bins, closed.values.effective_size, (floor, math.inf))
+    buckets = Buckets(closed.bins, closed.rows_in_bins, (floor, math.inf))
     left = replace(left, lows=np.full(left.size, -math.inf))
     right = replace(right, highs=np.full(right.size, math.inf))
     observed = Summary(

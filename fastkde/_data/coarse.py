@@ -124,16 +124,16 @@ def coarse_source(
         within = request._replace(low_bound=low, high_bound=high)
         knots = estimate_bins(bins, buckets.rows, within).knots
         opened = {e.side: _continued(knots, e, bins, buckets.support[e.side > 0]) for e in ends}
-    surplus = {}
+    surplus = []
     for end in ends:
         share = 1 - opened.get(end.side, NO_NODES).total_weight / end.node.total_weight
         if share > 1e-9:
             atoms.append(end.node.with_counts(share * end.node.counts))
-            surplus[end.side] = float(end.node.values[0])
+            surplus.append((float(end.node.values[0]), "at least" if end.side > 0 else "at most"))
     opened = {side: part for side, part in opened.items() if part.size}
     first, last = (limits[side] if side in opened else side * math.inf for side in (-1, 1))
     buckets = buckets._replace(
-        bins=join(bins, *opened.values()), limits=(first, last), surplus=surplus
+        bins=join(bins, *opened.values()), limits=(first, last), surplus=tuple(surplus)
     )
 
     pieces, blocks = [closed.values], [closed.bins]

@@ -47,9 +47,6 @@ class Histogram(Aggregate, Versioned):
     0.6
     """
 
-    #: Whether fractions among the counts are effective numbers of rows.
-    _effective = False
-
     def __init__(self, edges: ArrayLike, counts: ArrayLike) -> None:
         column = as_column(edges, "edges")
         self._units = units_of(column, "edges")
@@ -89,6 +86,10 @@ class Histogram(Aggregate, Versioned):
         return f"Histogram(n={self._counts.sum():.12g}, bins={self._counts.size})"
 
 
+class _Effective(Histogram):
+    """One whose counts are effective numbers of rows, even if they have fractions."""
+
+
 def is_plottable(data: object) -> bool:
     return all(hasattr(type(data), name) for name in ("kind", "values", "variances", "counts"))
 
@@ -102,9 +103,7 @@ def from_plottable(data: Plottable) -> Histogram:
     bins, values, effective = np.array(list(data.axes[0])), data.values(), data.counts()
     if effective is not None and values.sum() > 0:
         values = values * (effective.sum() / values.sum())
-    histogram = Histogram(np.append(bins[:, 0], bins[-1, 1]), values)
-    histogram._effective = True
-    return histogram
+    return _Effective(np.append(bins[:, 0], bins[-1, 1]), values)
 
 
 def _discounted(bins: Summary) -> Summary:
@@ -137,7 +136,7 @@ def histogram_source(histogram: Histogram, workers: int | None) -> Source:
             "pass edges that enclose some of the rows"
         )
     bins, rows = closed.take(closed.counts > 0), float(counts.sum())
-    if not histogram._effective and (counts != np.rint(counts)).any():
+    if not isinstance(histogram, _Effective) and (counts != np.rint(counts)).any():
         rows = max(rows, RATE_ROWS)
     discounted = _discounted(closed)
     recording = Recording(bins, NO_NODES, discounted, np.ones(bins.size, np.bool_), pieces=bins)

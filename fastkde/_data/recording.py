@@ -5,7 +5,6 @@ chance, plus a few point masses. The estimate, the tests, the modes and the fits
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,8 +36,8 @@ class Buckets(NamedTuple):
     #: How far the cdf may move, beyond chance, to smooth repeats.
     allowance: float = REPEATS_ALLOWANCE
     limits: Interval = (-math.inf, math.inf)
-    #: Point masses that stand for "at most" (-1) or "at least" (1) their value.
-    surplus: Mapping[int, float] = {}
+    #: Point masses that stand for "at most" or "at least" their value, with those words.
+    surplus: tuple[tuple[float, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,11 @@ class Recording:
     def effective_size(self) -> float:
         parts = [part for part in (self.bins, self.atoms) if part.size]
         return self.values.total_weight**2 / sum(float(part.squares.sum()) for part in parts)
+
+    @property
+    def rows_in_bins(self) -> float:
+        """Their effective number, with no discount for repeats."""
+        return self.values.effective_size * self.bins.total_weight / self.values.total_weight
 
     @property
     def dispersion(self) -> float:

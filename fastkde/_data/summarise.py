@@ -10,7 +10,7 @@ from .._engine import tally as columns
 from .._engine.cells import bin_cells, width_below
 from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._engine.scan import sort
-from .._engine.tally import rows_within, tally
+from .._engine.tally import hashed_sample, rows_within, tally
 from .summary import Summary, join, of_sorted, thinned
 
 #: Cells in a tally: its table fits a core's cache.
@@ -28,7 +28,14 @@ LEAST_SPIKE = 12
 #: gently: when it is tallied again, and when it is sorted.
 ZOOM_FLANK, SORT_FLANK = 128, 8
 
-Window = tuple[float, float, float]
+#: A stretch is tallied again in cells that are this many times narrower at its centre than at its
+#: ends; with only one side to cover, they go deeper.
+DEPTH = 2.0**20
+#: Tails this many times as long as the bulk is wide would crowd it into a few even cells.
+LONG_TAILS, SAMPLE_ROWS = 64.0, 1024
+
+#: The low end, the centre and the high end of a tally, and its depth.
+Window = tuple[float, float, float, float]
 
 
 def summarise(
@@ -36,9 +43,9 @@ def summarise(
 ) -> Summary:
     if values.size <= SORTED_ROWS or extent[1] - extent[0] < 1e-290:
         return of_sorted(*sort(values, weights, workers))
-    windows, settled, unsettled, zooms = [(extent[0], *extent)], [], [], 0
+    windows, settled, unsettled, zooms = [_first_window(values, extent, workers)], [], [], 0
     while windows:
-        nodes, cells = _tally(values, weights, windows.pop(), zooms > 0, workers)
+        nodes, cells = _tally(values, weights, windows.pop(), workers)
         crowded = (nodes.counts > CROWDED_SHARE * values.size) & (nodes.lows < nodes.highs)
         suspect, kept = crowded | _spiked(nodes, cells), np.ones(nodes.size, np.bool_)
         for run in _heavy_runs(nodes, suspect, ZOOM_SHARE * values.size):
@@ -47,7 +54,10 @@ def summarise(
             if zooms < MOST_ZOOMS and kept[run].all():
                 low, high = float(nodes.lows[wider][0]), float(nodes.highs[wider][-1])
                 if high - low > 1e-290:
-                    windows.append((low, _centre(nodes, run), high))
+                    centre = _centre(nodes, run)
+                    windows.append(
+                        (low, centre, high, DEPTH if low < centre < high else DEPTH**1.5)
+                    )
                     zooms, kept = zooms + 1, kept & ~wider
         suspect |= _near(cells, cells[crowded & kept]) & (nodes.lows < nodes.highs)
         unsettled.append(nodes.take(suspect & kept))
@@ -57,11 +67,29 @@ def summarise(
     return join(*settled) if len(settled) > 1 else settled[0]
 
 
+def _first_window(values: Floats, extent: tuple[float, float], workers: int | None) -> Window:
+    """Even cells; or with long tails, cells that narrow toward the bulk."""
+    (low, high), probe = extent, np.sort(values[:: values.size // 256])
+    # The probe depends on the order of the rows, so it only rules out what is plainly not so.
+    if LONG_TAILS / 4 * (probe[-probe.size // 10] - probe[probe.size // 10]) < high - low:
+        sample = np.sort(hashed_sample(values, SAMPLE_ROWS, workers))
+        if sample.size > SAMPLE_ROWS // 2:
+            bulk = float(sample[-sample.size // 10] - sample[sample.size // 10])
+            if 0 < LONG_TAILS * bulk < high - low:
+                return (
+                    low,
+                    float(sample[sample.size // 2]),
+                    high,
+                    min(4 * (high - low) / bulk, 1e30),
+                )
+    return low, low, high, 1.0
+
+
 def _tally(
-    values: Floats, weights: Floats, window: Window, graded: bool, workers: int | None
+    values: Floats, weights: Floats, window: Window, workers: int | None
 ) -> tuple[Summary, Ints]:
     """The occupied cells, and their numbers."""
-    table = tally(values, weights, window, graded, CELLS, workers)
+    table = tally(values, weights, window[:3], window[3], CELLS, workers)
     occupied = table[:, columns.COUNT].nonzero()[0]
     table = table.take(occupied, axis=0).T.copy()
     lows, highs, counts = table[columns.LOW], table[columns.HIGH], table[columns.COUNT]

@@ -31,7 +31,7 @@ def ungroup(recording: Recording, knots: Records | None = None) -> Summary:
     if not recording.rounded.any():
         return bins
     if knots is None:
-        knots = estimate_bins(recording.bins, recording.values.effective_size, Request()).knots
+        knots = estimate_bins(recording.bins, recording.rows_in_bins, Request()).knots
     wanted = USUAL_PIECES * np.maximum(bins.shares, 1 / bins.size)
     counts = np.where(
         recording.rounded, np.minimum(wanted, evidence).clip(1, MOST_PIECES_PER_BIN), 1

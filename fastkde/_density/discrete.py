@@ -49,7 +49,9 @@ def rounded_pmf(values: Summary, smooth: Density, step: float, x: Floats) -> Flo
     offsets = abs(x - x.clip(values.lows[nearest], values.highs[nearest]))
     seen = (offsets <= 1e-3 * step) & (values.lows == values.highs)[nearest]
     halves = np.minimum(np.concatenate([[step], values.gaps, [step]]), step) / 2
-    below, above = (np.where(seen, halves[nearest + side], step / 2) for side in (0, 1))
+    # The values within a node may lie as close as any two are known to.
+    usual = np.where(offsets > 0, step, min(step, values.gaps.min())) / 2
+    below, above = (np.where(seen, halves[nearest + side], usual) for side in (0, 1))
     masses = np.maximum(smooth.cdf(x + above) - smooth.cdf(x - below), 0)
     masses *= (offsets <= 1e-3 * step) | (offsets > 0.9 * step)
     trust = trust_in_counts(values, smooth, step)
@@ -135,18 +137,17 @@ class Discrete:
 
     def region(self, mass: float) -> Floats:
         """Rows (low, high) of the values where the curve is highest, which hold at least `mass`."""
-        places, stride = self.values.values, 0.0
+        places = self.values.values
         if self.step:
             low, high = self.ppf(np.array([1e-3 * (1 - mass), 1 - 1e-3 * (1 - mass)]))
             if high - low > MOST_RANKED * self.step:
                 region = highest_density_region(self.smooth, mass)[0]
                 ends = self._rounded(region[:, 0], np.floor), self._rounded(region[:, 1], np.ceil)
                 return np.column_stack(ends).clip(self._first, self._last)
-            places, stride = np.arange(low, high + self.step / 2, self.step), self.step
+            places = np.arange(low, high + self.step / 2, self.step)
         chances = self.pmf(places)
         few = self.trust == 1 and self.values.size <= FEW_VALUES
         order = np.argsort(-chances if few else -self.smooth.pdf(places), kind="stable")
         kept = np.sort(order[: chances[order].cumsum().searchsorted(mass - 1e-12) + 1])
-        # Among a few uneven values, those between are not possible ones.
-        apart = (np.diff(kept) > 1) | (few and not stride)
+        apart = (np.diff(kept) > 1) | (self.smooth.jumps.size == self.values.size)  # point masses
         return places[np.column_stack([kept[np.append(True, apart)], kept[np.append(apart, True)]])]

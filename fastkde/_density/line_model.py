@@ -1,7 +1,7 @@
 """The model of one column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -51,6 +51,7 @@ class Fit:
     spike_width: float = 0.0
     #: For an automatic fit, the curve that was fitted to all but the point masses.
     curve: Curve | None = None
+    surplus: dict[float, str] = field(default_factory=dict)
 
     @property
     def smooth_part(self) -> Density | None:
@@ -127,6 +128,10 @@ class LineModel(Model):
     def atoms(self) -> tuple[Atom, ...]:
         pairs = zip(self.density.jumps.tolist(), self.fit.shares, strict=True)
         return tuple(Atom(self.units.outward(value), share) for value, share in pairs)
+
+    @property
+    def surplus(self) -> dict[float, str]:
+        return self.fit.surplus
 
     @property
     def resolution(self) -> Value | None:

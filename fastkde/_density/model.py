@@ -49,6 +49,11 @@ class Model(ABC):
         return None
 
     @property
+    def surplus(self) -> dict[float, str]:
+        """The internal point masses that mean "at least" or "at most", with those words."""
+        return {}
+
+    @property
     def members(self) -> dict[str, float]:
         """The weight of each kind of member, if this is a stack."""
         return {}

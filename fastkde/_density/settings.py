@@ -34,8 +34,14 @@ class Options(NamedTuple):
     adjust: float = 1.0
     discrete: object = "auto"
 
+    @property
+    def are_default(self) -> bool:
+        # The types are compared first, since an array has no single answer to ==.
+        return tuple(map(type, self)) == DEFAULT_TYPES and self == DEFAULTS
+
 
 DEFAULTS = Options()
+DEFAULT_TYPES = tuple(map(type, DEFAULTS))
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,21 @@ class Settings:
         return self.adjust <= 1 and not (self.kernel.compact or self.adaptive)
 
 
+DEFAULT_SETTINGS = Settings(
+    bandwidth="auto",
+    kernel=KERNELS[DEFAULTS.kernel],
+    bounds=UNBOUNDED,
+    detect_bounds=True,
+    transform="auto",
+    atoms=None,
+    period=None,
+    adaptive=DEFAULTS.adaptive,
+    rtol=DEFAULTS.rtol,
+    adjust=DEFAULTS.adjust,
+    discrete=None,
+)
+
+
 def is_auto(option: object) -> bool:
     return isinstance(option, str) and option == "auto"
 
@@ -89,6 +110,8 @@ def check_options(options: Options) -> None:
 
 
 def check_settings(source: Source, options: Options) -> Settings:
+    if options.are_default:
+        return DEFAULT_SETTINGS
     check_options(options)
     bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
     length = None

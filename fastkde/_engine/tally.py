@@ -14,9 +14,8 @@ from .vectors import add_powers, add_tally
 COUNT, OFFSET, LOW, HIGH, WEIGHT, SQUARE = range(6)
 #: Spare lines for the rows outside the window; with one, each would wait for the last.
 SPARE = 8
-#: Graded cells are about this many times narrower at the centre than at the ends; with
-#: only one side to cover, they go deeper.
-DEPTH = 2.0**20
+#: An odd number with well-mixed bits: 2 ** 64 over the golden ratio (Knuth, 1973).
+MIXER = 0x9E3779B97F4A7C15
 
 
 @inlined
@@ -61,16 +60,16 @@ def tally(
     values: Floats,
     weights: Floats,
     window: tuple[float, float, float],
-    graded: bool,
+    depth: float,
     cells: int,
     workers: int | None,
 ) -> Floats:
     """Tally the rows from the low to the high end of a window (low, centre, high).
 
-    `graded` cells narrow toward the centre. OFFSET becomes the mean distance from it.
+    Cells are about `depth` times narrower at the centre than at the ends. OFFSET becomes the mean
+    distance from it.
     """
-    low, centre, high = window
-    depth = 1.0 if not graded else DEPTH if low < centre < high else DEPTH**1.5
+    low, _, high = window
 
     def tally_chunk(part: slice) -> Floats:
         flat = aligned_zeros((cells + SPARE) * (6 if weights.size else 4))
@@ -90,6 +89,32 @@ def tally(
     sums = np.maximum(total[:, WEIGHT if weights.size else COUNT], 1e-300)
     total[:, OFFSET] = total[:, OFFSET] / sums * ((high - low) / depth)
     return total
+
+
+@jit
+def _pick_by_hash(bits: Ints, threshold: np.uint64, picked: Ints) -> int:
+    count = 0
+    for block in range(0, bits.size, 256):
+        rows, found = bits[block : block + 256], False
+        for j in range(rows.size):  # this vectorises, and passes over nearly every block
+            found |= rows[j] * np.uint64(MIXER) < threshold
+        for j in range(rows.size if found else 0):
+            if rows[j] * np.uint64(MIXER) < threshold:
+                picked[min(count, picked.size - 1)] = rows[j]
+                count += 1
+    return count
+
+
+def hashed_sample(values: Floats, size: int, workers: int | None) -> Floats:
+    """About this many rows, picked by their value and not their place; none if ties swamp them."""
+    bits, threshold = values.view(np.uint64), np.uint64(2**64 // values.size * size)
+
+    def pick(part: slice) -> Ints:
+        picked = np.empty(2 * size, np.uint64)
+        return picked[: _pick_by_hash(bits[part], threshold, picked)]
+
+    sample = np.concatenate(run(pick, chunks(values.size), workers)).view(np.float64)
+    return sample if sample.size < 2 * size else sample[:0]
 
 
 @jit

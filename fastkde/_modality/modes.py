@@ -210,6 +210,7 @@ def find_modes(
     scale: Auto | Scale = "auto",
     weights: ArrayLike | None = None,
     counts: Counts = None,
+    censored: ArrayLike | None = None,
     period: Duration | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
@@ -231,7 +232,7 @@ def find_modes(
     scale : {"auto", "linear", "log"}
         The axis on which valleys are judged. "auto" takes logs for strongly skewed data that
         are not negative. Results are in the units of the data.
-    weights, counts, period, nan_policy, workers
+    weights, counts, censored, period, nan_policy, workers
         As for `KDE`. On a circle, an interval that crosses 0 has its ends in falling order.
 
     Returns
@@ -257,5 +258,7 @@ def find_modes(
     """
     alpha, min_depth = as_fraction(alpha, "alpha"), as_real(min_depth, "min_depth", 0, 1)
     check_choice(scale, "scale", ("auto", "linear", "log"))
-    source = as_source(data, weights, nan_policy, workers, copy=True, counts=counts)
+    source = as_source(
+        data, weights, nan_policy, workers, copy=True, counts=counts, censored=censored
+    )
     return Modes(Partition(shape_model(source, period), alpha, min_depth, scale), name_of(data))

@@ -45,9 +45,13 @@ def _listed(partition: Partition, parts: Sequence[Part]) -> str:
     shares /= partition.model.source.recording.values.total_weight
     places = []
     for i in np.sort(np.argsort(-shares, kind="stable")[:MOST_NAMED]):
-        place = "exactly " * parts[i].atom + location_text(partition, parts[i])
+        place = location_text(partition, parts[i])
+        if parts[i].atom:
+            place = f"{partition.model.surplus.get(parts[i].location, 'exactly')} {place}"
         places.append(f"{place} ({share_text(shares[i])})")
-    return f"{'the largest ' * (len(parts) > MOST_NAMED)}at {', '.join(places)}"
+    return f"{'the largest ' * (len(parts) > MOST_NAMED)}at {', '.join(places)}".replace(
+        "at at", "at"
+    )
 
 
 def _one_mode(partition: Partition) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 from scipy import stats
 
+from .._data.coarse import Coarse
 from .._data.intake import as_source
 from .._data.options import as_count
 from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values, rounded_to
@@ -23,7 +24,8 @@ from .._pickling import Versioned
 from .._types import ArrayLike, Counts, Data, NanPolicy
 from .count_families import COUNT_FITTERS, OWN_FAMILIES
 from .families import FITTERS, fit_any
-from .likelihood import Arguments, Family, Frozen, is_discrete, log_likelihoods
+from .intervals import observed_intervals, refitted
+from .likelihood import Arguments, Family, Frozen, Intervals, is_discrete, log_likelihoods
 from .points import MOST_INTERVALS, all_points, as_points, few_points, group_starts
 
 if TYPE_CHECKING:
@@ -190,13 +192,14 @@ def fit_families(
     extra: Iterable[str | Family] = (),
     weights: ArrayLike | None = None,
     counts: Counts = None,
+    censored: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Fits:
     """Fit families by maximum likelihood, and rank them by BIC.
 
     Rounded values are fitted as intervals, so that continuous families and those for counts
-    compete fairly. An edge is held at 0 unless freeing it lowers the BIC.
+    compete fairly. So are buckets and censored rows. An edge is held at 0 unless freeing it lowers the BIC.
 
     Parameters
     ----------
@@ -207,7 +210,7 @@ def fit_families(
         and the zero-inflated zipoisson and zinbinom.
     extra : names or distributions from scipy.stats
         Fitted as well as `families`.
-    weights, counts, nan_policy, workers
+    weights, counts, censored, nan_policy, workers
         As for `KDE`. Likelihoods count the effective number of rows.
 
     Returns
@@ -227,7 +230,7 @@ def fit_families(
     """
     chosen = None if families is None else _resolve(families, "families")
     return fits_of(
-        as_source(data, weights, nan_policy, workers, copy=True, counts=counts),
+        as_source(data, weights, nan_policy, workers, copy=True, counts=counts, censored=censored),
         chosen,
         _resolve(extra, "extra"),
     )
@@ -280,6 +283,8 @@ def fits_of(
     summary = replace(summary, squares=summary.squares * recording.dispersion)
     summary = summary.mapped(lambda values: values - units.zero) if units.zero else summary
     step = recording.heap_step or recording.step or 0.0
+    if recording.buckets and recording.whole:  # the pieces of an open end stand for whole numbers
+        summary = rounded_to(summary, float(summary.values[summary.counts.argmax()]), step or 1.0)
     ends = np.append(summary.lows, summary.highs)
     whole = (np.rint(ends) == ends).all() and units.scale == 1
     counts = whole and summary.lows[0] >= 0 and step < 1.5 and (step > 0 or summary.tied.any())
@@ -294,12 +299,16 @@ def fits_of(
     few, fits, failures = few_points(summary, step), [], {}
     many = few_points(summary, width=0.03) if summary.widest else all_points(summary, step)
     marks, discrete = _checkpoints(summary), _has_few_levels(summary, bool(counts))
+    intervals = None
+    if isinstance(sample, Coarse):
+        intervals = observed_intervals(sample)
+        summary, marks = _known_steps(sample, summary, marks)
     for family in dict.fromkeys([*families, *extra]):
         try:
             if is_discrete(family) and not whole:
                 raise ValueError("it needs whole numbers")
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                fit = _fit(family, few, many, summary, marks, units.scale)
+                fit = _fit(family, few, many, summary, marks, units.scale, intervals)
         except Exception as error:  # a user's own family may raise anything
             failures[family.name] = str(error) or type(error).__name__
         else:
@@ -337,7 +346,13 @@ def _on_the_step(summary: Summary, step: float) -> Summary:
 
 
 def _fit(
-    family: Family, few: Summary, many: Summary, summary: Summary, marks: Ints, unit: float
+    family: Family,
+    few: Summary,
+    many: Summary,
+    summary: Summary,
+    marks: Ints,
+    unit: float,
+    intervals: Intervals | None,
 ) -> FamilyFit:
     size = summary.effective_size
     known = family is _named(family.name)
@@ -348,15 +363,17 @@ def _fit(
             _penalty(family, candidate[1], size) - 2 * log_likelihoods(family, candidate[0], few)[0]
         )
 
-    candidates = list(fitter(family, few))
+    candidates, step = list(fitter(family, few)), few.widest
+    if intervals is not None:  # the points only guess at what is hidden, so they give a start
+        few = many = intervals
+        candidates = [(refitted(family, *own, intervals), own[1]) for own in candidates]
+        size = intervals.total_weight
     arguments, free = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
     loglik = float(log_likelihoods(family, arguments, many)[0])
-    extremes = as_points(summary.values[[0, -1]], np.ones(2), few.widest)
-    if not math.isfinite(loglik + log_likelihoods(family, arguments, extremes)[0]):
+    extremes = as_points(summary.values[[0, -1]], np.ones(2), step)
+    if not math.isfinite(loglik + log_likelihoods(family, arguments, intervals or extremes)[0]):
         raise ValueError("it gives some rows no density at all")
-    distance = _distance(
-        family, arguments, summary, marks, 1.0 if is_discrete(family) else few.widest
-    )
+    distance = _distance(family, arguments, summary, marks, 1.0 if is_discrete(family) else step)
     rigid = free < 2 or family.name in EDGES
     chance = (CHANCE_DISTANCE_RIGID if rigid else CHANCE_DISTANCE) / math.sqrt(size)
 
@@ -388,6 +405,15 @@ def _checkpoints(summary: Summary) -> Ints:
             (summary.cumulative[nodes + 1] > 1e-3) & (summary.cumulative[nodes] < 1 - 1e-3)
         ]
     return nodes
+
+
+def _known_steps(sample: Coarse, summary: Summary, marks: Ints) -> tuple[Summary, Ints]:
+    """Leave out the checkpoints at which the cdf was only guessed."""
+    observed, zero = sample.observed, sample.units.zero
+    if sample.recording.pieces is not None:
+        return observed.mapped(lambda values: values - zero), np.arange(observed.size)
+    exact = observed.values[observed.lows == observed.highs] - zero
+    return summary, marks[(summary.lows[marks] >= exact[0]) & (summary.highs[marks] <= exact[-1])]
 
 
 def _distance(

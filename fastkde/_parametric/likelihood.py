@@ -25,12 +25,32 @@ ENOUGH, MOST_STEPS = 1e-4, 100
 SHORTER = 0.4 ** np.arange(1, 13)
 
 
+class Intervals(Summary):
+    """Points and intervals of any widths, which may be infinite and may overlap."""
+
+
 def is_discrete(family: Family) -> bool:
     return isinstance(family, stats.rv_discrete)
 
 
+def _interval_terms(family: Family, arguments: Arguments, points: Intervals) -> Floats:
+    exact, widths = points.lows == points.highs, points.highs - points.lows
+    logs = np.empty((max(map(np.size, arguments)), points.size))
+    logs[:, exact] = log_terms(family, arguments, points.take(exact))
+    ends, index = np.unique([points.lows[~exact], points.highs[~exact]], return_inverse=True)
+    lows, highs = index.reshape(2, -1)
+    below, above = family.cdf(ends, *arguments), family.sf(ends, *arguments)
+    masses = np.where(
+        below[:, lows] < 0.5, below[:, highs] - below[:, lows], above[:, lows] - above[:, highs]
+    )
+    logs[:, ~exact] = np.log(masses / np.where(np.isinf(widths), 1, widths)[~exact])
+    return logs
+
+
 def log_terms(family: Family, arguments: Arguments, points: Summary) -> Floats:
     """The log of the mean density over each point's interval; a count's interval is 1 wide."""
+    if isinstance(points, Intervals):
+        return _interval_terms(family, arguments, points)
     x, step = points.values, points.widest
     if is_discrete(family):
         return family.logpmf(np.rint(x), *arguments)
@@ -50,7 +70,7 @@ def log_terms(family: Family, arguments: Arguments, points: Summary) -> Floats:
 
 def log_likelihoods(family: Family, arguments: Arguments, points: Summary) -> Floats:
     """One value for each set of arguments, given as arrays; the fixed cost is then paid once."""
-    if family in STANDARD:
+    if family in STANDARD and not isinstance(points, Intervals):
         table = np.empty(
             (len(arguments), max(getattr(argument, "size", 1) for argument in arguments))
         )

@@ -1,0 +1,53 @@
+"""The last resort of a fit: where no smooth curve keeps the counts, it takes a histogram's steps."""
+
+import numpy as np
+
+from .._engine.compile import Records
+from .average import FAINT_ROWS
+from .table import connect
+
+#: The share of the narrower cell over which a step rises.
+RISER = 1e-4
+
+
+def with_steps(knots: Records, edges: Records, size: float) -> Records:
+    """Level the buckets that miss their counts most, until the cdf is as near as the edges allow."""
+    inner = np.flatnonzero(knots["in_tail"] == 0)
+    known = np.flatnonzero(~edges["shared"])
+    counts = np.diff(edges["weight"][known]) / edges["weight"][-1]
+    fitted = np.maximum(np.diff(knots["below"][inner[known]]), 1e-300)
+    level, factor = np.zeros(counts.size, np.bool_), 1.0
+    while not level.all():
+        factor = max(counts[~level].sum(), FAINT_ROWS / size) / fitted[~level].sum()
+        misses = np.where(level, 0.0, factor * fitted - counts)
+        if (abs(misses.cumsum()) <= edges["allowed"][known[1:]]).all():
+            break
+        worst = np.where(level, 0.0, abs(fitted - counts))
+        level |= worst >= worst.max() / 2
+
+    # The log density and its slope just before each knot, and just after.
+    places, stepped = knots["place"], np.zeros((2, knots.size), np.bool_)
+    logs = np.tile(knots["log"] + np.log(factor), (2, 1))
+    slopes = np.array([knots["slope_before"], knots["slope_after"]])
+    heights = np.maximum(counts, FAINT_ROWS / size) / np.diff(edges["place"][known])
+    cells = level.repeat(np.diff(known))
+    for side, rows in enumerate((inner[1:][cells], inner[:-1][cells])):
+        logs[side, rows] = np.log(heights.repeat(np.diff(known))[cells])
+        slopes[side, rows], stepped[side, rows] = 0.0, True
+    for end, side in ((0, 0), (-1, 1)):  # a tail is no higher than the cell that it leaves
+        tail = np.s_[: inner[0] + 1] if side == 0 else np.s_[inner[-1] :]
+        drop = min(logs[1 - side, inner[end]] - logs[side, inner[end]], 0.0)
+        logs[:, tail] += drop * ~stepped[:, tail]
+    widths = np.diff(places)
+    risers = np.pad(np.minimum(widths[1:], widths[:-1]), 1) * RISER
+    doubled = stepped.any(axis=0) & (risers > 0)
+    before = knots[doubled]
+    before["place"] = np.nextafter(places - risers, -np.inf)[doubled]
+    before["log"], before["slope_after"] = logs[0, doubled], 0.0
+    after = knots.copy()
+    after["slope_before"], after["slope_after"] = slopes
+    before["slope_before"], after["slope_before"][doubled] = slopes[0, doubled], 0.0
+    after["log"] = np.append(logs[1, :-1], logs[0, -1])
+    knots = np.insert(after, np.flatnonzero(doubled), before)
+    connect(knots)
+    return knots
