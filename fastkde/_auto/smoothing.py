@@ -94,8 +94,7 @@ def smoothed(source: Source, settings: Settings) -> Smoothed:
         return Smoothed(estimate_on_circle(loose, buckets.rows, request, settings.turn), recording)
     bins = buckets.bins
     if recording.buckets is not None:
-        first, last = buckets.limits
-        request = request._replace(first_limit=first, last_limit=last, allowance=buckets.allowance)
+        request = buckets.added_to(request)
         bins = _open_ends_within(bins, bounds, buckets.limits)
     return Smoothed(estimate_bins(bins, buckets.rows, request), recording, transform)
 

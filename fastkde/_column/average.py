@@ -20,6 +20,10 @@ from .scales import BOLD, stretch_at
 
 #: In rows: the least that a cell holds, so that no new row is all but impossible.
 FAINT_ROWS = 1e-4
+#: The most that the log density rises over the last part of an outer bucket.
+END_RISE = 0.2
+#: So few rows at an end make no hump of their own.
+LONE_ROWS = 2.5
 #: The most knots in a tail, and the log of the mass that they may leave beyond them.
 TAIL_KNOTS, LOST_LOG_MASS = 56, math.log(1e-9)
 #: The heaviest tail falls as the distance to the power -(1 + 1 / this).
@@ -83,6 +87,41 @@ def average_lanes(
 
 
 @subroutine
+def level_end_bucket(edges: Records, knots: Records, side: int) -> None:
+    """A bucket's count is no evidence of a spike at its far end, so the last piece levels off."""
+    end = edges.size - 1 if side > 0 else 0
+    if edges[end - side].shared and knots[end].log > knots[end - side].log:
+        knots[end].log = min(knots[end].log, knots[end - side].log + END_RISE)
+        knots[end].slope_before = knots[end].slope_after = 0.0
+
+
+@subroutine
+def level_lone_rows(edges: Records, knots: Records, side: int, job: Record) -> None:
+    """A row or two make no hump, so over the outermost the density times the distance only falls.
+
+    It becomes the mean of the nearest such curves from below and from above.
+    """
+    end = inner = edges.size - 1 if side > 0 else 0
+    rows = 0.0
+    while side * (edges[inner - side].place - job.median) > job.spread:
+        cell = edges[inner - 1 if side > 0 else inner]
+        rows += cell.count * cell.evidence
+        if rows > LONE_ROWS:
+            break
+        inner -= side
+    highest, lowest = -math.inf, math.inf
+    for k in range(end, inner - side, -side):  # the cubic's terms are not yet in use
+        knots[k].linear = math.log(abs(knots[k].place - job.median))
+        knots[k].cube = highest = max(highest, knots[k].log + knots[k].linear)
+    for k in range(inner, end + side, side):
+        knot = knots[k]
+        lowest = min(lowest, knot.log + knot.linear)
+        if lowest < knot.cube:
+            knot.log = (lowest + knot.cube) / 2 - knot.linear
+            knot.slope_before = knot.slope_after = 1 / (job.median - knot.place)
+
+
+@subroutine
 def add_tail(
     knots: Records, end: int, side: int, bound: float, job: Record, constants: Record
 ) -> int:
@@ -94,15 +133,16 @@ def add_tail(
     first, inner = knots[end], knots[end - side]
     origin, height = first.place, math.exp(first.log)
     fall, inner_fall = -side * first.slope_after, -side * inner.slope_after
-    shape = constants.tail_shape
-    if 0 < fall < inner_fall:  # 1 / fall grows at the rate shape / (1 + shape)
+    least_fall = constants.tail_fall / (job.end - job.start)
+    fall, shape = max(fall, least_fall), job.high_shape if side > 0 else job.low_shape
+    if fall < inner_fall:  # 1 / fall grows at the rate shape / (1 + shape)
         rate = min((1 / fall - 1 / inner_fall) / abs(origin - inner.place), 0.9)
-        shape = min(max(rate / (1 - rate), shape), HEAVIEST_SHAPE)
-    fall = max(fall, constants.tail_fall / (job.end - job.start))
+        shape = max(rate / (1 - rate), shape)
+    shape = min(shape, HEAVIEST_SHAPE, job.size / 40)
     power, rate = 1 + 1 / shape, fall * shape / (1 + shape)
     steepness = max(height * (job.size + 1) / constants.tail_rows - fall / (1 + shape), 0.0)
     room, distance, height_there = side * (bound - origin), 0.0, first.log
-    step = max(0.7 / max(steepness, fall), 1e-12 * abs(origin))
+    step = max(0.7 / max(steepness, fall), 1e-15 * abs(origin))
     for count in range(TAIL_KNOTS + 1):
         knot, slow, fast = knots[end], 1 + rate * distance, 1 + steepness * distance
         slope = -side * (fall / slow + 2 * steepness / fast)

@@ -21,7 +21,7 @@ MOST_CELLS = 2048
 #: Cells are at most this share of the range wide, and this many times as wide as a neighbour.
 WIDEST, GROWTH = 1 / 24, 2.6
 #: A cell with no more rows than this is never too full.
-FEWEST_ROWS = 4.0
+FEWEST_ROWS = 3.0
 #: A bin is cut up until its parts hold no more than this share of the rows.
 FULLEST_PART = 0.08
 #: A cell is uneven if its cdf leaves a straight line by this over the root of its rows, which
@@ -31,8 +31,9 @@ UNEVEN, PROBES = 2.0, 7
 CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
-#: In rows: how much of the mean dispersion is mixed into the local one.
-STEADYING_ROWS = 5.0
+#: A cell's dispersion is that of at least this many bins on each side, mixed with this many rows
+#: of the mean dispersion.
+NEAR_BINS, STEADYING_ROWS = 6, 5.0
 
 
 @subroutine
@@ -53,20 +54,24 @@ def first_above(highs: Floats, place: float, first: int, last: int) -> int:
 
 
 @subroutine
-def set_edge(edge: Record, bins: Bins, place: float, index: int, inside: float) -> None:
-    """`inside` is the share of bin `index` that lies below the edge."""
-    edge.place, edge.bin, edge.shared, edge.even = place, index, inside > 0, False
+def set_edge(edge: Record, bins: Bins, place: float, index: int) -> None:
+    edge.place, edge.bin, edge.shared, edge.even = place, index, False, False
     edge.weight, edge.square = sum_below(bins[2], index), sum_below(bins[3], index)
-    if inside > 0:
-        edge.weight += inside * (sum_below(bins[2], index + 1) - edge.weight)
-        edge.square += inside * (sum_below(bins[3], index + 1) - edge.square)
+
+
+@subroutine
+def sums_between(bins: Bins, first: int, stop: int) -> tuple[float, float]:
+    """The weights and the squared weights of some bins."""
+    first, stop = max(first, 0), min(stop, bins[0].size)
+    weight = sum_below(bins[2], stop) - sum_below(bins[2], first)
+    return weight, sum_below(bins[3], stop) - sum_below(bins[3], first)
 
 
 @subroutine
 def _divide(left: Record, right: Record, place: float, bins: Bins, edge: Record) -> bool:
     """Put an edge near a place in a cell, between bins if possible. False if none fits."""
     lows, highs = bins[0], bins[1]
-    inside = 0.0
+    inside = False
     index = first_above(highs, place, left.bin, right.bin)
     if index < lows.size and lows[index] < place:
         low, high = lows[index], highs[index]
@@ -78,16 +83,20 @@ def _divide(left: Record, right: Record, place: float, bins: Bins, edge: Record)
         elif high_fits:
             place, index = high, index + 1
         else:
-            inside = (place - low) / (high - low)
+            inside = True
     elif index < right.bin and lows[index] - place < SLIVER * (highs[index] - lows[index]):
         place = lows[index]
     elif index > left.bin and place - highs[index - 1] < SLIVER * (
         highs[index - 1] - lows[index - 1]
     ):
         place = highs[index - 1]
-    set_edge(edge, bins, place, index, inside)
+    set_edge(edge, bins, place, index)
+    if inside:  # its share of the bin is only a first guess
+        edge.shared, share = True, (place - left.place) / (right.place - left.place)
+        edge.weight = left.weight + share * (right.weight - left.weight)
+        edge.square = left.square + share * (right.square - left.square)
     # Floats must still resolve the halves.
-    return min(place - left.place, right.place - place) > 1e-13 * abs(place) + 1e-280
+    return min(place - left.place, right.place - place) > 4e-15 * abs(place) + 1e-280
 
 
 @subroutine
@@ -103,7 +112,7 @@ def _is_uneven(left: Record, right: Record, bins: Bins, row_square: float) -> bo
         low, high = ((bins[0][index] - left.place) * rate, (bins[1][index] - left.place) * rate)
         if low == high:  # a point lies in the middle of its step
             before = after = (before + after) / 2
-        if max(abs(before - low), abs(after - high)) > limit:
+        if max(abs(before - max(low, 0.0)), abs(after - min(high, weight))) > limit:
             return True
     return False
 
@@ -141,11 +150,14 @@ def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int
                 whole_bins = share > 0 and not (left.shared or right.shared)
                 if whole_bins and bins[0][left.bin] < bins[1][right.bin - 1]:
                     rank = left.weight / total + share / 2
+                    at_bound = left.place == job.low_bound or right.place == job.high_bound
                     outer = rank * (1 - rank)  # cells hold less and less toward the ends
                     fullest = (
                         min(3 * math.sqrt(outer) / wanted, outer) if job.turns == 1 else 1 / wanted
                     )
-                    split = right.bin - left.bin > 1 and share > max(fullest, fewest)
+                    split = right.bin - left.bin > 1 and share > max(
+                        fullest, fewest / 3 if at_bound else fewest
+                    )
                     split = split or (closed and _is_uneven(left, right, bins, row_square))
                 if share > FULLEST_PART / job.turns and right.bin - left.bin <= 1:
                     split = bins[1][left.bin] > bins[0][left.bin]
@@ -170,7 +182,7 @@ def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int
 
 
 @subroutine
-def count_cells(edges: Records, job: Record) -> None:
+def count_cells(bins: Bins, edges: Records, job: Record) -> None:
     """Set each cell's count of effective rows, and the evidence that each of those gives.
 
     That is 1 over the quasi-Poisson dispersion, which comes from the squared weights nearby.
@@ -181,7 +193,11 @@ def count_cells(edges: Records, job: Record) -> None:
     for k in range(size):
         edge, before, after = edges[k], edges[max(k - 2, 0)], edges[min(k + 3, size)]
         edge.count = max(edges[k + 1].weight - edge.weight, 0.0) / total * job.size
-        weight = (after.weight - before.weight) / total + steadying
-        edge.evidence = weight / ((after.square - before.square) / squares + steadying)
+        first, stop = (
+            min(before.bin, edge.bin - NEAR_BINS),
+            max(after.bin, edges[k + 1].bin + NEAR_BINS),
+        )
+        weight, square = sums_between(bins, first, stop)
+        edge.evidence = (weight / total + steadying) / (square / squares + steadying)
         edge.boost = 1.0
         edge.shared |= k > 0 and not job.first_limit <= edge.place <= job.last_limit

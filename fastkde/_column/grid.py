@@ -5,8 +5,8 @@ import math
 from .._engine.compile import Floats, Ints, Record, Records, jit, subroutine
 from .table import fill_heights, quantile
 
-#: The mass that a grid may leave out on each side.
-UNSHOWN = 2.5e-4
+#: The mass that a grid may leave out.
+UNSHOWN = 6.5e-4
 #: How far the trapezoid sum may miss the mass on the grid.
 MASS_TOLERANCE = 3e-4
 #: As a share of the peak: how far straight lines between even points may miss the curve, and how
@@ -22,8 +22,10 @@ def _limits(knots: Records) -> tuple[float, float]:
         first += 1
     while knots[last].in_tail:
         last -= 1
-    low = min(knots[first].place, quantile(knots, UNSHOWN))
-    return low, max(knots[last].place, quantile(knots, 1 - UNSHOWN))
+    # What one side leaves unused goes to the other.
+    below, above = min(knots[first].below, UNSHOWN / 2), min(1 - knots[last].below, UNSHOWN / 2)
+    low = min(knots[first].place, quantile(knots, UNSHOWN - above))
+    return low, max(knots[last].place, quantile(knots, 1 - UNSHOWN + below))
 
 
 @subroutine
@@ -82,7 +84,7 @@ def default_grid(knots: Records, even_size: int, x: Floats, y: Floats) -> int:
         mass = (y[0] + y[even_size - 1]) / -2
         for i in range(even_size):
             mass += y[i]
-        if abs(mass * spacing - 1) < 2 * UNSHOWN + MASS_TOLERANCE:
+        if abs(mass * spacing - 1) < UNSHOWN + MASS_TOLERANCE:
             _space_evenly(low, high, x[:even_size])
             return even_size
     if size <= x.size:

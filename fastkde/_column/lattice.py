@@ -19,6 +19,8 @@ MIDWAY = 1e-3
 HEAPED_SHARE, FEWEST_HEAPS = 0.7, 4
 #: Heaps so slight that they leave this many effective rows are left to count as scatter.
 ENOUGH_EVIDENCE = 3000
+#: Ticks are at least this many of the finer steps apart, so that each pair has a gap beside it.
+SPARSE_TICKS = 2.9
 #: The largest spikes, whose spacing suggests the step of the heaps; and those that place them.
 MOST_SPIKES, PLACING_SPIKES = 256, 16
 
@@ -53,6 +55,35 @@ def common_step(nodes: Records, room: Floats) -> float:
         if believable and fitting_votes >= 0.85 * near_votes >= 0.2 * all_votes:
             return length / steps
     return 0.0
+
+
+@subroutine
+def tick_step(nodes: Records, ticks: Records, room: Floats) -> tuple[float, float]:
+    """A value on a coarse lattice that was rounded again, as a clock's ticks are; and its step or 0.
+
+    Each tick then shows as one value, or as two that are next to each other.
+    """
+    finest, size, pairs, top = math.inf, 0, 0, 0
+    for i in range(nodes.size - 1):
+        finest = min(finest, gap_after(nodes, i))
+    for i in range(nodes.size):
+        if i and gap_after(nodes, i - 1) < ALIKE * finest:
+            if i > 1 and gap_after(nodes, i - 2) < ALIKE * finest:
+                return 0.0, 0.0
+            tick, pairs = ticks[size - 1], pairs + 1
+            add_rows(tick, nodes[i], 1.0)
+            tick.value += (nodes[i].value - tick.value) * nodes[i].count / tick.count
+            tick.low = tick.high = tick.value
+        else:
+            ticks[size] = nodes[i]
+            size += 1
+        top = size - 1 if ticks[size - 1].count > ticks[top].count else top
+    step = (
+        common_step(ticks[:size], room)
+        if pairs >= max(2, size / 8) and size > FEWEST_HEAPS
+        else 0.0
+    )
+    return ticks[top].value, step if step > SPARSE_TICKS * finest else 0.0
 
 
 @subroutine

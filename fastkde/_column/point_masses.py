@@ -12,9 +12,6 @@ from .scatter import SURE, WELL_REPEATED
 #: that ratio is at least this, so that a rare one must stand out more, up to the last ratio.
 #: tools/tune_recording.py prints their effect.
 ATOM_RATIO, ATOM_WEIGHT, PLAIN_RATIO = 3.0, 0.03, 50.0
-#: A spike with this share is a point mass however many others there are, since smoothing it would
-#: move the cdf by half as much.
-HEAVY_SHARE = 0.05
 MOST_ATOMS = 64
 #: A spike is judged beside this many values on each side, and this many times its own rows.
 NEAR_VALUES, NEAR_ROWS = 8, 50
@@ -73,8 +70,7 @@ def split_atoms(
         i = suspects[rank]
         count = nodes[i].count
         before, after = _count_beside(nodes, i, -step), _count_beside(nodes, i, step)
-        heavy = count >= max(HEAVY_SHARE * total, 2 * math.sqrt(total))
-        scatter = 0.0 if heavy else _scatter_near(nodes, slots, i)
+        scatter = _scatter_near(nodes, slots, i)
         # Small counts are noisy, so two neighbours may both be low by chance.
         near = nodes[max(i - NEAR_VALUES, 0) : i + NEAR_VALUES + 1]
         for j in range(near.size):

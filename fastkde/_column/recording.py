@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.compile import Floats, Ints, Records, jit, subroutine
-from .lattice import MOST_SPIKES, common_step, find_heaps, round_nodes
+from .lattice import MOST_SPIKES, common_step, find_heaps, round_nodes, tick_step
 from .nodes import NODE, effective_size, is_tied
 from .noise import OCTAVES, remove_noise
 from .point_masses import split_atoms
@@ -137,7 +137,10 @@ def describe_nodes(size: int, find_atoms: bool, room: Room) -> Found:
     atoms, rest = 0, values
     if tied:
         fill_slots(values, step, slots)
-        if not few:
+        if exact and not few:
+            anchor, heap_step = tick_step(values, room.nodes[BINS], room.numbers)
+            share = 1.0
+        if not (few or heap_step):
             anchor, heap_step, share = find_heaps(values, slots, step, room.indices, room.numbers)
         if find_atoms:
             beside = heap_step if heap_step else step

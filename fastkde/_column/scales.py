@@ -32,14 +32,14 @@ KINDS = np.array([LINEAR, LINEAR, LINEAR, LOG, LOG, ASINH, ASINH, ROOT])
 #: Rows fill a box if their middle 90% spans under this many interquartile ranges. For a uniform
 #: density it is 1.8, and for a normal 2.44.
 BOXED = 2.2
-#: The prior variance of the curvature on a standardised scale, which is vague.
-VAGUE_CURVATURE = 1e5
+#: On a standardised scale: the prior sd of the slope, and the root of that of the curvature.
+STEEPEST = 20.0
 
 #: The first five are 0 or 1, and pick the terms of a scale. `side` is -1 for one from above.
 #: `mean` and `precision` standardise it.
 HYPOTHESIS_FIELDS = (
     "linear from_low from_high asinh root side low high centre unit mean precision "
-    "kind chosen widening cost local_start doubt curvature drift score weight band_weight"
+    "kind chosen widening cost local_start doubt slope curvature drift score weight band_weight"
 )
 #: Distances that are tried, evenly in their logs; and the cells that judge each.
 TRIES, COARSE_CELLS = 7, 21
@@ -143,8 +143,10 @@ def set_origins(edges: Records, job: Record, constants: Record, hypotheses: Reco
     while edges[last_but_one].shared:
         last_but_one -= 1
     first_width, last_width = edges[second].place - job.start, job.end - edges[last_but_one].place
-    nearest_below = max(min(first_width * constants.nearest, job.spread), 1e-14 * abs(job.start))
-    nearest_above = max(min(last_width * constants.nearest, job.spread), 1e-14 * abs(job.end))
+    first_width *= constants.nearest if second == 1 else 0.5
+    last_width *= constants.nearest if last_but_one == edges.size - 2 else 0.5
+    nearest_below = max(min(first_width, job.spread), 1e-15 * abs(job.start))
+    nearest_above = max(min(last_width, job.spread), 1e-15 * abs(job.end))
 
     # The best of some distances, and then the top of the parabola through it and its neighbours.
     nearest = where_less(0.0, scale.side, nearest_below, nearest_above)
@@ -184,12 +186,13 @@ def set_origins(edges: Records, job: Record, constants: Record, hypotheses: Reco
 
 
 @subroutine
-def set_priors(size: float, constants: Record, hypotheses: Record) -> None:
-    prior, growth = lanes(hypotheses), size / 1000
+def set_priors(job: Record, constants: Record, hypotheses: Record) -> None:
+    prior, growth = lanes(hypotheses), job.size / 1000
     prior.local_start = splat(constants.local_start * growth**constants.local_start_growth)
     prior.doubt = splat(constants.local_doubt * growth**constants.local_doubt_growth)
     prior.drift = splat(constants.global_start * growth**constants.global_start_growth)
-    prior.curvature = splat(VAGUE_CURVATURE)
+    steepest = min(float(job.bins), STEEPEST)  # a few values cannot show a narrow hump
+    prior.slope, prior.curvature = splat(steepest**2), splat(steepest**4)
     hypotheses.doubt[BOLD] *= constants.bold_doubt
     hypotheses.local_start[FLAT] = hypotheses.curvature[FLAT] = hypotheses.drift[FLAT] = 0.0
     hypotheses.local_start[STIFF] = 0.0

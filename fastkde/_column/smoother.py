@@ -28,8 +28,8 @@ STATE_FIELDS = (
     "a0 a1 a2 p00 p01 p02 p11 p12 p22 surprise precision noise "
     "seen chance seen_before chance_before fade"
 )
-#: The prior variances of the level and of the slope at the mean, which are vague.
-VAGUE_LEVEL, VAGUE_SLOPE = 1e8, 1e4
+#: The prior variance of the level, which is vague.
+VAGUE_LEVEL = 1e6
 #: The log of a cell's expected count is kept within this of 0.
 LARGEST_LOG = 40.0
 #: Information that is as good as none.
@@ -71,7 +71,8 @@ def expect_beyond(
     cost = splat(0.0)
     for side in (-1, 1):
         k = 0 if side < 0 else states.size - 1
-        if (job.start > job.low_bound) if side < 0 else (job.end < job.high_bound):
+        unbounded = job.start > job.low_bound if side < 0 else job.end < job.high_bound
+        if unbounded and not edges[max(k, 1)].shared:  # a bucket does not show how it ends
             cell, evidence = lanes(states[k]), edges[k].evidence * edges[k].boost
             fall = maximum((cell.slope + cell.curvature * cell.width * (side / 2)) * -side, 0.7)
             rows = (
@@ -119,9 +120,9 @@ def filter_forward(edges: Records, hypotheses: Record, damping: float, states: R
     p22 = prior.curvature
     p12 = z * p22
     p02 = z * p12 * 0.5
-    p11 = p02 * 2.0 + VAGUE_SLOPE
-    p01 = z * (p02 + VAGUE_SLOPE)
-    p00 = z * z * (p02 * 0.5 + VAGUE_SLOPE) + VAGUE_LEVEL
+    p11 = p02 * 2.0 + prior.slope
+    p01 = z * (p02 + prior.slope)
+    p00 = z * z * (p02 * 0.5 + prior.slope) + VAGUE_LEVEL
     for k in range(states.size):
         cell, evidence = lanes(states[k]), edges[k].evidence * edges[k].boost
         observed, expected = cell.observed * evidence, cell.expected * evidence

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._column.cells import NEAR_BINS
 from .._engine.compile import Bools, Floats
 from .._types import ArrayLike
 from .coarse import Coarse, OpenEnd, coarse_source
@@ -99,6 +100,10 @@ def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
     half = (closed.step or 0) / 2
     for side, node in ((-1, raised(first, masses[:1])), (1, raised(last, masses[-1:]))):
         if node.size:
+            # It is known as well as the exact rows beside it are, however few rows show it.
+            beside = closed.values.take(np.s_[-NEAR_BINS:] if side > 0 else np.s_[:NEAR_BINS])
+            squares = node.weights * beside.squares.sum() / beside.total_weight
+            node = replace(node, squares=np.minimum(node.squares, squares))
             reached = (closed.bins if closed.bins.size else closed.values).extent[side > 0]
             limit = side * max(side * node.values[0] - half, side * reached)
             ends.append(OpenEnd(side, float(limit), node))

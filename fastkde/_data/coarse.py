@@ -12,6 +12,7 @@ import numpy as np
 
 from .._column.estimate import log_slopes, logs_at, masses_below, variances_at
 from .._column.fit import Request
+from .._column.scales import LINEAR
 from .._engine.compile import Interval, Records
 from .._engine.locks import cached_property
 from .recording import Buckets, Recording
@@ -117,11 +118,12 @@ def coarse_source(
     """`closed` describes all but the open ends, and `buckets` holds its bins as they are fitted."""
     bins, atoms, opened = buckets.bins, [closed.atoms], {}
     zero = units.zero if closed.values.lows[0] >= units.zero and not units.dated else -math.inf
-    request = Request(*buckets.support, zero=zero, allowance=buckets.allowance)
+    request = Request(*buckets.support, zero=zero)
     limits = {end.side: end.limit for end in ends}
     if ends and bins.size:
         low, high = limits.get(-1, buckets.support[0]), limits.get(1, buckets.support[1])
-        within = request._replace(low_bound=low, high_bound=high)
+        # On another scale, the limit would pass for an origin at which the density ends.
+        within = buckets.added_to(Request(low, high, scale=float(LINEAR)))
         knots = estimate_bins(bins, buckets.rows, within).knots
         opened = {e.side: _continued(knots, e, bins, buckets.support[e.side > 0]) for e in ends}
     surplus = []
@@ -132,14 +134,13 @@ def coarse_source(
             surplus.append((float(end.node.values[0]), "at least" if end.side > 0 else "at most"))
     opened = {side: part for side, part in opened.items() if part.size}
     first, last = (limits[side] if side in opened else side * math.inf for side in (-1, 1))
-    buckets = buckets._replace(
-        bins=join(bins, *opened.values()), limits=(first, last), surplus=tuple(surplus)
-    )
+    every = join(bins, *opened.values())
+    rows = buckets.rows * (every.effective_size / bins.effective_size if opened else 1)
+    buckets = buckets._replace(bins=every, rows=rows, limits=(first, last), surplus=tuple(surplus))
 
     pieces, blocks = [closed.values], [closed.bins]
     if bins.size and (opened or closed.pieces is not None):
-        request = request._replace(first_limit=first, last_limit=last)
-        knots = estimate_bins(buckets.bins, buckets.rows, request).knots
+        knots = estimate_bins(buckets.bins, buckets.rows, buckets.added_to(request)).knots
         if closed.pieces is not None:
             each = np.clip(ALL_PIECES // bins.size, 1, MOST_PER_BIN)
             pieces = [cut_bins(closed.bins, np.full(bins.size, each), knots)]

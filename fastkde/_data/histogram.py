@@ -135,11 +135,16 @@ def histogram_source(histogram: Histogram, workers: int | None) -> Source:
             "counts are all in open-ended bins, so nothing is known of the shape; "
             "pass edges that enclose some of the rows"
         )
-    bins, rows = closed.take(closed.counts > 0), float(counts.sum())
+    bins, rows = closed.take(closed.counts > 0), float(closed.counts.sum())
     if not isinstance(histogram, _Effective) and (counts != np.rint(counts)).any():
         rows = max(rows, RATE_ROWS)
     discounted = _discounted(closed)
     recording = Recording(bins, NO_NODES, discounted, np.ones(bins.size, np.bool_), pieces=bins)
-    buckets = Buckets(bins, rows, (float(edges[0]), float(edges[-1])), allowance=0.0)
+    first, last = closed.counts.nonzero()[0][[0, -1]]
+    empty = (
+        float(closed.lows[max(first - 1, 0)]),
+        float(closed.highs[min(last + 1, closed.size - 1)]),
+    )
+    buckets = Buckets(bins, rows, (float(edges[0]), float(edges[-1])), allowance=0.0, empty=empty)
     observed = given.take(counts > 0)
     return coarse_source(recording, buckets, ends, observed, histogram._units, workers)

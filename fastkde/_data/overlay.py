@@ -42,7 +42,7 @@ def moved(summary: Summary, function: Callable[[Floats], Floats]) -> Summary:
     values = function(summary.values)
     starts, stops = (values + (end - summary.values) for end in (summary.lows, summary.highs))
     nodes = join(replace(summary, values=values, lows=starts, highs=stops))
-    if nodes.widest and (nodes.gaps <= 0).mean() > 0.01:
+    if nodes.widest and (nodes.gaps < -1e-9 * nodes.widest).mean() > 0.01:
         heavy = nodes.tied & (nodes.counts > LEAST_SPIKE)
         nodes = join(nodes.take(heavy), _overlaid(nodes.take(~heavy)))
     reaches = np.diff(nodes.values) * 0.499

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._column.fit import REPEATS_ALLOWANCE
+from .._column.fit import REPEATS_ALLOWANCE, Request
 from .._column.lattice import round_nodes
 from .._column.nodes import NODE
 from .._column.noise import OCTAVES, remove_noise
@@ -35,9 +35,20 @@ class Buckets(NamedTuple):
     support: Interval = (-math.inf, math.inf)
     #: How far the cdf may move, beyond chance, to smooth repeats.
     allowance: float = REPEATS_ALLOWANCE
+    #: The far edges of the empty buckets next to the bins.
+    empty: Interval = (math.inf, -math.inf)
     limits: Interval = (-math.inf, math.inf)
     #: Point masses that stand for "at most" or "at least" their value, with those words.
     surplus: tuple[tuple[float, str], ...] = ()
+
+    def added_to(self, request: Request) -> Request:
+        return request._replace(
+            first_limit=self.limits[0],
+            last_limit=self.limits[1],
+            empty_from=self.empty[0],
+            empty_to=self.empty[1],
+            allowance=self.allowance,
+        )
 
 
 @dataclass(frozen=True)

@@ -248,7 +248,14 @@ class Rows(Source):
     def loses_values(self) -> bool:
         if self.size <= KEPT_VALUES or self.plain_rows is not None:
             return self.size > KEPT_VALUES
-        return self.recording.values.size > KEPT_VALUES
+        return self.exact_values.size > KEPT_VALUES
+
+    @property
+    def exact_values(self) -> Summary:
+        """The values that were described, with any arithmetic noise still in them."""
+        if not self.recording.noise:
+            return self.recording.values
+        return self._exact if self._has_many_ties else self.summary
 
     @cached_property
     def _sorted(self) -> Floats:

@@ -82,7 +82,7 @@ def condensed(source: Source) -> Source:
             return replace(source, values=frozen(rows))
         nodes = in_blocks(rows, KEPT_VALUES // 2)
     else:
-        nodes = source.recording.values if not source.loses_values else source.summary
+        nodes = source.summary if source.loses_values else source.exact_values
     nodes = thinned(nodes, KEPT_VALUES // 2) if nodes.size > KEPT_VALUES else nodes
     return Tabulated.of(nodes, source.units, source.workers)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .._column.estimate import Estimate, estimate, logs_at
 from .._column.fit import Request
@@ -32,7 +33,8 @@ def ungroup(recording: Recording, knots: Records | None = None) -> Summary:
         return bins
     if knots is None:
         knots = estimate_bins(recording.bins, recording.rows_in_bins, Request()).knots
-    wanted = USUAL_PIECES * np.maximum(bins.shares, 1 / bins.size)
+    nearby = sliding_window_view(np.pad(bins.shares, 2), 5).max(axis=1)
+    wanted = USUAL_PIECES * np.maximum(nearby, 1 / bins.size)
     counts = np.where(
         recording.rounded, np.minimum(wanted, evidence).clip(1, MOST_PIECES_PER_BIN), 1
     )

@@ -159,7 +159,7 @@ class LineModel(Model):
             return self.fit.discrete.pmf(x[:, 0])
         if self.fit.resolution and not self.sliced:
             step = self.source.recording.step or self.fit.resolution
-            return rounded_pmf(self.source.recording.values, self.density, step, x[:, 0])
+            return rounded_pmf(self.source.distinct(), self.density, step, x[:, 0])
         half = (self.fit.resolution or 0) / 2
         below = self.density.cdf(np.nextafter(x[:, 0] - half, -np.inf))
         masses = np.maximum(self.density.cdf(x[:, 0] + half) - below, 0)

@@ -29,6 +29,8 @@ LEAST_PVALUE = 0.001
 CANDIDATE_PVALUE = 0.5
 #: In a column of a few values, one with fewer rows or a smaller share joins the nearest mode.
 FEWEST_ROWS, LEAST_SHARE = 7, 0.01
+#: A curve cannot place the peak of a group with fewer rows than this.
+FEW_TO_PLACE = 20
 #: The mode may lie wherever the density is within this many standard errors of its peak.
 #: tools/calibrate_modes.py prints how often that interval holds the true mode.
 LOCATION_ERRORS = 2.0
@@ -47,12 +49,18 @@ class Part(NamedTuple):
     atom: bool = False
 
 
-def _off_the_slope(part: Part) -> Part:
-    """A curve that smooths a candidate away is highest at its edge; its rows then place it."""
-    if part.rows.values[0] < part.location < part.rows.values[-1] or part.location in part.ends:
+def _off_the_slope(part: Part, candidate: bool) -> Part:
+    """A curve that smooths a group away, or nearly, is highest at its edge; its rows then place it."""
+    rows, few = part.rows, part.rows.counts.sum() < FEW_TO_PLACE
+    if not (few or candidate) or part.location in part.ends:
         return part
-    low, middle, high = part.rows.quantiles(np.array([0.25, 0.5, 0.75])).tolist()
-    return part._replace(location=middle, uncertainty=(low, high))
+    low, middle, high = rows.quantiles(np.array([0.25, 0.5, 0.75])).tolist()
+    first, last = (low, high) if few else rows.values[[0, -1]]
+    if first < part.location < last:
+        return part
+    return part._replace(
+        location=min(max(rows.mean, low), high) if few else middle, uncertainty=(low, high)
+    )
 
 
 class Partition:
@@ -83,6 +91,7 @@ class Partition:
             self._sure = self._search.cuts(alpha)
             self._deep = self._search.deep(self._sure)
             parts = self._parts(self._deep)
+            parts = [_off_the_slope(part, False) for part in parts] if self._deep else parts
             if (spike := self._spike_on_plateau(parts)) is not None:
                 self._atoms, self._rest, self._spiked = self._atoms[:0], values, True
                 parts = [self._parts([])[0]._replace(location=spike, uncertainty=(spike, spike))]
@@ -183,7 +192,7 @@ class Partition:
             for part in self._parts([cut for cut in cuts if cut.pvalue <= pvalue]):
                 if not any(part.ends[0] <= place <= part.ends[1] for place in taken):
                     taken.append(part.location)
-                    found.append(_off_the_slope(part)._replace(pvalue=pvalue))
+                    found.append(_off_the_slope(part, True)._replace(pvalue=pvalue))
         return tuple(found)
 
     @property

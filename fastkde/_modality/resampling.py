@@ -53,9 +53,10 @@ def resampled_valley(
     size = round((last - first) ** 2 / max(squares, 1e-300)) + 1
     if size < FEWEST_ROWS:
         return None
-    quantiles = np.interp(np.linspace(first, last, min(size, 4 * MOST_STAIRS)), below, places).clip(
-        low, high
-    )
+    # Where many rows count as one, the outermost is no more than a fraction of one.
+    inset = max((last - first) / size / 2 - below[0], 0) * (size < 4 * MOST_STAIRS)
+    levels = np.linspace(first + inset, last - inset, min(size, 4 * MOST_STAIRS))
+    quantiles = np.interp(levels, below, places).clip(low, high)
     edges = _bin_edges(quantiles, size, step)
     if edges is None:
         return None

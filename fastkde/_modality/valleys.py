@@ -38,6 +38,14 @@ class Sampled(NamedTuple):
         rows = slice(first, max(int(self.x.searchsorted(high, "right")), first + 1))
         return Sampled(self.x[rows], self.y[rows])
 
+    def highest_mean(self, window: float) -> float:
+        """The most that the curve averages over a stretch this long."""
+        window = min(window, float(self.x[-1] - self.x[0]))
+        if not window > 0:
+            return float(self.y.max())
+        below = np.append(0, (np.diff(self.x) * (self.y[1:] + self.y[:-1]) / 2).cumsum())
+        return float((np.interp(self.x + window, self.x, below) - below).max() / window)
+
     def width_above(self, level: float) -> float:
         """The length of the stretch round the top that stays above a level."""
         top, below = int(self.y.argmax()), (self.y < level).nonzero()[0]
@@ -156,6 +164,7 @@ class Search:
             return 0.0
         widths = (side.width_above((side.y.max() + y.min()) / 2) for side in (left, right))
         window = FLOOR_WIDTH * min(widths)
+        rim = min(side.highest_mean(window / 4) for side in (left, right))  # a cliff rings a little
         lacking = np.append(0, (np.diff(x) * np.maximum(rim - (y[1:] + y[:-1]) / 2, 0)).cumsum())
         return float(
             (np.interp(x + window, x, lacking) - lacking).max() / max(window * rim, 1e-300)

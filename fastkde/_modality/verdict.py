@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.options import counted
 from .._data.printing import clock_text, exactly, length_text, roughly, share_text
+from .._data.recording import WELL_REPEATED
 from .._data.summary import Summary
 from .._density.axis import UNBOUNDED
 from .partition import Part, Partition
@@ -31,10 +32,15 @@ def place_text(partition: Partition, value: float, rows: Summary) -> str:
     return roughly(shown, spread / 50, within if plain else UNBOUNDED)
 
 
+def _are_counted(rows: Summary) -> bool:
+    """Whether the values repeat so often that a peak is best named by one of them."""
+    return not rows.widest and rows.counts.mean() >= WELL_REPEATED
+
+
 def location_text(partition: Partition, part: Part) -> str:
     if part.atom:
         return exactly(partition.model.units.outward(part.location))
-    if (discrete := partition.model.fit.discrete) is not None and not part.rows.widest:
+    if (discrete := partition.model.fit.discrete) is not None and _are_counted(part.rows):
         nearest = discrete.values.values[abs(discrete.values.values - part.location).argmin()]
         return exactly(partition.model.units.outward(float(nearest)))
     return place_text(partition, part.location, part.rows)
@@ -61,7 +67,9 @@ def _one_mode(partition: Partition) -> str:
         return f"Always {place}" if part.rows.size == 1 else f"Nearly always {place}"
     if partition.flat:
         return "Flat"
-    if partition.ruler.log is not None and not partition.model.discrete:
+    if partition.ruler.log is not None and not (
+        partition.model.discrete and _are_counted(part.rows)
+    ):
         in_logs = place_text(partition, partition.peak_of_the_logs, part.rows)
         place += f" (a log axis moves it to {in_logs})" * (in_logs != place)
     said = f"One peak, at {place}; no sure sign of a second mode"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.categories import Category
+from .._data.recording import has_few_values
 from .._data.units import Units
 from .._density.grid import evenly
 from .._density.line_model import LineModel
@@ -243,7 +244,10 @@ def few_masses(model: LineModel) -> tuple[Floats, Floats] | None:
         return discrete.values.values, discrete.values.shares
     if sum(fit.shares) > 1 - SLIGHT_REST and len(fit.shares) <= MOST_BARS:
         return fit.density.jumps, np.array(fit.shares)
-    if discrete is None:
+    counted = discrete is not None and (
+        discrete.values.lows[0] in (0, 1) or has_few_values(discrete.values) or model.sliced
+    )
+    if discrete is None or not counted:
         values = model.source.summary
         few = (
             values.size <= FEW_VALUES and not values.widest and values.counts.mean() >= WELL_FILLED

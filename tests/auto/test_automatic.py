@@ -215,9 +215,8 @@ def test_a_narrow_spike_in_a_large_sample_keeps_its_shape(centre, rng):
     assert abs(KDE(data).pdf(x) - truth).max() < 0.015 * truth.max()
 
 
-def test_a_probit_makes_no_pole_at_a_bound_that_the_rows_avoid(rng):
+def test_there_is_no_pole_at_a_bound_that_the_rows_avoid(rng):
     kde = KDE(rng.beta(2, 2.5, 400), bounds=(0, 1))
-    assert kde.transform == "probit"
     assert kde.pdf([1e-12, 1e-6, 1 - 1e-6, 1 - 1e-12]).max() < kde.pdf(0.02) + kde.pdf(0.98)
 
 

@@ -92,11 +92,14 @@ def test_converted_units_with_a_few_exact_rows(rng):
     assert total_variation(truth, KDE(data).pdf) < 0.03
 
 
-@pytest.mark.parametrize("size", [3000, 100_000])
-def test_clock_ticks_and_lengths_on_a_grid_have_one_mode(size, rng):
-    starts, ticks = rng.integers(10**9, size=size), rng.lognormal(3, 0.4, size).round()
+@pytest.mark.parametrize(("size", "scale"), [(3000, 3), (100_000, 4), (100_000, 10), (10**6, 50)])
+def test_clock_ticks_and_lengths_on_a_grid_have_one_mode(size, scale, rng):
+    starts, ticks = (
+        rng.integers(10**9, size=size),
+        rng.lognormal(np.log(3 * scale), 0.4, size).round(),
+    )
     durations = np.floor((starts + ticks) * 125 / 3) - np.floor(starts * 125 / 3)
-    lengths = np.hypot(*rng.normal(0, 10, (2, size)).round())
+    lengths = np.hypot(*rng.normal(0, scale, (2, size)).round())
     assert len(find_modes(durations)) == len(find_modes(lengths)) == 1
 
 
@@ -123,7 +126,7 @@ def test_a_capped_sample_has_a_finite_grid():
 
 
 def test_the_grid_of_a_small_sample_ends_near_its_rows():
-    assert 335 < density(column("datasets", "mtcars", "hp"))[0][-1] < 2 * 335
+    assert 335 < density(column("datasets", "mtcars", "hp"))[0][-1] < 1.9 * 335
 
 
 def test_hundreds_of_narrow_clusters_are_all_kept(rng):

@@ -103,7 +103,8 @@ def test_bad_histograms_are_named(edges, counts, name):
 def test_a_full_first_bin_is_no_spike():
     visits = Histogram([0, 1, 2, 3, 5, 10, 20, np.inf], [6308, 3817, 2797, 3229, 2883, 925, 231])
     assert KDE(visits).bounds[0] == 0
-    assert_allclose(KDE(visits).pdf([0.01, 0.5]), 0.312, rtol=0.2)
+    # The next bin is 1.65 times lower, and an exponential through the two starts at 0.40.
+    assert_allclose(KDE(visits).pdf([0.01, 0.5]), [0.40, 0.312], rtol=0.2)
     assert not {"gamma", "expon", "weibull_min"} & set(fastkde.fit_families(visits).failures)
 
 

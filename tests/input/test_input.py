@@ -85,7 +85,7 @@ def test_time_zones_are_kept(wrap):
     kde = KDE(wrap(times))
     assert str(kde.ppf(0.5).tz) == str(kde.grid()[0].tz) == "Europe/Paris"
     assert kde.cdf(times[0].tz_convert("Asia/Tokyo")) == pytest.approx(
-        KDE(VALUES - 1e3).cdf(VALUES[0] - 1e3)
+        KDE(VALUES - 1e3, discrete=False).cdf(VALUES[0] - 1e3)
     )
 
 
