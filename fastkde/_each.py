@@ -9,28 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ._auto.automatic import bandwidth_under, best_transform
-from ._auto.batch import LONGEST_PART, PARTS_IN_TASK, Batch, Models, fit_batch
-from ._auto.fitting import fit_column
+from ._auto.batch import Batch, Models
+from ._auto.parts import fit_parts
 from ._column.estimate import even_grids, highest_regions, quantiles
-from ._data.censored import checked_flags
-from ._data.containers import Column, as_column
-from ._data.errors import NotNumeric
-from ._data.frames import ColumnType, column_type
-from ._data.intake import as_source
-from ._data.options import as_count, as_fraction, as_pair, as_workers, check_choice, counted
-from ._data.parts import Part, columns_of, per_row, split
-from ._data.rows import checked_counts, checked_weights
-from ._data.units import PLAIN, units_of
+from ._data.frames import ColumnType
+from ._data.options import as_count, as_fraction, as_pair, counted
 from ._density.axis import wrap
 from ._density.grid import DEFAULT_SIZES, MOST_POINTS
 from ._density.line_model import LineModel
-from ._density.settings import Options, check_options, is_auto
-from ._engine.compile import Ints
-from ._engine.threads import for_each, run, thread_count
+from ._density.settings import Options
+from ._engine.compile import Interval
 from ._kde import KDE, as_levels, kde_of
 from ._pickling import Versioned
 from ._types import (
-    Aggregate,
     ArrayLike,
     Auto,
     Counts,
@@ -57,8 +48,6 @@ if TYPE_CHECKING:
 
 #: The parts that a `repr` names.
 SHOWN = 6
-#: Fewer parts gain too little from a batch to repay compiling its loop.
-FEWEST_BATCHED = 8
 SUMMARY_LEVELS = np.array([0.025, 0.5, 0.975])
 
 
@@ -126,17 +115,12 @@ class Estimates(Mapping[Any, KDE], Versioned):
         """
         count = DEFAULT_SIZES[1] if size is None else size
         count = as_count(count, "size", 1, MOST_POINTS // len(self))
-        ends = (math.nan, math.nan)
-        if limits is not None:
-            ends = tuple(math.nan if end is None else end for end in as_pair(limits, "limits"))
-        # Anything unusual is checked part by part.
-        plain = method in ("auto", "exact") and (limits is None or _are_limits(ends))
+        ends = (math.nan, math.nan) if limits is None else _as_numbers(limits)
 
         def of_batch(batch: Batch) -> list[Any]:
-            if not plain:
+            if ends is None or method not in ("auto", "exact"):  # each part then checks them
                 return [None] * batch.jobs.size
-            grids = even_grids(batch.knots, batch.starts, count, (float(ends[0]), float(ends[1])))
-            return list(zip(*grids, strict=True))
+            return list(zip(*even_grids(batch.knots, batch.starts, count, ends), strict=True))
 
         def of_model(model: LineModel) -> Any:
             return kde_of(model).grid(count, limits, method=method)
@@ -239,8 +223,12 @@ class Estimates(Mapping[Any, KDE], Versioned):
         return plot_many(self._models, names, ax, kind, band, log_scale, style)
 
 
-def _are_limits(ends: tuple[Any, ...]) -> bool:
-    return all(isinstance(end, int | float) for end in ends) and 0 < ends[1] - ends[0] < math.inf
+def _as_numbers(limits: object) -> Interval | None:
+    """The limits, if they are two plain numbers in order."""
+    low, high = as_pair(limits, "limits")
+    if isinstance(low, int | float) and isinstance(high, int | float) and 0 < high - low < math.inf:
+        return float(low), float(high)
+    return None
 
 
 def _summary(model: LineModel) -> tuple[object, ...]:
@@ -329,112 +317,3 @@ def each(
         bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
     )
     return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers, censored))
-
-
-def _taken(values: Any, rows: Ints | None) -> Any:
-    return values if values is None or rows is None else values[rows]
-
-
-def _holds_plain_numbers(column: Column | Aggregate) -> bool:
-    if not isinstance(column, Column) or column.null is not None or column.masked is not None:
-        return False
-    return column.array.ndim == 1 and units_of(column, "data") is PLAIN
-
-
-def _fit_in_batches(
-    parts: dict[Name, Part], columns: dict[Name, Any], workers: int | None
-) -> tuple[dict[Name, Any], list[Batch]]:
-    """The batch and the place in it of each part that could be fitted so; and the batches."""
-    arrays = {
-        name: column.array for name, column in columns.items() if _holds_plain_numbers(column)
-    }
-    names = [
-        name
-        for name, (column, rows) in parts.items()
-        if column in arrays and 0 < len(arrays[column] if rows is None else rows) <= LONGEST_PART
-    ]
-    if len(names) < FEWEST_BATCHED:
-        return {}, []
-    size = min(PARTS_IN_TASK, -(-len(names) // thread_count(workers)))
-    tasks = [names[start : start + size] for start in range(0, len(names), size)]
-
-    def fit(task: list[Name]) -> Batch:
-        return fit_batch([_taken(arrays[parts[name].column], parts[name].rows) for name in task])
-
-    batches = run(fit, tasks, workers)
-    places = {
-        name: (number, i)
-        for number, (task, batch) in enumerate(zip(tasks, batches, strict=True))
-        for i, (name, knots) in enumerate(zip(task, batch.outcomes["knots"].tolist(), strict=True))
-        if knots
-    }
-    return places, batches
-
-
-def fit_parts(
-    data: object,
-    by: object,
-    options: Options,
-    weights: object,
-    counts: object,
-    nan_policy: NanPolicy,
-    workers: int | None,
-    censored: object = None,
-) -> tuple[Models, dict[Name, tuple[ColumnType, ...]], dict[Name, str], Name]:
-    """The models, the types of their columns, the reasons for the rest, and the name of `by`."""
-    check_options(options)
-    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    workers, columns = as_workers(workers), columns_of(data)
-    label = getattr(by, "name", None) if np.iterable(by) and not isinstance(by, str) else by
-    by = None if by is None else per_row(by, "by", columns)
-    weights, counts = per_row(weights, "weights", columns), per_row(counts, "counts", columns)
-    censored = per_row(censored, "censored", columns)
-    skipped: dict[Name, str] = {}
-    read: dict[Name, Column | Aggregate] = {}
-    for name, column in columns.items():
-        try:
-            read[name] = (
-                column if isinstance(column, Aggregate) and by is None else as_column(column, "it")
-            )
-        except NotNumeric as error:
-            skipped[name] = error.cause
-    parts = split({name: columns[name] for name in read}, by, label) if read else {}
-    sizes = [len(column.array) for column in read.values() if isinstance(column, Column)]
-    if by is not None and sizes:
-        weights = None if weights is None else checked_weights(weights, sizes[0], None)[0]
-        counts = None if counts is None else checked_counts(counts, sizes[0], None)
-    if censored is not None and sizes:
-        censored = checked_flags(censored, sizes[0], np.ones(sizes[0], np.bool_))
-
-    def fit(part: Part) -> LineModel | str:
-        column, rows = read[part.column], part.rows
-        own = column if rows is None or isinstance(column, Aggregate) else column.take(rows)
-        own_weights, own_counts = _taken(weights, rows), _taken(counts, rows)
-        copy = rows is None and not is_auto(options.bandwidth)
-        try:
-            source = as_source(
-                own, own_weights, nan_policy, workers, copy, own_counts, _taken(censored, rows)
-            )
-            return fit_column(source, options)
-        except (ValueError, TypeError) as error:
-            return str(error)
-
-    usual = weights is None and counts is None and censored is None and options.are_default
-    results, batches = _fit_in_batches(parts, read, workers) if usual else ({}, [])
-    others = [name for name in parts if name not in results]
-    rows = sum(sizes) * len(others) // max(len(parts), 1)
-    results |= zip(
-        others, for_each(fit, [parts[name] for name in others], rows, workers), strict=True
-    )
-    skipped |= {name: results[name] for name in others if isinstance(results[name], str)}
-    models = {name: results[name] for name in parts if not isinstance(results[name], str)}
-    if not models:
-        name, reason = next(reversed(skipped.items()), (None, "it has no column"))
-        raise ValueError(f"no part of data can be fitted; for {name!r}, {reason}")
-    types = {name: (column_type(columns[name], name),) for name in read}
-    return (
-        Models(models, batches, workers),
-        {name: types[parts[name].column] for name in models},
-        skipped,
-        label,
-    )

@@ -19,6 +19,9 @@ def precompile() -> None:
             for data in (column[:size], column[:size].round(1), table[:size]):
                 _estimates(data, weights)
         fastkde.profile({"x": column[:size] + 9 * (column[:size] > 1), "y": column[:size].round()})
+    many = fastkde.each(column[:3000].reshape(-1, 10))
+    many.grid(), many.ppf(0.5), many.hdr()
+    fastkde.KDE(fastkde.Histogram(np.arange(15), np.arange(14))).hdr()
     for method in METHODS:
         fastkde.modality_test(column[:300], method, resamples=9, rng=0)
     fastkde.modality_test(table[:300], "runt", resamples=9, rng=0)

@@ -120,47 +120,77 @@ def joint_loo_score(data, matrix):
     return np.sum(others)
 
 
-def local_likelihood(data, x, bandwidth, low=-np.inf, high=np.inf):
-    """Loader's (1996) log-quadratic estimate at x, by maximising its definition."""
-    from scipy.optimize import minimize
+def _drift_covariance(places, variances):
+    """That of a curve at these places, if its third derivative is white noise between them.
 
-    u = np.linspace(max((low - x) / bandwidth, -8), min((high - x) / bandwidth, 8), 2001)
-    z = (data - x) / bandwidth
-
-    def cost(coefficients):
-        fitted = np.mean(stats.norm.pdf(z) * np.polyval(coefficients, z))
-        return np.trapezoid(stats.norm.pdf(u) * np.exp(np.polyval(coefficients, u)), u) - fitted
-
-    return np.exp(minimize(cost, [0, 0, -2], method="Nelder-Mead", tol=1e-9).x[-1]) / bandwidth
-
-
-def smoother_rung(data, nodes, bandwidth, before, fewest, constants):
-    """One rung of the automatic smoother on an open line, from rows and with no binning.
-
-    `before` is the density so far, in rows per node. Returns the change in its log.
+    Returns one covariance for each step, for a unit variance; and their weighted sum.
     """
-    z = (data - nodes[:, None]) / bandwidth
-    kernel = np.exp(-z * z / 2)
-    mass, first, second = ((kernel * z**power).sum(axis=1) for power in range(3))
+    points, weights = np.polynomial.legendre.leggauss(3)
+    parts = []
+    for k, step in enumerate(np.diff(places)):
+        at = places[k] + step * (points + 1) / 2
+        effects = np.maximum(places[:, None] - at, 0) ** 2 / 2
+        parts.append((effects * weights * step / 2) @ effects.T)
+    return np.array(parts), np.einsum("k,kij", variances, parts)
 
-    def fit(mass):
-        mean = first / mass
-        variance = (np.maximum(second - first * mean, 0) + 1) / (mass + 1)  # one pseudo-count
-        sd = np.sqrt(np.maximum(variance, constants.LEAST_VARIANCE))
-        return mass / bandwidth * stats.norm.pdf(0, mean, sd)
 
-    fitted, held_out = fit(mass), fit(mass - 1)
-    floor = constants.FLOOR_ROWS * stats.norm.pdf(0, 0, bandwidth)
-    ratio = (fitted + floor) / (before + floor)
-    rows = np.sinc(data - nodes[:, None]).sum(axis=1)  # the rows as a function on the nodes
-    gain = rows * np.log((held_out + 10 * floor) / (before + 10 * floor)) - before * (ratio - 1)
-    window = np.exp(-0.5 * ((nodes - nodes[:, None]) / (1.8 * bandwidth)) ** 2)
-    log_odds = constants.SHARPNESS * window @ gain - constants.SPARSE_PENALTY / (mass + 1)
-    odds = np.exp(np.clip(log_odds + constants.LEAP_PENALTY * np.log2(0.02), -40, 40))
-    votes, prior = mass / (mass + fewest) * 2.4 / (2 * np.ceil(5.4 * bandwidth) + 1), 1
-    for _ in range(12):
-        against = votes / (1 + prior * odds)
-        better = constants.WINDOWS_FOR + (votes - against).sum()
-        prior = better / (constants.WINDOWS_AGAINST + against.sum())
-    odds *= constants.CAUTION * prior
-    return np.maximum(odds / (1 + odds) - constants.CUT, 0) / (1 - constants.CUT) * np.log(ratio)
+def smoothed_counts(counts, widths, start, lane, constants, steps):
+    """One lane of the default estimate, between two bounds, by dense algebra.
+
+    The cells have these widths on a standardised scale, from `start`. Returns the log density at
+    their middles, and its variance.
+    """
+    places, size = start + widths.cumsum() - widths / 2, counts.sum()
+    exposure, gaps = np.log(widths * size), np.diff(places)
+    padded = np.pad(widths, (1, 2), mode="edge")
+    reach = (gaps / 2 + (padded[:-4] + padded[3:-1]) / 4) ** -5
+    drift, local = lane["drift"], lane["local_start"] * counts.size / size * reach
+    expected = counts + 0.3
+    level = np.log(expected) - exposure
+    basis = np.array([places**0, places, places**2 / 2])
+    prior = np.array([1e6, lane["slope"], lane["curvature"]])
+    for step in range(steps + 2):
+        noise = 1 / np.maximum(expected, (expected + counts) * (0.5 if step < 3 else 0.3))
+        pseudo = level + (counts - expected) * noise
+        parts, covariance = _drift_covariance(places, drift + local)
+        covariance = covariance + (basis.T * prior) @ basis
+        precision = np.linalg.inv(covariance + np.diag(noise))
+        pulls = precision @ (pseudo + 1)
+        level = pseudo - noise * pulls
+        slope, curvature = _derivatives(places, drift + local, prior, pulls)
+        averaging = np.clip(widths**2 * (curvature + slope**2) / 24, -0.2, 0.5)
+        expected = np.exp(level + exposure + averaging)
+        if step < steps:
+            seen, chance = pulls @ parts @ pulls, np.einsum("kij,ij->k", parts, precision)
+            fade = 1 / ((drift + local) * chance / constants["pooling"] + 1.003)
+            cells = range(fade.size)
+            pooled = np.array(
+                [
+                    [np.prod(fade[j + 1 : k + 1] if j <= k else fade[k:j]) for j in cells]
+                    for k in cells
+                ]
+            )
+            doubt = lane["doubt"] * np.where(curvature[:-1] > 0, constants["valley_doubt"], 1)
+            needed = doubt * (pooled @ (chance * local)) + 1e-11
+            grown = local * _hastened((pooled @ (seen * local) + 1e-12) / needed)
+            local = np.minimum(grown, reach * constants["roughest"])
+            needed = drift * chance.sum() * constants["global_doubt"] + 0.02
+            drift *= _hastened((drift * seen.sum() + 0.02) / needed)
+    return level, noise - noise**2 * precision.diagonal()
+
+
+def _hastened(ratio):
+    return np.clip(ratio**1.5, 0.04, 30)
+
+
+def _derivatives(places, variances, prior, pulls):
+    """The slope and the curvature of the posterior mean, at each place."""
+    slope = prior[1] * (pulls @ places) + prior[2] * (pulls @ places**2 / 2) * places
+    curvature = np.full(places.size, prior[2] * (pulls @ places**2 / 2))
+    points, weights = np.polynomial.legendre.leggauss(3)
+    for k, step in enumerate(np.diff(places)):
+        at = places[k] + step * (points + 1) / 2
+        jerks = variances[k] * (pulls @ (np.maximum(places[:, None] - at, 0) ** 2 / 2))
+        slope += np.maximum(places[:, None] - at, 0) @ (jerks * weights * step / 2)
+        curvature += (places[:, None] > at) @ (jerks * weights * step / 2)
+    return slope, curvature

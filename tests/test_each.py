@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from fastkde import KDE, Sketch, each, profile
 from fastkde._engine import threads
@@ -112,3 +112,36 @@ def test_groups_by_several_columns_and_in_the_order_of_their_categories(table):
     frame = pd.DataFrame(table)[["a", "g"]].assign(h=[0, 1] * 450)
     assert list(each(frame, by=["g", "h"]))[:3] == [("x", 0), ("x", 1), ("y", 0)]
     assert list(each(frame.a, pd.Categorical(frame.g, list("zxy"), ordered=True))) == list("zxy")
+
+
+def test_a_batch_gives_each_part_the_results_that_it_has_alone(rng):
+    draws = [
+        lambda n: rng.normal(size=n),
+        lambda n: rng.lognormal(size=n),
+        lambda n: rng.standard_cauchy(n).round(1),
+        lambda n: rng.poisson(3, n),
+        lambda n: rng.integers(10**6, size=n),
+        lambda n: np.maximum(rng.normal(size=n), 0),
+        lambda n: np.append(rng.gamma(2, size=n).astype(np.float32), 1e9),
+        lambda n: rng.normal(size=n).round(2).repeat(3),
+        lambda n: rng.normal(1e12, 1, n),
+    ]
+    table = {(i, size): draw(size) for size in (7, 90, 1300) for i, draw in enumerate(draws)}
+    many = each(table | {"constant": np.ones(9), "gappy": np.array([1, 2, np.nan])})
+    assert set(many.skipped) == {"constant", "gappy"}
+    found = many.grid(50), many.grid(9, (0, 2)), many.ppf([0, 0.3, np.nan]), many.hdr(0.7)
+    for i, (name, summary) in enumerate(many.to_frame()[: len(table)].iterrows()):
+        alone = KDE(table[name])
+        assert repr(many[name]) == repr(alone)
+        assert_allclose([half[i] for half in found[0]], alone.grid(50), rtol=1e-7)
+        assert_allclose(found[1][1][i], alone.grid(9, (0, 2))[1], rtol=1e-7, atol=1e-300)
+        assert_allclose(found[2][i], alone.ppf([0, 0.3, np.nan]), rtol=1e-9)
+        assert_allclose(found[3][name], alone.hdr(0.7), rtol=1e-7)
+        assert_allclose(
+            summary[["2.5%", "median", "97.5%"]].astype(float), alone.ppf([0.025, 0.5, 0.975])
+        )
+        assert (summary["count"], summary["bandwidth"]) == (
+            table[name].size,
+            pytest.approx(alone.bandwidth),
+        )
+        assert summary["transform"] == alone.transform or alone.transform is None

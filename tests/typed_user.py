@@ -38,7 +38,7 @@ def wrong(data: NDArray[np.float64]) -> None:
     fastkde.no_such_name()  # type: ignore[attr-defined]
     fastkde.KDE(data, kernel="gausian")  # type: ignore[arg-type]
     fastkde.KDE(data, bandwidth="sheather")  # type: ignore[arg-type]
-    fastkde.KDE(data, transform="sqrt")  # type: ignore[arg-type]
+    fastkde.KDE(data, transform="probit")  # type: ignore[arg-type]
     fastkde.KDE(1.0)  # type: ignore[arg-type]
     fastkde.density(data, bandwith=1)  # type: ignore[call-arg]
     fastkde.KDE(data).pdf(1.0).sum()  # type: ignore[attr-defined]

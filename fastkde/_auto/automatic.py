@@ -10,7 +10,7 @@ import numpy as np
 from .._bandwidth.rules import robust_scale
 from .._column import scales
 from .._column.estimate import Estimate, estimate, masses_below
-from .._column.fit import Request
+from .._column.plan import Request
 from .._data.recording import Recording, has_few_values
 from .._data.source import Source
 from .._data.summary import split_evenly

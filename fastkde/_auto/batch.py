@@ -9,7 +9,8 @@ import numpy as np
 from .._column.batch import OUTCOME, fit_columns
 from .._column.constants import CONSTANTS
 from .._column.estimate import Estimate
-from .._column.fit import JOB, MOST_KNOTS, Request, workspace
+from .._column.fit import MOST_KNOTS, workspace
+from .._column.plan import JOB, Request
 from .._column.recording import room_for
 from .._column.table import KNOT
 from .._data.source import KEPT_VALUES, Rows

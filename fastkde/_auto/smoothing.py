@@ -8,7 +8,8 @@ import numpy as np
 
 from .._column import scales
 from .._column.estimate import Estimate, estimate_on_circle, estimate_sorted
-from .._column.fit import NO_SUMS, Request
+from .._column.fit import NO_SUMS
+from .._column.plan import Request
 from .._data.recording import Buckets, Recording, describe
 from .._data.source import Source
 from .._data.summary import Summary

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from .._engine.compile import Floats, Ints, Record, Records, jit, record_type, subroutine
-from .fit import MOST_KNOTS, Request, Workspace, fit_bins
+from .fit import MOST_KNOTS, Workspace, fit_bins
 from .nodes import effective_size, set_empty
 from .noise import is_plain
+from .plan import Request
 from .recording import BINS, VALUES, Room, describe_nodes
 from .scatter import FEW_VALUES
 

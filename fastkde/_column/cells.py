@@ -17,6 +17,8 @@ Bins = tuple[Floats, Floats, Floats, Floats]
 #: The cdf is `allowed` to miss the rows' by so much there.
 EDGE = record_type("place weight square count evidence boost raised allowed", "bin", "shared even")
 
+#: About the cells for 1,000 rows; they grow as n ** (1 / 5). More do not lower the error.
+CELLS = 44.0
 MOST_CELLS = 2048
 #: Cells are at most this share of the range wide, and this many times as wide as a neighbour.
 WIDEST, GROWTH = 1 / 24, 2.6
@@ -29,6 +31,8 @@ FULLEST_PART = 0.08
 UNEVEN, PROBES = 2.0, 7
 #: A cell tops a cliff if it is this many times as dense as a neighbour with this many more rows.
 CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
+#: Over the root of n: a share of the rows that is slight beside the cdf's sampling error.
+LIGHT_BIN = 0.1
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
 #: A cell's dispersion is that of at least this many bins on each side, mixed with this many rows
@@ -68,22 +72,32 @@ def sums_between(bins: Bins, first: int, stop: int) -> tuple[float, float]:
 
 
 @subroutine
-def _divide(left: Record, right: Record, place: float, bins: Bins, edge: Record) -> bool:
-    """Put an edge near a place in a cell, between bins if possible. False if none fits."""
+def _divide(
+    left: Record, right: Record, place: float, light: float, bins: Bins, edge: Record
+) -> bool:
+    """Put an edge near a place in a cell, between bins if possible. False if none fits.
+
+    A narrow bin with under a `light` weight is simply cut, so that a summary gets the rows' cells.
+    """
     lows, highs = bins[0], bins[1]
-    inside = False
+    inside, cut = False, 0.0
     index = first_above(highs, place, left.bin, right.bin)
     if index < lows.size and lows[index] < place:
         low, high = lows[index], highs[index]
         sliver = SLIVER * (high - low)
         low_fits = left.bin < index or low - left.place > sliver
         high_fits = right.bin > index + 1 or right.place - high > sliver
-        if low_fits and not (high_fits and high - place < place - low):
+        narrow = high - low < SLIVER * min(place - left.place, right.place - place)
+        if narrow and sums_between(bins, index, index + 1)[0] < light:
+            cut = (place - low) / (high - low)
+        elif low_fits and not (high_fits and high - place < place - low):
             place = low
         elif high_fits:
             place, index = high, index + 1
         else:
             inside = True
+    elif index > left.bin and lows[index - 1] == place:  # a row on the edge goes half to each side
+        index, cut = index - 1, 0.5
     elif index < right.bin and lows[index] - place < SLIVER * (highs[index] - lows[index]):
         place = lows[index]
     elif index > left.bin and place - highs[index - 1] < SLIVER * (
@@ -91,6 +105,9 @@ def _divide(left: Record, right: Record, place: float, bins: Bins, edge: Record)
     ):
         place = highs[index - 1]
     set_edge(edge, bins, place, index)
+    if cut:
+        weight, square = sums_between(bins, index, index + 1)
+        edge.weight, edge.square = edge.weight + cut * weight, edge.square + cut * square
     if inside:  # its share of the bin is only a first guess
         edge.shared, share = True, (place - left.place) / (right.place - left.place)
         edge.weight = left.weight + share * (right.weight - left.weight)
@@ -131,12 +148,30 @@ def _tops_a_cliff(edges: Records, k: int, size: int, row_square: float) -> bool:
 
 
 @subroutine
-def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int) -> int:
-    """Refine the `size` cells in `both[0]`, with `both[1]` as room. Returns their number."""
+def _first_cells(bins: Bins, job: Record, edges: Records) -> int:
+    """One cell, and one more for each open-ended bucket."""
+    size = 0
+    set_edge(edges[0], bins, job.start, 0)
+    for limit in (job.first_limit, job.last_limit):
+        if job.start < limit < job.end:
+            size, index = size + 1, 0
+            while bins[1][index] <= limit:
+                index += 1
+            set_edge(edges[size], bins, limit, index)
+    set_edge(edges[size + 1], bins, job.end, bins[0].size)
+    return size + 1
+
+
+@subroutine
+def split_cells(bins: Bins, job: Record, both: Records) -> int:
+    """Put the cells in `both[0]`, with `both[1]` as room. Returns their number."""
     edges, finer = both[0], both[1]
+    size = _first_cells(bins, job, edges)
+    wanted = CELLS * job.turns * (job.worth / job.turns / 1000) ** 0.2
     total, widest = edges[size].weight, WIDEST * (job.last_limit - job.first_limit) / job.turns
-    row_square = total * total / edges[size].square / job.size
-    fewest = FEWEST_ROWS / job.size
+    row_square = total * total / edges[size].square / job.worth
+    light = LIGHT_BIN * total / math.sqrt(job.worth)
+    fewest = FEWEST_ROWS / job.worth
     while True:
         count = 0
         for k in range(size):
@@ -171,7 +206,7 @@ def split_cells(bins: Bins, job: Record, wanted: float, both: Records, size: int
             if (
                 split
                 and count + size - k <= MOST_CELLS
-                and _divide(left, right, place, bins, finer[count])
+                and _divide(left, right, place, light, bins, finer[count])
             ):
                 finer[count - 1].even = False
                 count += 1
@@ -189,10 +224,10 @@ def count_cells(bins: Bins, edges: Records, job: Record) -> None:
     """
     size = edges.size - 1
     total, squares = edges[size].weight, edges[size].square
-    steadying = STEADYING_ROWS / job.size
+    steadying = STEADYING_ROWS / job.worth
     for k in range(size):
         edge, before, after = edges[k], edges[max(k - 2, 0)], edges[min(k + 3, size)]
-        edge.count = max(edges[k + 1].weight - edge.weight, 0.0) / total * job.size
+        edge.count = max(edges[k + 1].weight - edge.weight, 0.0) / total * job.worth
         first, stop = (
             min(before.bin, edge.bin - NEAR_BINS),
             max(after.bin, edges[k + 1].bin + NEAR_BINS),

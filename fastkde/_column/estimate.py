@@ -9,7 +9,8 @@ from .._engine.compile import Floats, Interval, Record, Records, frozen
 from . import grid, table
 from .cells import Bins
 from .constants import CONSTANTS
-from .fit import Request, fit_bins, workspace
+from .fit import fit_bins, workspace
+from .plan import Request
 from .region import VERTEX, regions
 from .scales import LINEAR
 from .steps import with_steps
@@ -132,7 +133,7 @@ def estimate_sorted(bins: Bins, rows: float, request: Request) -> Estimate:
         first = job["first_knot"]
         knots = copied(room[4][first : first + size])
         if job["missed"]:
-            knots = with_steps(knots, room[1][0, : job["cells"] + 1], job["size"])
+            knots = with_steps(knots, room[1][0, : job["cells"] + 1], job["worth"])
         return Estimate(knots, job)
     lows, highs, *sums = bins
     weights, squares = (np.diff(a, prepend=0) if a.size else np.ones(lows.size) for a in sums)
@@ -150,7 +151,8 @@ def _across_gap(bins: Loose, gap: int, rows: float, request: Request) -> Estimat
     """Fit each side of a vast gap alone, and add the two."""
     sides = [tuple(array[part] for array in bins) for part in (np.s_[:gap], np.s_[gap:])]
     sides.sort(key=lambda side: -side[0].size)
-    shares, fits = [side[2].sum() / bins[2].sum() for side in sides], []
+    shares = [side[2].sum() / bins[2].sum() for side in sides]
+    fits: list[Estimate] = []
     for (lows, highs, weights, squares), share in zip(sides, shares, strict=True):
         if lows[0] == highs[-1]:  # a lone value is given the other side's spread
             half = max(fits[0].job["spread"] / 2, 1e-9 * abs(lows[0]))

@@ -23,7 +23,7 @@ CHANCE_TIES, MANY_COPIES = 0.02, 4
 
 @subroutine
 def _octave(length: float) -> int:
-    return np.float64(length).view(np.int64) >> 52 & OCTAVES - 1
+    return int(np.float64(length).view(np.int64) >> 52) & OCTAVES - 1
 
 
 @subroutine

@@ -39,7 +39,7 @@ STEEPEST = 20.0
 #: `mean` and `precision` standardise it.
 HYPOTHESIS_FIELDS = (
     "linear from_low from_high asinh root side low high centre unit mean precision "
-    "kind chosen widening cost local_start doubt slope curvature drift score weight band_weight"
+    "kind chosen widening cost ends_cost local_start doubt slope curvature drift score weight band_weight"
 )
 #: Distances that are tried, evenly in their logs; and the cells that judge each.
 TRIES, COARSE_CELLS = 7, 21
@@ -175,7 +175,7 @@ def set_origins(edges: Records, job: Record, constants: Record, hypotheses: Reco
     known = where_less(farthest, math.inf, 1.0 - scale.asinh - scale.linear, 0.0)
     below = where_less(below, math.inf, where_less(0.0, known, below, distance), distance)
     above = where_less(above, math.inf, where_less(0.0, known, above, distance), distance)
-    loss = (best - _normal_score(hypotheses, edges, below, above)) * job.size * scale.chosen
+    loss = (best - _normal_score(hypotheses, edges, below, above)) * job.worth * scale.chosen
     natural = where_less(loss, scale.cost - constants.natural_cost, known, 0.0)
     below = where_less(0.0, natural, below, distance)
     above = where_less(0.0, natural, above, distance)
@@ -187,12 +187,14 @@ def set_origins(edges: Records, job: Record, constants: Record, hypotheses: Reco
 
 @subroutine
 def set_priors(job: Record, constants: Record, hypotheses: Record) -> None:
-    prior, growth = lanes(hypotheses), job.size / 1000
+    prior, growth = lanes(hypotheses), job.worth / 1000
     prior.local_start = splat(constants.local_start * growth**constants.local_start_growth)
     prior.doubt = splat(constants.local_doubt * growth**constants.local_doubt_growth)
     prior.drift = splat(constants.global_start * growth**constants.global_start_growth)
     steepest = min(float(job.bins), STEEPEST)  # a few values cannot show a narrow hump
     prior.slope, prior.curvature = splat(steepest**2), splat(steepest**4)
+    if job.bins < 3:  # nor anything but a normal
+        prior.local_start = prior.drift = splat(0.0)
     hypotheses.doubt[BOLD] *= constants.bold_doubt
     hypotheses.local_start[FLAT] = hypotheses.curvature[FLAT] = hypotheses.drift[FLAT] = 0.0
     hypotheses.local_start[STIFF] = 0.0

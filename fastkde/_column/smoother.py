@@ -256,7 +256,7 @@ def sharpen(hypotheses: Record, adjust: float, size: float, states: Records) -> 
 
     A normal has no drift to scale, so that of the normal reference bandwidth is added.
     """
-    prior, factor = lanes(hypotheses), min(adjust**-6, 1e9)
+    prior, factor = lanes(hypotheses), min(max(adjust**-6, 1.0), 1e9)
     prior.drift = prior.drift * factor + 2.3 * size**0.2 * (factor - 1)
     for k in range(states.size):
         lanes(states[k]).local *= factor

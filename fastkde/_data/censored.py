@@ -67,7 +67,9 @@ def _beyond(rows: Summary, side: int, exact: Summary) -> Summary:
 def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
     """Each censored row hands its weight to the exact ones that it could be, or to an open end."""
     weights = rows.weights if rows.weights.size else 1.0
-    given = Summary(*[rows.values] * 3, counts, weights * counts, weights**2 * counts)
+    given = Summary(
+        rows.values, rows.values, rows.values, counts, weights * counts, weights**2 * counts
+    )
     left, exact, right = (join(given.take(flags == flag)) for flag in (-1, 0, 1))
     if exact.size < 2:
         raise ValueError(
@@ -88,8 +90,8 @@ def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
     before = exact.values.searchsorted(inner_left.values)
     masses = _self_consistent(
         seen,
-        np.bincount(after, inner_right.weights, size),
-        np.bincount(before, inner_left.weights, size),
+        np.bincount(after, inner_right.weights, size) * 1.0,
+        np.bincount(before, inner_left.weights, size) * 1.0,
     )
 
     def raised(nodes: Summary, own: Floats) -> Summary:

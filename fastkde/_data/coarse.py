@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._column.estimate import log_slopes, logs_at, masses_below, variances_at
-from .._column.fit import Request
+from .._column.plan import Request
 from .._column.scales import LINEAR
 from .._engine.compile import Interval, Records
 from .._engine.locks import cached_property

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._column.fit import REPEATS_ALLOWANCE, Request
+from .._column.contract import REPEATS_ALLOWANCE
 from .._column.lattice import round_nodes
 from .._column.nodes import NODE
 from .._column.noise import OCTAVES, remove_noise
+from .._column.plan import Request
 from .._column.recording import ATOMS, BINS, VALUES, describe_nodes, room_for
 from .._column.scatter import FEW_VALUES, WELL_REPEATED
 from .._engine.compile import Bools, Interval, Records
@@ -104,12 +105,12 @@ def has_few_values(values: Summary) -> bool:
 
 def as_nodes(summary: Summary, out: Records | None = None) -> Records:
     out = np.empty(summary.size, NODE) if out is None else out[: summary.size]
-    out.view(np.float64).reshape(-1, len(NODE)).T[:] = summary.arrays()
+    out.view(np.float64).reshape(-1, NODE.itemsize // 8).T[:] = summary.arrays()
     return out
 
 
 def as_summary(nodes: Records) -> Summary:
-    return Summary(*nodes.view(np.float64).reshape(-1, len(NODE)).T.copy())
+    return Summary(*nodes.view(np.float64).reshape(-1, NODE.itemsize // 8).T.copy())
 
 
 def without_noise(summary: Summary) -> tuple[Summary, float]:

@@ -25,7 +25,7 @@ NODE_WIDTH = 1 / 8
 #: Rows that are sorted in about the time that a fit takes.
 QUICK_SORT = 1 << 19
 #: Up to this many rows, the default estimate is quicker from a sort than from a tally.
-SORTED_FIT = 1 << 18
+SORTED_FIT = 1 << 17
 #: Ties among this many of the rows show that the column has few values.
 PROBE_ROWS = 512
 #: The values that an automatic estimate remembers. Of more, it keeps half as many nodes.
@@ -235,11 +235,12 @@ class Rows(Source):
         """For rows that are quick to sort. It only saves a tally that would show the same."""
         probe = np.sort(self.values[:: 1 + self.size // PROBE_ROWS])
         return (
-            self.size <= SORTED_FIT and 16 * np.count_nonzero(probe[1:] == probe[:-1]) > probe.size
+            self.size <= SORTED_FIT
+            and 16 * int(np.count_nonzero(probe[1:] == probe[:-1])) > probe.size
         )
 
     @cached_property
-    def plain_rows(self) -> Floats | None:  # type: ignore[override]
+    def plain_rows(self) -> Floats | None:
         if self.weights.size or self.size > SORTED_FIT:
             return None
         return self._sorted if is_plain(self._sorted, np.empty(OCTAVES, np.int64)) else None

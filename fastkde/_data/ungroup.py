@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._column.estimate import Estimate, estimate, logs_at
-from .._column.fit import Request
+from .._column.plan import Request
 from .._engine.compile import Ints, Records
 from .recording import Recording
 from .summary import Summary, split_evenly, with_steady_weights

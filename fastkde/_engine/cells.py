@@ -130,7 +130,7 @@ def _bin_sorted(values: Floats, weights: Floats, width: float, terms: int) -> tu
     return keys[starts], moments
 
 
-def run_starts(ordered: Floats) -> Ints:
+def run_starts(ordered: Floats | Ints) -> Ints:
     """Where each run of equal values starts."""
     changes = np.ones(ordered.size, np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])

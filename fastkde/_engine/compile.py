@@ -1,7 +1,7 @@
 """The one way that loops are compiled, and the array conventions they share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
@@ -15,7 +15,8 @@ Bools = NDArray[np.bool_]
 Index = int | slice | Ints | Bools | tuple[slice, int]
 Interval = tuple[float, float]
 #: A NumPy record, and an array of them. Their fields are attributes, which no type describes.
-Record = Records = Any
+Record: TypeAlias = Any
+Records: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {

@@ -8,7 +8,7 @@ Each function has a plain form, which says what it does and runs when the compil
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -22,7 +22,7 @@ from .compile import Record, Records, aligned_zeros
 
 WIDTH = 8
 #: Eight floats, or one that stands for eight.
-Vector = Any
+Vector: TypeAlias = Any
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
@@ -54,12 +54,19 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 register_model(_ViewType)(models.OpaqueModel)
 
 
+class _PlainVector(np.ndarray):
+    """Like a number, and unlike an array, it is never changed in place."""
+
+    __iadd__, __isub__ = np.ndarray.__add__, np.ndarray.__sub__  # type: ignore[assignment]
+    __imul__, __itruediv__ = np.ndarray.__mul__, np.ndarray.__truediv__  # type: ignore[assignment]
+
+
 class _PlainView:
     def __init__(self, record: Record) -> None:
         vars(self)["record"] = record
 
     def __getattr__(self, name: str) -> Vector:
-        return self.record[name].copy()
+        return splat(self.record[name])
 
     def __setattr__(self, name: str, value: Vector) -> None:
         self.record[name] = value
@@ -188,13 +195,13 @@ def _total(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
 
 
 @_compiled_as(lambda _, x: x)
-def splat(x: float) -> Vector:
-    return np.full(WIDTH, x, np.float64)
+def splat(x: Vector) -> Vector:
+    return np.full(WIDTH, x, np.float64).view(_PlainVector)
 
 
 @_compiled_as(_select)
 def where_less(a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
-    return np.where(a < b, then, otherwise) + np.zeros(WIDTH)
+    return splat(np.where(a < b, then, otherwise))
 
 
 @_compiled_as(lambda builder, a, b: _select(builder, a, b, a, b))

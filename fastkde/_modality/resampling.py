@@ -40,12 +40,16 @@ _TAPS = frozen(
     / BINS_PER_BANDWIDTH
     / math.sqrt(2 * math.pi)
 )
+_NARROW_TAPS = _TAPS[1::2] * 2
 
 
 def resampled_valley(
-    sums: Floats, ends: Interval, masses: Callable[[Floats], Floats], step: float
+    sums: Floats, ends: Interval, masses: Callable[[Floats], Floats], step: float, inset: float
 ) -> Valley | None:
-    """`masses` gives the estimate's mass in bins, and `step` is the width of rounding."""
+    """`masses` gives the estimate's mass in bins, and `step` is the width of rounding.
+
+    Where many rows count as one, the outermost such one lies `inset` from the end.
+    """
     places, below = sums[0], sums[1]
     low, high = max(ends[0], places[0]), min(ends[1], places[-1])
     first, last = np.interp([low, high], places, below)
@@ -53,8 +57,6 @@ def resampled_valley(
     size = round((last - first) ** 2 / max(squares, 1e-300)) + 1
     if size < FEWEST_ROWS:
         return None
-    # Where many rows count as one, the outermost is no more than a fraction of one.
-    inset = max((last - first) / size / 2 - below[0], 0) * (size < 4 * MOST_STAIRS)
     levels = np.linspace(first + inset, last - inset, min(size, 4 * MOST_STAIRS))
     quantiles = np.interp(levels, below, places).clip(low, high)
     edges = _bin_edges(quantiles, size, step)
@@ -70,7 +72,8 @@ def resampled_valley(
     if valley is None:
         return None
     observed, held = _signs(counts[None, kept]), round(counts[kept].sum())
-    smooth = masses(edges.clip(*ends))[kept] + 1e-12
+    # The staircase below stands for any cliff, so here cliffs are blurred.
+    smooth = _blurred(masses(edges.clip(*ends))[kept], _NARROW_TAPS) + 1e-12
     pvalue = _pvalue(observed, with_modes(smooth, np.ones(smooth.size), 1), held)
     if pvalue < STAGES[1][1] and (stairs := _staircase(quantiles, edges, size)) is not None:
         cautious, trust = (
@@ -92,10 +95,14 @@ def _bin_edges(quantiles: Floats, size: int, step: float) -> Floats | None:
     return edges
 
 
+def _blurred(counts: Floats, taps: Floats) -> Floats:
+    return np.convolve(counts, taps)[taps.size // 2 :][: counts.size]
+
+
 def _second_hump(counts: Floats, lows: Floats, highs: Floats) -> Valley | None:
     """The valley beside the second heaviest hump, at a narrower bandwidth if need be."""
-    for taps in (_TAPS, _TAPS[1::2] * 2):
-        curve = np.convolve(counts, taps)[taps.size // 2 :][: counts.size]
+    for taps in (_TAPS, _NARROW_TAPS):
+        curve = _blurred(counts, taps)
         humps = hump_masses(curve, np.ones(curve.size))
         main, second = np.argsort(-humps)[:2]
         if humps[second] > 0.5:

@@ -121,8 +121,9 @@ class Search:
             )
             valley = None
             if self._scanned[ends] is not None:  # or nothing here is deep enough
+                inset = max(0.5 - bins.effective_size / bins.counts.sum(), 0)
                 valley = resampled_valley(
-                    self._sums, ends, self._masses, bins.highs[middle] - bins.lows[middle]
+                    self._sums, ends, self._masses, bins.highs[middle] - bins.lows[middle], inset
                 )
             self._resampled[ends] = valley
         return self._resampled[ends]
@@ -162,9 +163,15 @@ class Search:
         x, y = self.curve.between(left.x[left.y.argmax()], right.x[right.y.argmax()])
         if x.size < 3 or rim <= y.min():
             return 0.0
-        widths = (side.width_above((side.y.max() + y.min()) / 2) for side in (left, right))
-        window = FLOOR_WIDTH * min(widths)
-        rim = min(side.highest_mean(window / 4) for side in (left, right))  # a cliff rings a little
+        tops = [float(side.y.max()) for side in (left, right)]
+        for _ in range(2):  # the curve rings beside a cliff, so a peak's height is a short mean
+            widths = (
+                left.width_above((tops[0] + y.min()) / 2),
+                right.width_above((tops[1] + y.min()) / 2),
+            )
+            window = FLOOR_WIDTH * min(widths)
+            tops = [side.highest_mean(window / 4) for side in (left, right)]
+        rim = min(tops)
         lacking = np.append(0, (np.diff(x) * np.maximum(rim - (y[1:] + y[:-1]) / 2, 0)).cumsum())
         return float(
             (np.interp(x + window, x, lacking) - lacking).max() / max(window * rim, 1e-300)

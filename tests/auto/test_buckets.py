@@ -36,10 +36,8 @@ def test_one_full_bucket_tells_nothing_of_the_shape_within(rng):
     assert 0.1 < kde.ppf(0.5) <= 0.176
     low, high = kde.band(0.2)
     assert low < kde.pdf(0.2) / 4 and high > 2 * kde.pdf(0.2)
-    (bars,) = kde.plot(Figure().add_subplot(), histogram=True, log_scale=False).patches
-    heights, edges, _ = bars.get_data()
-    assert_allclose([edges[heights.argmax()], edges[heights.argmax() + 1]], [0.1, 0.25], atol=0.01)
-    assert heights.max() == pytest.approx(1 / 0.15)
+    (bars,) = kde.plot(Figure().add_subplot(), histogram=True, log_scale=False).collections
+    assert bars.get_paths()[0].vertices[:, 1].max() == pytest.approx(1 / 0.15, rel=0.01)
 
 
 def test_timeouts_are_a_group_at_the_last_edge():

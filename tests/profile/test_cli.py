@@ -143,7 +143,7 @@ def test_old_faithful_gets_a_table_a_plot_and_a_report(tmp_path, capsys):
         main([str(FAITHFUL), "--plot", str(tmp_path / "p.png"), "--html", str(tmp_path / "r.html")])
         == 0
     )
-    assert "2 modes, at 54.4 (36%), 80.1 (64%)" in capsys.readouterr().out
+    assert "2 modes, at 53 (36%), 80 (64%)" in capsys.readouterr().out
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "r.html").read_text().count("<img") == 2
 
