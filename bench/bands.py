@@ -1,4 +1,4 @@
-"""The coverage and width of 95% bands. Run `python -m bench.bands [CONSTANT=VALUE ...]`."""
+"""The coverage and width of 95% bands. Run `python -m bench.bands [constant=VALUE ...]`."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -7,19 +7,20 @@ from functools import partial
 import numpy as np
 
 import fastkde
-from fastkde._auto import band
+from fastkde._column.constants import CONSTANTS
 
 from .densities import MARRON_WAND, OTHERS, UNSEEN
 from .jobs import power
 from .pages import publish, table
 
 TRUTHS = MARRON_WAND | OTHERS | UNSEEN
-REPEATS = {300: 30, 20_000: 8}
+REPEATS = {100: 40, 1000: 30, 20_000: 12}
 
 
 def coverage_and_width(name, size, bandwidth):
     """Both are averaged over the true density. The width is over 2 x 1.96 times the true error."""
-    vars(band).update({k: float(v) for k, v in (pair.split("=") for pair in sys.argv[1:])})
+    for name_of_constant, value in (pair.split("=") for pair in sys.argv[1:]):
+        CONSTANTS[name_of_constant] = float(value)
     x, weights = TRUTHS[name].quadrature(200)
     true, found = TRUTHS[name].pdf(x), []
     for seed in range(REPEATS[size]):

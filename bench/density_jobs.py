@@ -68,8 +68,8 @@ def _grids():
         "kde1d": lambda x: RIVALS["kde1d"](x)[0](np.linspace(x.min(), x.max(), POINTS)),
         "GetDist": RIVALS["GetDist"],
     }
-    for size in (1e7, 1e5, 1e3):
-        for shape in ("bimodal", "gamma", "Cauchy"):
+    for size in (1e7, 1e5, 1e4, 1e3, 1e2):
+        for shape in ("bimodal", "gamma", "Cauchy", "rounded"):
             name = f"`density`, defaults, {shape}, n = {power(size)}"
             yield Job(name, column(size, shape), contenders)
 

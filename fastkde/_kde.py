@@ -79,7 +79,7 @@ class KDE(Versioned):
         The kernel's standard deviation, in the units of the data (or of its transform), or
         one of "scott", "silverman", "sj", "isj", "lscv", "loo" and "kfold". These give the
         textbook estimator [1]_. "auto" gives the best estimate we can make [2]_: only then are
-        bounds, rounding and point masses detected, a transform chosen and bias corrected.
+        bounds, rounding and point masses detected, and a scale and a varying smoothness chosen.
         In d dimensions it may also be one number per axis, or the kernel's (d, d) covariance;
         "auto" is then a weighted sum of mixtures and kernel sums [4]_.
     adjust : float
@@ -105,7 +105,7 @@ class KDE(Versioned):
         The data lie on a circle of this length, such as 360.
     discrete : "auto" or bool
         Whether `cdf`, `ppf` and `sample` are those of the recorded values. "auto" takes whole
-        numbers that start at 0 or 1, and up to a dozen well-repeated values, to be discrete.
+        numbers, up to a dozen well-repeated values, and values in tall heaps to be discrete.
     adaptive : bool
         Widen the kernels where data are sparse [3]_.
     rtol : float
@@ -144,7 +144,7 @@ class KDE(Versioned):
     References
     ----------
     .. [1] Silverman (1986), Density Estimation for Statistics and Data Analysis.
-    .. [2] Loader (1996), Local likelihood density estimation, Annals of Statistics 24.
+    .. [2] Durbin and Koopman (2012), Time Series Analysis by State Space Methods, chapter 10.
     .. [3] Abramson (1982), On bandwidth variation in kernel estimates, Annals of Statistics 10.
     .. [4] Smyth and Wolpert (1999), Linearly combining density estimators via stacking, Machine
        Learning 36.
@@ -564,7 +564,7 @@ class KDE(Versioned):
         Returns
         -------
         list of (low, high)
-            The shortest intervals that together hold that share.
+            The shortest intervals that together hold that share; for discrete data, at least that.
         """
         model = self._line("hdr", ", or use level")
         region = model.region(as_fraction(mass, "mass"))

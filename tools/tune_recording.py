@@ -1,38 +1,59 @@
 """Print the figures behind the constants that describe how a column was recorded.
 
 Run `python -m tools.tune_recording [NAME ...]`. First comes the mean squared excess of Poisson
-counts, over their mean. Then, for each tuned constant at two thirds of its value, as it is, and
-half as large again, the share of the tuning columns that has each fault.
+counts, over their mean. Then, for each tuned constant at two thirds of its value, half as large
+again, and as it is, the share of the tuning columns that has each fault.
 """
 
-import importlib
+import os
+import re
+import shutil
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
-from bench.real_columns import columns, survey
-from fastkde._data.recording import measure
+from fastkde._column.scatter import SLOT, measure_excess
 
+ROOT = Path(__file__).resolve().parents[1]
 TUNED = {
     "lattice": "HEAPED_SHARE FEWEST_HEAPS ENOUGH_EVIDENCE",
-    "recording": "SCATTER_WINDOW ATOM_RATIO ATOM_WEIGHT",
+    "scatter": "SCATTER_WINDOW",
+    "point_masses": "ATOM_RATIO ATOM_WEIGHT",
 }
+SURVEY = """
+from bench.real_columns import columns, survey
+print(*(f"{k} {share:.1%}" for k, share in survey(dict(columns("tuning"))).mean().items()))
+"""
 
 
 def poisson_excess(mean: float, size: int = 200_000) -> float:
-    counts = np.random.default_rng(0).poisson(mean, size) * 1.0
-    excess, _ = measure(counts, np.ones(size), np.ones(size - 1, np.bool_))
-    return float(np.mean(excess**2)) / mean
+    slots = np.zeros(size, SLOT)
+    slots["rate"] = np.random.default_rng(0).poisson(mean, size)
+    slots["width"], slots["joined"] = 1.0, True
+    measure_excess(slots)
+    return float(np.mean(slots["excess"] ** 2)) / mean
+
+
+def faults_with(home: str, name: str, factor: float) -> str:
+    """Compiled code holds its constants, so a copy of the package is changed."""
+    with tempfile.TemporaryDirectory() as folder:
+        for part in ("fastkde", "bench"):
+            shutil.copytree(ROOT / part, Path(folder, part))
+        path = Path(folder, "fastkde", "_column", f"{home}.py")
+        change = f"\n{name} = type({name})({name} * {factor})\n\n\n@"
+        path.write_text(re.sub(r"\n\n\n@", change, path.read_text(), count=1))
+        settings = os.environ | {"PYTHONPATH": folder}
+        return subprocess.check_output(
+            [sys.executable, "-c", SURVEY], env=settings, cwd=folder, text=True
+        )
 
 
 if __name__ == "__main__":
     print("POISSON_EXCESS", *(f"{poisson_excess(mean):.2f}" for mean in (10, 100, 1000)))
-    named = dict(columns("tuning"))
     for home, names in TUNED.items():
-        module = importlib.import_module(f"fastkde._data.{home}")
         for name in set(names.split()) & set(sys.argv[1:] or names.split()):
-            usual = getattr(module, name)
-            for value in (type(usual)(usual * 2 / 3), type(usual)(usual * 3 / 2), usual):
-                setattr(module, name, value)  # the forked workers inherit it
-                shares = survey(named).mean().items()
-                print(name, f"{value:.3g}", *(f"{fault} {share:.1%}" for fault, share in shares))
+            for factor in (2 / 3, 3 / 2, 1):
+                print(name, f"times {factor:.2f}:", faults_with(home, name, factor), end="")

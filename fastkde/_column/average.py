@@ -20,6 +20,8 @@ from .scales import BOLD, stretch_at
 
 #: In rows: the least that a cell holds, so that no new row is all but impossible.
 FAINT_ROWS = 1e-4
+#: In a bucket that holds a quarter of the rows, this makes the band reach its mean density.
+LACK_WEIGHT = 16.0
 
 
 @subroutine
@@ -46,7 +48,7 @@ def _mean(weights: Vector, values: Vector) -> float:
 
 @subroutine
 def average_lanes(
-    edges: Records, states: Records, hypotheses: Record, size: float, knots: Records
+    edges: Records, states: Records, hypotheses: Record, size: float, lift: float, knots: Records
 ) -> None:
     lane, last = lanes(hypotheses), states.size - 1
     for k in range(edges.size):
@@ -66,15 +68,18 @@ def average_lanes(
         stretch *= lane.precision
         floor = math.log(FAINT_ROWS / size / (edges[after + 1].place - edges[before].place))
         logs = level + log(stretch)
-        slopes = where_less(floor, logs, slope * stretch + bend, 0.0)
-        logs = maximum(logs, floor)
+        ceiling = floor + math.log(size / FAINT_ROWS * 100)
+        slopes = where_less(
+            floor, logs, where_less(logs, ceiling, slope * stretch + bend, 0.0), 0.0
+        )
+        logs = clip(logs, floor, ceiling)
 
         knot, mean = knots[k], _mean(lane.weight, logs)
         variance = left.variance * edges[before].boost + right.variance * edges[after].boost
-        variance = variance * 0.5 + (logs - mean) * (logs - mean)
+        variance = minimum(variance * 0.5 + (logs - mean) * (logs - mean), 1e6)
         knot.place, knot.variance = edges[k].place, _mean(lane.band_weight, variance)
         knot.in_tail = 0.0
-        knot.log = mean
+        knot.log = mean + lift * min(_mean(lane.weight, variance), 2.0)
         knot.slope_before = knot.slope_after = _mean(lane.weight, slopes)
 
 
@@ -108,8 +113,13 @@ def widen_in_buckets(edges: Records, knots: Records, job: Record, inflation: flo
         if not edges[k].shared:
             share = (edges[k].weight - edges[first].weight) / total
             for inside in range(first, k + 1 if k - first > 1 else 0):
-                knots[inside].variance += share**4
+                height = math.exp(knots[inside].log)
+                lack = max(share / (edges[k].place - edges[first].place) / height - 1, 0.0)
+                knots[inside].variance += share**4 + LACK_WEIGHT * share**2 * lack
                 if not job.first_limit <= edges[inside].place <= job.last_limit:
                     limit = first if edges[inside].place > job.last_limit else k
                     knots[inside].variance += (knots[inside].log - knots[limit].log) ** 2 / 16
             first = k
+    for k in range(edges.size):  # no cell can hold more than all the mass
+        width = edges[min(k + 1, edges.size - 1)].place - edges[max(k - 1, 0)].place
+        knots[k].variance = min(knots[k].variance, 4 / (width * math.exp(knots[k].log)))

@@ -35,9 +35,9 @@ CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
 LIGHT_BIN = 0.1
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
-#: A cell's dispersion is that of at least this many bins on each side, mixed with this many rows
-#: of the mean dispersion.
-NEAR_BINS, STEADYING_ROWS = 6, 5.0
+#: A cell's dispersion is that of at least this many bins on each side, drawn toward the mean
+#: dispersion as if this many more had that.
+NEAR_BINS, STEADYING_BINS = 6, 4.0
 
 
 @subroutine
@@ -224,7 +224,7 @@ def count_cells(bins: Bins, edges: Records, job: Record) -> None:
     """
     size = edges.size - 1
     total, squares = edges[size].weight, edges[size].square
-    steadying = STEADYING_ROWS / job.worth
+    job.uneven = False
     for k in range(size):
         edge, before, after = edges[k], edges[max(k - 2, 0)], edges[min(k + 3, size)]
         edge.count = max(edges[k + 1].weight - edge.weight, 0.0) / total * job.worth
@@ -233,6 +233,9 @@ def count_cells(bins: Bins, edges: Records, job: Record) -> None:
             max(after.bin, edges[k + 1].bin + NEAR_BINS),
         )
         weight, square = sums_between(bins, first, stop)
-        edge.evidence = (weight / total + steadying) / (square / squares + steadying)
+        # Differences of running sums lose the lightest rows, which then count as usual.
+        local = (weight / total + 1e-12) / (square / squares + 1e-12)
+        edge.evidence = local ** (1 - STEADYING_BINS / (STEADYING_BINS + stop - first))
         edge.boost = 1.0
+        job.uneven |= abs(edge.evidence - 1) > 0.1
         edge.shared |= k > 0 and not job.first_limit <= edge.place <= job.last_limit

@@ -48,6 +48,8 @@ TUNED = {
     "tail_gain": 4.2,
     "tail_onset": 0.33,
     "tail_fall": 3.0,
+    # The share of its variance that is added to the log density, as for a predictive mean.
+    "lift": 0.12,
     # For the band: what multiplies the variance, and the bold lane's least weight in it.
     # The search leaves these alone; `python -m bench.bands` prints their effect.
     "inflation": 1.35,

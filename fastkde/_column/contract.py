@@ -25,6 +25,7 @@ def _allowed_miss(bins: Bins, edge: Record, last: Record, job: Record) -> float:
     beyond = abs(min(rank, 1 - rank))
     row = max((below if rank < 0.5 else above) / (beyond + 1e-300), 1 / (job.worth * edge.evidence))
     anywhere = max(KOLMOGOROV / math.sqrt(job.worth), 2 * KOLMOGOROV * error) + 0.5 / job.worth
+    anywhere = max(anywhere, job.precision * 4 * rank * (1 - rank))
     by_chance = min(anywhere, 2 * error + CHANCE_SHARE * beyond + CHANCE_ROWS * row)
     if not job.discounts:
         return by_chance

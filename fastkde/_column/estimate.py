@@ -133,7 +133,7 @@ def estimate_sorted(bins: Bins, rows: float, request: Request) -> Estimate:
         first = job["first_knot"]
         knots = copied(room[4][first : first + size])
         if job["missed"]:
-            knots = with_steps(knots, room[1][0, : job["cells"] + 1], job["worth"])
+            knots = with_steps(knots, room[1][0, : job["cells"] + 1], job)
         return Estimate(knots, job)
     lows, highs, *sums = bins
     weights, squares = (np.diff(a, prepend=0) if a.size else np.ones(lows.size) for a in sums)

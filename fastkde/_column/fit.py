@@ -61,6 +61,8 @@ def _smooth_lanes(
     scored = steps + 2
     last = scored + SHARPENING_STEPS * (adjust < 1)
     for step in range(last + 1):
+        if step > 2 and job.uneven:
+            smoother.keep_total(edges, hypotheses, job.worth, states)
         if step:
             lane.ends_cost = smoother.expect_beyond(edges, job, constants, states, step != scored)
         if buckets:
@@ -68,7 +70,7 @@ def _smooth_lanes(
         if step == scored:
             likelihood = smoother.penalised_likelihood(edges, states, constants.freedom_cost)
             lane.score = likelihood - lane.cost - lane.ends_cost
-            smoother.sharpen(hypotheses, adjust, job.worth, states)
+            smoother.sharpen(edges, hypotheses, adjust, job.worth, states)
         if step == last:
             break
         smoother.filter_forward(edges, hypotheses, 0.5 if step < 3 else 0.3, states)
@@ -100,7 +102,7 @@ def fit_bins(bins: Bins, rows: float, request: Request, constants: Record, room:
         _smooth_lanes(edges, job, request.adjust, constants, hypotheses, states)
         best = weigh_lanes(hypotheses, constants)
         job.best_scale = int(hypotheses.kind[best] * hypotheses.side[best])
-        average_lanes(edges, states, hypotheses, job.worth, inner)
+        average_lanes(edges, states, hypotheses, job.worth, constants.lift, inner)
         for side in (-1, 1):
             level_end_bucket(edges, inner, side)
             level_lone_rows(edges, inner, side, job)

@@ -16,6 +16,8 @@ OUTER_BINS, LIGHTEST_SHAPE = 4, 0.08
 VAST = 100.0
 #: Repeats leave at least this share of the evidence that would keep the cdf within its tolerance.
 LEAST_EVIDENCE = 0.1
+#: However many rows it has, a histogram need not be matched more closely than this in its middle.
+BUCKET_PRECISION = 1e-3
 #: Below this many rows, Hill's estimate is large by chance, and counts for less.
 HILL_ROWS = 30
 
@@ -48,9 +50,9 @@ class Request(NamedTuple):
 #: `best_scale` is negative for a scale from the upper end.
 JOB = record_type(
     "low_bound high_bound low_origin high_origin first_limit last_limit start end "
-    "low_shape high_shape lowest worth evidence rows tolerance turns median spread bandwidth",
+    "low_shape high_shape lowest worth evidence rows tolerance precision turns median spread bandwidth",
     "bins scale best_scale cells first_knot gap",
-    "missed discounts",
+    "missed discounts uneven",
 )
 
 
@@ -106,7 +108,7 @@ def plan_job(bins: Bins, rows: float, request: Request, constants: Record, job: 
     job.evidence, job.rows = evidence, max(rows, evidence)
     allowed = KOLMOGOROV / math.sqrt(job.rows) + request.allowance
     job.discounts = request.allowance > 0 and job.rows > evidence * (1 + 1e-9)
-    job.tolerance = allowed
+    job.tolerance, job.precision = allowed, 0.0 if request.allowance else BUCKET_PRECISION
     job.worth = max(evidence, LEAST_EVIDENCE * (KOLMOGOROV / allowed) ** 2)
 
     job.bins, job.lowest = count, lows[0] / 2 + highs[0] / 2

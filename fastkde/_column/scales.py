@@ -39,7 +39,7 @@ STEEPEST = 20.0
 #: `mean` and `precision` standardise it.
 HYPOTHESIS_FIELDS = (
     "linear from_low from_high asinh root side low high centre unit mean precision "
-    "kind chosen widening cost ends_cost local_start doubt slope curvature drift score weight band_weight"
+    "kind chosen widening cost ends_cost multiplier local_start doubt slope curvature drift score weight band_weight"
 )
 #: Distances that are tried, evenly in their logs; and the cells that judge each.
 TRIES, COARSE_CELLS = 7, 21

@@ -7,6 +7,8 @@ and n are the backward sums. The drift's variance has a global part and a local 
 the fixed point of Fellner and Schall (Wood and Fasiolo, 2017). With no drift the curve is a normal.
 """
 
+import math
+
 from .._engine.compile import Record, Records, subroutine
 from .._engine.lanes import (
     Vector,
@@ -32,6 +34,10 @@ STATE_FIELDS = (
 VAGUE_LEVEL = 1e6
 #: The log of a cell's expected count is kept within this of 0.
 LARGEST_LOG = 40.0
+#: The most drift that `adjust` adds over the span of a cell.
+SHARPEST = 1.0
+#: The rows that the first guess at the shape within a bucket is worth.
+GUESSED_ROWS = 8.0
 #: Information that is as good as none.
 NO_INFORMATION = 1e-12
 
@@ -40,7 +46,7 @@ NO_INFORMATION = 1e-12
 def start(edges: Records, hypotheses: Record, size: float, states: Records) -> None:
     """Lay the cells out on each standardised scale, with their own counts as the first curve."""
     prior, last = lanes(hypotheses), states.size - 1
-    low = scaled(hypotheses, edges[0].place)
+    low, prior.multiplier = scaled(hypotheses, edges[0].place), splat(0.0)
     for k in range(states.size):
         cell, high = lanes(states[k]), scaled(hypotheses, edges[k + 1].place)
         cell.width = maximum((high - low) * prior.precision, 1e-50)
@@ -90,8 +96,26 @@ def expect_beyond(
 
 
 @subroutine
+def keep_total(edges: Records, hypotheses: Record, size: float, states: Records) -> None:
+    """Move Lagrange's multiplier for the total count, so that the least sure cells make it up.
+
+    With uneven evidence the total could drift, and scaling it back would move the surest cells.
+    """
+    excess, slack, least = splat(-size), splat(0.0), math.inf
+    for k in range(states.size):
+        expected, evidence = lanes(states[k]).expected, edges[k].evidence * edges[k].boost
+        excess, slack = excess + expected, slack + expected * (1 / evidence)
+        least = min(least, evidence)
+    lane = lanes(hypotheses)
+    lane.multiplier = clip(lane.multiplier + excess / slack, -0.7 * least, least)
+
+
+@subroutine
 def pool_buckets(edges: Records, states: Records) -> None:
-    """Only a bucket's total is seen. It informs the curve at the bucket's median cell."""
+    """Only a bucket's total is seen. It informs the curve at the bucket's median cell.
+
+    A few rows' worth of the first guess at its shape is kept, so that none is invented in it.
+    """
     first = 0
     for stop in range(1, edges.size):
         if edges[stop].shared:
@@ -102,11 +126,13 @@ def pool_buckets(edges: Records, states: Records) -> None:
                 observed += edges[k].count
                 expected += lanes(states[k]).expected
             half, before = expected * 0.5, splat(0.0)
+            guess = min(GUESSED_ROWS / (observed * edges[first].evidence * edges[first].boost), 0.1)
             for k in range(first, stop):
                 cell = lanes(states[k])
                 after = before + cell.expected
                 median = where_less(before, half, where_less(after, half, 0.0, 1.0), 0.0)
-                cell.observed, cell.expected, before = median * observed, median * expected, after
+                cell.observed = median * observed + guess * edges[k].count
+                cell.expected, before = median * expected + cell.expected * guess, after
         first = stop
 
 
@@ -128,7 +154,9 @@ def filter_forward(edges: Records, hypotheses: Record, damping: float, states: R
         observed, expected = cell.observed * evidence, cell.expected * evidence
         # Far too low a curve would overshoot, so its step is damped.
         noise = 1.0 / (maximum(expected, (expected + observed) * damping) + NO_INFORMATION)
-        surprise = cell.level + (observed - expected) * noise - a0
+        surprise = (
+            cell.level + (observed - expected - prior.multiplier * cell.expected) * noise - a0
+        )
         precision = 1.0 / (p00 + noise)
         cell.a0, cell.a1, cell.a2 = a0, a1, a2
         cell.p00, cell.p01, cell.p02, cell.p11, cell.p12, cell.p22 = p00, p01, p02, p11, p12, p22
@@ -251,12 +279,16 @@ def penalised_likelihood(edges: Records, states: Records, freedom_cost: float) -
 
 
 @subroutine
-def sharpen(hypotheses: Record, adjust: float, size: float, states: Records) -> None:
+def sharpen(
+    edges: Records, hypotheses: Record, adjust: float, size: float, states: Records
+) -> None:
     """Narrow the smoothing by this factor. Its width goes as the drift to the power -1 / 6.
 
-    A normal has no drift to scale, so that of the normal reference bandwidth is added.
+    A normal has no drift to scale, so that of the normal reference bandwidth is added. An open
+    bucket, or any other, has no more detail to show.
     """
-    prior, factor = lanes(hypotheses), min(max(adjust**-6, 1.0), 1e9)
-    prior.drift = prior.drift * factor + 2.3 * size**0.2 * (factor - 1)
+    drift, gain = lanes(hypotheses).drift + 2.3 * size**0.2, max(adjust**-6, 1.0) - 1
     for k in range(states.size):
-        lanes(states[k]).local *= factor
+        cell = lanes(states[k])
+        if not (edges[k].shared and edges[k + 1].shared):
+            cell.local += minimum((drift + cell.local) * gain, cell.reach * SHARPEST)

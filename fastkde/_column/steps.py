@@ -2,37 +2,47 @@
 
 import numpy as np
 
-from .._engine.compile import Records
+from .._engine.compile import Record, Records
 from .average import FAINT_ROWS
 from .table import connect
 
 #: The share of the narrower cell over which a step rises.
 RISER = 1e-4
+#: A smooth curve is kept while it is within this many times a histogram's precision.
+LENIENCE = 8.0
 
 
-def with_steps(knots: Records, edges: Records, size: float) -> Records:
+def with_steps(knots: Records, edges: Records, job: Record) -> Records:
     """Level the buckets that miss their counts most, until the cdf is as near as the edges allow."""
     inner = np.flatnonzero(knots["in_tail"] == 0)
     known = np.flatnonzero(~edges["shared"])
     counts = np.diff(edges["weight"][known]) / edges["weight"][-1]
     fitted = np.maximum(np.diff(knots["below"][inner[known]]), 1e-300)
+    size, ranks = job["worth"], counts.cumsum()
+    allowed = np.maximum(
+        edges["allowed"][known[1:]], LENIENCE * job["precision"] * 4 * ranks * (1 - ranks)
+    )
+    allowed[-1] = 1.0
     level, factor = np.zeros(counts.size, np.bool_), 1.0
     while not level.all():
         factor = max(counts[~level].sum(), FAINT_ROWS / size) / fitted[~level].sum()
         misses = np.where(level, 0.0, factor * fitted - counts)
-        if (abs(misses.cumsum()) <= edges["allowed"][known[1:]]).all():
+        if (abs(misses.cumsum()) <= allowed).all():
             break
         worst = np.where(level, 0.0, abs(fitted - counts))
-        level |= worst >= worst.max() / 2
+        level |= ~(worst < worst.max() / 2)
+
+    if not level.any():
+        return knots
 
     # The log density and its slope just before each knot, and just after.
     places, stepped = knots["place"], np.zeros((2, knots.size), np.bool_)
     logs = np.tile(knots["log"] + np.log(factor), (2, 1))
     slopes = np.array([knots["slope_before"], knots["slope_after"]])
-    heights = np.maximum(counts, FAINT_ROWS / size) / np.diff(edges["place"][known])
+    heights = np.maximum(edges["count"][:-1], FAINT_ROWS) / size / np.diff(edges["place"])
     cells = level.repeat(np.diff(known))
     for side, rows in enumerate((inner[1:][cells], inner[:-1][cells])):
-        logs[side, rows] = np.log(heights.repeat(np.diff(known))[cells])
+        logs[side, rows] = np.log(heights[cells])
         slopes[side, rows], stepped[side, rows] = 0.0, True
     for end, side in ((0, 0), (-1, 1)):  # a tail is no higher than the cell that it leaves
         tail = np.s_[: inner[0] + 1] if side == 0 else np.s_[inner[-1] :]

@@ -6,8 +6,8 @@ from .._engine.compile import Record, Records, subroutine
 
 #: The most that the log density rises over the last part of an outer bucket.
 END_RISE = 0.2
-#: So few rows at an end make no hump of their own.
-LONE_ROWS = 2.5
+#: So few rows at an end make no hump: the density falls as at least this power of the distance.
+LONE_ROWS, LEAST_POWER = 2.5, 0.1
 #: The most knots in a tail, and the log of the mass that they may leave beyond them.
 TAIL_KNOTS, LOST_LOG_MASS = 56, math.log(1e-9)
 #: The heaviest tail falls as the distance to the power -(1 + 1 / this).
@@ -25,13 +25,16 @@ def level_end_bucket(edges: Records, knots: Records, side: int) -> None:
 
 @subroutine
 def level_lone_rows(edges: Records, knots: Records, side: int, job: Record) -> None:
-    """A row or two make no hump, so over the outermost the density times the distance only falls.
+    """A row or two make no hump, so over the outermost the density only falls.
 
     It becomes the mean of the nearest such curves from below and from above.
     """
     end = inner = edges.size - 1 if side > 0 else 0
-    rows = 0.0
-    while side * (edges[inner - side].place - job.median) > job.spread:
+    rows, beside_bound = 0.0, edges[end].place == (job.high_bound if side > 0 else job.low_bound)
+    while (
+        not (beside_bound or edges[inner - side].shared)
+        and side * (edges[inner - side].place - job.median) > job.spread
+    ):
         cell = edges[inner - 1 if side > 0 else inner]
         rows += cell.count * cell.evidence
         if rows > LONE_ROWS:
@@ -39,14 +42,14 @@ def level_lone_rows(edges: Records, knots: Records, side: int, job: Record) -> N
         inner -= side
     highest, lowest = -math.inf, math.inf
     for k in range(end, inner - side, -side):  # the cubic's terms are not yet in use
-        knots[k].linear = math.log(abs(knots[k].place - job.median))
+        knots[k].linear = LEAST_POWER * math.log(abs(knots[k].place - job.median))
         knots[k].cube = highest = max(highest, knots[k].log + knots[k].linear)
     for k in range(inner, end + side, side):
         knot = knots[k]
         lowest = min(lowest, knot.log + knot.linear)
         if lowest < knot.cube:
             knot.log = (lowest + knot.cube) / 2 - knot.linear
-            knot.slope_before = knot.slope_after = 1 / (job.median - knot.place)
+            knot.slope_before = knot.slope_after = LEAST_POWER / (job.median - knot.place)
 
 
 @subroutine

@@ -15,13 +15,17 @@ from .source import Rows
 from .summary import NO_NODES, Summary, join
 from .units import PLAIN
 
+FLAGS = '1 or True for "at least this", -1 for "at most this", and 0 or False for an exact value'
 #: With rows censored on both sides, the sweeps stop when no share moves by more than this.
 SETTLED, MOST_SWEEPS = 1e-9, 500
 
 
 def checked_flags(censored: ArrayLike, size: int, kept: Bools) -> Floats:
     """The flags of the kept rows."""
-    flags = PLAIN.inward(censored, "censored")
+    try:
+        flags = PLAIN.inward(censored, "censored")
+    except TypeError as error:
+        raise TypeError(f"censored must hold flags; pass {FLAGS}") from error
     if flags.shape not in ((size,), (size, 1)):
         raise ValueError(
             f"censored has shape {flags.shape}, but data has {counted(size, 'row')}; "
@@ -30,8 +34,7 @@ def checked_flags(censored: ArrayLike, size: int, kept: Bools) -> Floats:
     flags = flags.ravel()[kept]
     if bad := int(np.count_nonzero(~np.isin(flags, (-1, 0, 1)))):
         raise ValueError(
-            f"censored holds {counted(bad, 'value')} other than -1, 0 and 1; pass 1 or True for "
-            '"at least this", -1 for "at most this", and 0 or False for an exact value'
+            f"censored holds {counted(bad, 'value')} other than -1, 0 and 1; pass {FLAGS}"
         )
     return flags
 

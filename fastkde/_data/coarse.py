@@ -62,6 +62,10 @@ class Coarse(Tabulated):
         return self.described.pieces is None and super().loses_values  # a histogram is kept
 
     @property
+    def censored(self) -> bool:
+        return bool(np.isinf(self.observed.highs - self.observed.lows).any())
+
+    @property
     def known_extent(self) -> Interval:
         ends = np.append(self.observed.lows, self.observed.highs)
         return float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())

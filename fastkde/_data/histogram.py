@@ -30,9 +30,10 @@ class Histogram(Aggregate, Versioned):
     Parameters
     ----------
     edges : array-like of shape (k + 1,)
-        In rising order: numbers, times or durations. The outer two may be infinite.
+        In rising order: numbers, times or durations. The outer two may be infinite; the rows
+        in such a bin are censored.
     counts : array-like of shape (k,)
-        The number of observations in each bin.
+        The number of observations in each bin. Counts with fractions are taken as rates.
 
     Attributes
     ----------

@@ -89,6 +89,15 @@ class Recording:
         return self.values.total_weight**2 / sum(float(part.squares.sum()) for part in parts)
 
     @property
+    def closed_bins(self) -> Summary:
+        """The bins less any open bucket, of whose shape nothing is known."""
+        if self.buckets is None:
+            return self.bins
+        first, last = self.buckets.limits
+        closed = (first <= self.bins.values) & (self.bins.values <= last)
+        return self.bins.take(closed) if closed.sum() > 1 else self.bins
+
+    @property
     def rows_in_bins(self) -> float:
         """Their effective number, with no discount for repeats."""
         return self.values.effective_size * self.bins.total_weight / self.values.total_weight

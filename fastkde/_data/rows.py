@@ -164,7 +164,7 @@ def require_evidence(counts: Floats) -> None:
     if np.count_nonzero(counts) > 1 and counts.sum() < 1.5:
         raise ValueError(
             f"counts add up to {counts.sum():.3g}, too few observations to have a shape; "
-            "pass numbers of observations, or pass shares of rows as weights"
+            "pass numbers of observations; shares of single rows may be passed as weights"
         )
 
 

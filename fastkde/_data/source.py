@@ -154,6 +154,11 @@ class Source(ABC):
         return self.summary.size > KEPT_VALUES
 
     @property
+    def censored(self) -> bool:
+        """Whether some rows are known only to lie beyond a limit."""
+        return False
+
+    @property
     def known_extent(self) -> Interval:
         """The extent, less any open end."""
         return self.extent

@@ -116,6 +116,11 @@ def check_settings(source: Source, options: Options) -> Settings:
     bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete = options
     length = None
     if period is not None:
+        if source.censored:
+            raise ValueError(
+                "period cannot be combined with censored rows or an open bin, since a circle has "
+                "no ends; leave out one or the other"
+            )
         if transform not in ("auto", None) or not (bounds is None or is_auto(bounds)):
             raise ValueError(
                 "period cannot be combined with bounds or a transform, since a circle has no "

@@ -130,7 +130,7 @@ class Partition:
     @cached_property
     def _search(self) -> Search:
         smooth = cast(Density, self.model.fit.smooth_part)
-        return Search(self.model.source.recording.bins, self.ruler, smooth, self.min_depth)
+        return Search(self.model.source.recording.closed_bins, self.ruler, smooth, self.min_depth)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_search"}
@@ -161,7 +161,8 @@ class Partition:
         """The highest point among these rows, and the stretch that is not surely lower."""
         smooth = cast(Density, self.model.fit.smooth_part)
         x = self.ruler.inverse(self._search.curve.x)
-        x = np.union1d(x[(x > rows.lows[0]) & (x < rows.highs[-1])], rows.values[[0, -1]])
+        ends = rows.values[[0, -1]].clip(*self.model.source.known_extent)
+        x = np.union1d(x[(x > rows.lows[0]) & (x < rows.highs[-1])], ends)
         t = ruler.forward(x)
         y = ruler.heights(smooth, t)
         top = int(y.argmax())

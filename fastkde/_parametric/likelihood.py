@@ -39,7 +39,8 @@ def _interval_terms(family: Family, arguments: Arguments, points: Intervals) -> 
     logs[:, exact] = log_terms(family, arguments, points.take(exact))
     ends, index = np.unique([points.lows[~exact], points.highs[~exact]], return_inverse=True)
     lows, highs = index.reshape(2, -1)
-    below, above = family.cdf(ends, *arguments), family.sf(ends, *arguments)
+    flat = [array.ravel() for array in np.broadcast_arrays(ends, *arguments)]  # as skewnorm needs
+    below, above = (f(*flat).reshape(-1, ends.size) for f in (family.cdf, family.sf))
     masses = np.where(
         below[:, lows] < 0.5, below[:, highs] - below[:, lows], above[:, lows] - above[:, highs]
     )

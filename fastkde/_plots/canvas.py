@@ -1,6 +1,6 @@
 """The marks of a plot of one column, and the labels that go with them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -221,16 +221,20 @@ class Canvas:
         )
 
     def stems(
-        self, places: Floats, shares: Floats, colour: ColorType, labelled: bool = True
+        self,
+        places: Floats,
+        shares: Floats,
+        colour: ColorType,
+        labelled: bool = True,
+        surplus: Mapping[float, str] | None = None,
     ) -> None:
         """Point masses have no density: a stem shows its share of the height of the axes."""
         frame = self.ax.get_yaxis_transform() if self.vertical else self.ax.get_xaxis_transform()
         self._values.update_units(self.view.shown(places))
         for i in np.argsort(-shares, kind="stable").tolist():
             value, height = exactly(self.view.units.outward(float(places[i]))), 0.9 * shares[i]
-            text = (
-                f"{share_text(shares[i])} at {value}" if len(value) < 8 else share_text(shares[i])
-            )
+            words = (surplus or {}).get(float(places[i]), "at")
+            text = share_text(shares[i]) + f" {words} {value}" * (len(value) < 8)
             if not self.view.holds(places[i]):
                 self.note(text, bool(places[i] > self.view.high), 0.85)
                 continue

@@ -56,6 +56,9 @@ def histogram_of(sample: Source, view: View, atoms: Floats = ABSENT) -> tuple[Fl
         sums -= np.bincount(cells, shares, sums.size) * (total / points.total_weight)
     heights = np.maximum(sums[1:-1], 0) / total / view.widths(edges)
     shown = (edges[1:] > view.low) & (edges[:-1] < view.high)
+    if sample.censored:  # an open end has no bar
+        low, high = sample.recording.closed_bins.extent
+        shown &= (edges[1:] > low) & (edges[:-1] < high)
     return np.append(edges[:-1][shown], edges[1:][shown][-1:]).clip(view.low, view.high), heights[
         shown
     ]
@@ -80,7 +83,7 @@ def draw_curve(
     if histogram:
         top = with_room(top, draw_histogram(canvas, model.source, fit.density.jumps))
     if fit.shares:
-        canvas.stems(fit.density.jumps, np.array(fit.shares), colour)
+        canvas.stems(fit.density.jumps, np.array(fit.shares), colour, surplus=fit.surplus)
     if fit.smooth_part is not None and not fit.smooth_part.periodic:
         below, up_to = fit.smooth_part.cdf(np.array([view.low, view.high]))
         for above, share in enumerate(np.array([below, 1 - up_to]) * (1 - sum(fit.shares))):

@@ -11,6 +11,7 @@ import numpy as np
 from .._data.categories import Category
 from .._data.recording import has_few_values
 from .._data.units import Units
+from .._density.axis import UNBOUNDED
 from .._density.grid import evenly
 from .._density.line_model import LineModel
 from .._density.quantiles import ppf
@@ -29,6 +30,8 @@ UNSHOWN, SHOWN = 5e-4, 0.02
 TAIL_REACH, ATOM_REACH = 0.5, 1.5
 #: How far a curve is shown beyond the rows: as a share of their range, or in powers of ten.
 BEYOND_ROWS = 0.08
+#: And beyond the limit of censored rows.
+BEYOND_LIMIT = 0.2
 #: If point masses hold all but this share, a curve through the rest would mislead.
 SLIGHT_REST = 0.02
 
@@ -118,9 +121,12 @@ def spread_of(model: LineModel, units: Units) -> Spread:
         return low, high
 
     logged = fit.transform is not None and fit.transform.name == "log"
+    shown, (low, high) = UNBOUNDED, model.source.known_extent
+    if model.source.censored:  # past a limit the curve is only continued
+        shown = low - BEYOND_LIMIT * (high - low), high + BEYOND_LIMIT * (high - low)
     return Spread(
-        lambda levels: adopted(ppf(curve, levels, 1e-3)),
-        pair(curve.support if curve.periodic else model.source.extent),
+        lambda levels: adopted(ppf(curve, levels, 1e-3).clip(*shown)),
+        pair(curve.support if curve.periodic else (low, high)),
         adopted(fit.density.jumps),
         (model.settings.automatic or logged) and not curve.periodic and fit.smooth_part is not None,
         pair(curve.support),
