@@ -69,7 +69,7 @@ def test_a_peaks_prominence_is_its_height_above_the_pass():
 
 
 def test_an_automatic_sketch_owns_up_to_its_error(rng):
-    data = np.r_[rng.normal(0, 1, 400_000), rng.normal(2.1, 0.001, 100_000)]
+    data = np.r_[rng.normal(0, 1, 400_000), rng.normal(2.1, 0.0008, 100_000)]
     kde, x = KDE(fastkde.Sketch().update(data)), np.linspace(2.09, 2.11, 400)
     exact = KDE(data).pdf(x)
     assert 1e-3 < abs(kde.pdf(x) - exact).max() / exact.max() < 2 * kde.error_bound

@@ -35,6 +35,8 @@ CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
 LIGHT_BIN = 0.1
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
+#: However light some rows are, a unit of their weight gives at most this many times the usual evidence.
+MOST_EVIDENCE = 30.0
 #: A cell's dispersion is that of at least this many bins on each side, drawn toward the mean
 #: dispersion as if this many more had that.
 NEAR_BINS, STEADYING_BINS = 6, 4.0
@@ -234,7 +236,7 @@ def count_cells(bins: Bins, edges: Records, job: Record) -> None:
         )
         weight, square = sums_between(bins, first, stop)
         # Differences of running sums lose the lightest rows, which then count as usual.
-        local = (weight / total + 1e-12) / (square / squares + 1e-12)
+        local = min((weight / total + 1e-12) / (square / squares + 1e-12), MOST_EVIDENCE)
         edge.evidence = local ** (1 - STEADYING_BINS / (STEADYING_BINS + stop - first))
         edge.boost = 1.0
         job.uneven |= abs(edge.evidence - 1) > 0.1

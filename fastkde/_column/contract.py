@@ -12,6 +12,8 @@ KOLMOGOROV, REPEATS_ALLOWANCE = 1.2, 0.012
 TAIL_SHARE, TAIL_ROWS = 0.4, 20.0
 #: Cells gain weight as far as this many times the miss to each side, by at most this factor.
 BOOST_REACH, MOST_BOOST = 8.0, 30.0
+#: A bucket with this many rows has an error of only 3%, so the smoother all but matches it.
+FULL_BUCKET = 1000.0
 #: By chance, a tail may be off by two standard errors, this share of itself, and this many rows.
 CHANCE_SHARE, CHANCE_ROWS = 0.15, 4.0
 
@@ -37,6 +39,23 @@ def _allowed_miss(bins: Bins, edge: Record, last: Record, job: Record) -> float:
 
 
 @subroutine
+def _aim_off(edges: Records, knots: Records, job: Record) -> None:
+    """The smoother matches a full bucket, and the table then errs by a share that is allowed for."""
+    first, total = 0, edges[edges.size - 1].weight
+    for stop in range(1, edges.size):
+        if not edges[stop].shared:
+            share = (edges[stop].weight - edges[first].weight) / total
+            ratio = share / (knots[stop].below - knots[first].below)
+            for k in range(
+                first, stop if share * job.worth * edges[first].evidence > FULL_BUCKET else 0
+            ):
+                edges[k].count *= min(max(ratio, 0.8), 1.25)
+                if edges[first + 1].shared:  # more weight would change nothing
+                    edges[k].boost = 1.0
+            first = stop
+
+
+@subroutine
 def boost_misses(bins: Bins, edges: Records, knots: Records, job: Record) -> bool:
     """Where the cdf strays from the rows', give the counts more weight. True if it did."""
     size, total = edges.size - 1, edges[edges.size - 1].weight
@@ -58,4 +77,6 @@ def boost_misses(bins: Bins, edges: Records, knots: Records, job: Record) -> boo
                     edges[cell].raised = max(edges[cell].raised, factor)
     for k in range(size):
         edges[k].boost *= max(edges[k].raised, edges[k - 1].raised if edges[k].shared else 1.0)
+    if missed:
+        _aim_off(edges, knots, job)
     return missed

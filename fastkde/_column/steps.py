@@ -9,7 +9,7 @@ from .table import connect
 #: The share of the narrower cell over which a step rises.
 RISER = 1e-4
 #: A smooth curve is kept while it is within this many times a histogram's precision.
-LENIENCE = 8.0
+LENIENCE = 2.0
 
 
 def with_steps(knots: Records, edges: Records, job: Record) -> Records:
@@ -39,7 +39,9 @@ def with_steps(knots: Records, edges: Records, job: Record) -> Records:
     places, stepped = knots["place"], np.zeros((2, knots.size), np.bool_)
     logs = np.tile(knots["log"] + np.log(factor), (2, 1))
     slopes = np.array([knots["slope_before"], knots["slope_after"]])
-    heights = np.maximum(edges["count"][:-1], FAINT_ROWS) / size / np.diff(edges["place"])
+    heights = np.maximum(
+        np.diff(edges["weight"]) / edges["weight"][-1], FAINT_ROWS / size
+    ) / np.diff(edges["place"])
     cells = level.repeat(np.diff(known))
     for side, rows in enumerate((inner[1:][cells], inner[:-1][cells])):
         logs[side, rows] = np.log(heights[cells])

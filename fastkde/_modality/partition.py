@@ -161,7 +161,8 @@ class Partition:
         """The highest point among these rows, and the stretch that is not surely lower."""
         smooth = cast(Density, self.model.fit.smooth_part)
         x = self.ruler.inverse(self._search.curve.x)
-        ends = rows.values[[0, -1]].clip(*self.model.source.known_extent)
+        ends, source = rows.values[[0, -1]], self.model.source
+        ends = ends.clip(*source.known_extent) if source.censored else ends
         x = np.union1d(x[(x > rows.lows[0]) & (x < rows.highs[-1])], ends)
         t = ruler.forward(x)
         y = ruler.heights(smooth, t)
