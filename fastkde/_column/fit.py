@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from .._engine.compile import Record, Records, inlined, jit
+from .._engine.compile import Record, Records, jit, subroutine
 from .._engine.lanes import lanes, vector_records
 from . import smoother
 from .average import average_lanes, plain_bandwidth, weigh_lanes, widen_in_buckets
@@ -42,7 +42,7 @@ def workspace() -> Workspace:
     return _threads.workspace
 
 
-@inlined
+@subroutine
 def _smooth_lanes(
     edges: Records,
     job: Record,

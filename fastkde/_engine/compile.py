@@ -1,10 +1,13 @@
 """The one way that loops are compiled, and the array conventions they share."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import ArrayLike, NDArray
 
 from .code_cache import CodeCache
@@ -43,9 +46,36 @@ def inlined(function: Function) -> Function:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
+class _LinkedOnly(JITCodeLibrary):
+    """Code that is optimised and assembled only as a part of each loop that calls it."""
+
+    def _optimize_functions(self, module: object) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class _SubroutineCompiler(Compiler):
+    def __init__(self, typing: object, target: Any, _: object, *rest: object) -> None:
+        super().__init__(typing, target, _LinkedOnly(target.codegen(), "subroutine"), *rest)
+
+
 def subroutine(function: Function) -> Function:
-    """A helper that only compiled loops call. With no way in from Python it compiles sooner."""
-    loop = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    """A helper that only compiled loops call. With no machine code of its own it compiles sooner."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler}
+    loop = numba.njit(**options)(function)
     if loop is not function:
         template = loop.get_call_template  # left alone, it compiles anew for each literal argument
         loop.get_call_template = lambda kinds, named: template(

@@ -8,14 +8,19 @@ Each function has a plain form, which says what it does and runs when the compil
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+)
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .compile import Record, Records, aligned_zeros
@@ -113,6 +118,14 @@ def _as_vector(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
 
+class _Operator(AbstractTemplate):
+    #: Being for one target, it is asked before the many others, which are slow to say no.
+    metadata: ClassVar = {"target": "cpu"}
+
+    def generic(self, kinds: tuple[types.Type, ...], _: object) -> object:
+        return _VECTOR(*kinds) if _VECTOR in kinds else None
+
+
 def _compiled_as(emit: Callable[..., ir.Value], result: types.Type = _VECTOR) -> Callable[..., Any]:
     """Teach Numba a function directly. An overload would be compiled, at 30 ms for each use."""
 
@@ -125,7 +138,7 @@ def _compiled_as(emit: Callable[..., ir.Value], result: types.Type = _VECTOR) ->
             type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: result)
             lower_builtin(function, types.VarArg(types.Any))(generate)
         else:  # an operator, which other types have too
-            type_callable(function)(lambda _: lambda a, b: result if _VECTOR in (a, b) else None)
+            infer_global(function)(type("Operator", (_Operator,), {}))
             for pair in (_VECTOR, _VECTOR), (_VECTOR, types.Number), (types.Number, _VECTOR):
                 lower_builtin(function, *pair)(generate)
         return function
