@@ -30,7 +30,7 @@ SCALES = {
 
 
 class Smoothed(NamedTuple):
-    """The fit of all but the point masses, if there are other rows. Plain rows need no recording."""
+    """The fit of all but the point masses, if there are other rows."""
 
     estimate: Estimate | None
     recording: Recording | None = None

@@ -35,7 +35,7 @@ CLIFF_RATIO, CLIFF_ROWS = 5.0, 4.0
 LIGHT_BIN = 0.1
 #: An empty stretch under this share of the bin beside it gets no cell of its own.
 SLIVER = 0.2
-#: However light some rows are, a unit of their weight gives at most this many times the usual evidence.
+#: A unit of the lightest rows' weight gives at most this many times the usual evidence.
 MOST_EVIDENCE = 30.0
 #: A cell's dispersion is that of at least this many bins on each side, drawn toward the mean
 #: dispersion as if this many more had that.

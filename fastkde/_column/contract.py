@@ -40,17 +40,18 @@ def _allowed_miss(bins: Bins, edge: Record, last: Record, job: Record) -> float:
 
 @subroutine
 def _aim_off(edges: Records, knots: Records, job: Record) -> None:
-    """The smoother matches a full bucket, and the table then errs by a share that is allowed for."""
+    """The smoother matches a full bucket. Allow for the share by which the table then errs."""
     first, total = 0, edges[edges.size - 1].weight
     for stop in range(1, edges.size):
         if not edges[stop].shared:
             share = (edges[stop].weight - edges[first].weight) / total
             ratio = share / (knots[stop].below - knots[first].below)
-            for k in range(
-                first, stop if share * job.worth * edges[first].evidence > FULL_BUCKET else 0
-            ):
+            full = share * job.worth * edges[first].evidence > FULL_BUCKET
+            pooled = stop - first > 1
+            matched = full and (pooled or edges[first].boost > MOST_BOOST / 2)
+            for k in range(first, stop if matched else 0):
                 edges[k].count *= min(max(ratio, 0.8), 1.25)
-                if edges[first + 1].shared:  # more weight would change nothing
+                if pooled:  # more weight would change nothing
                     edges[k].boost = 1.0
             first = stop
 

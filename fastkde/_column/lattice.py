@@ -59,7 +59,7 @@ def common_step(nodes: Records, room: Floats) -> float:
 
 @subroutine
 def tick_step(nodes: Records, ticks: Records, room: Floats) -> tuple[float, float]:
-    """A value on a coarse lattice that was rounded again, as a clock's ticks are; and its step or 0.
+    """A value on a coarse lattice that was rounded again, like a clock's ticks; its step or 0.
 
     Each tick then shows as one value, or as two that are next to each other.
     """

@@ -50,7 +50,8 @@ class Request(NamedTuple):
 #: `best_scale` is negative for a scale from the upper end.
 JOB = record_type(
     "low_bound high_bound low_origin high_origin first_limit last_limit start end "
-    "low_shape high_shape lowest worth evidence rows tolerance precision turns median spread bandwidth",
+    "low_shape high_shape lowest worth evidence rows tolerance precision turns "
+    "median spread bandwidth",
     "bins scale best_scale cells first_knot gap",
     "missed discounts uneven",
 )

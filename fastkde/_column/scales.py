@@ -26,7 +26,7 @@ from .._engine.lanes import (
 #: The kinds of scale, and a job's wish for any of them.
 LINEAR, LOG, LOGIT, ASINH, ROOT, ANY = range(6)
 #: The lanes. BOLD is quick to see detail, and FLAT is level or exponential. STIFF has one
-#: smoothness throughout. So has SPARE, on an asinh scale, unless the rows fill a box and need a logit.
+#: smoothness throughout. So has SPARE, on an asinh scale, or a logit if the rows fill a box.
 PLAIN, BOLD, FLAT, STIFF, SKEWED, SPARE, HEAVY, ROOTED = range(WIDTH)
 KINDS = np.array([LINEAR, LINEAR, LINEAR, LOG, LOG, ASINH, ASINH, ROOT])
 #: Rows fill a box if their middle 90% spans under this many interquartile ranges. For a uniform
@@ -39,7 +39,8 @@ STEEPEST = 20.0
 #: `mean` and `precision` standardise it.
 HYPOTHESIS_FIELDS = (
     "linear from_low from_high asinh root side low high centre unit mean precision "
-    "kind chosen widening cost ends_cost multiplier local_start doubt slope curvature drift score weight band_weight"
+    "kind chosen widening cost ends_cost multiplier local_start doubt slope curvature "
+    "drift score weight band_weight"
 )
 #: Distances that are tried, evenly in their logs; and the cells that judge each.
 TRIES, COARSE_CELLS = 7, 21

@@ -1,4 +1,4 @@
-"""The last resort of a fit: where no smooth curve keeps the counts, it takes a histogram's steps."""
+"""The last resort: where no smooth curve keeps the counts, the fit takes a histogram's steps."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ LENIENCE = 2.0
 
 
 def with_steps(knots: Records, edges: Records, job: Record) -> Records:
-    """Level the buckets that miss their counts most, until the cdf is as near as the edges allow."""
+    """Level the buckets that miss their counts most, until the cdf is near enough at each edge."""
     inner = np.flatnonzero(knots["in_tail"] == 0)
     known = np.flatnonzero(~edges["shared"])
     counts = np.diff(edges["weight"][known]) / edges["weight"][-1]
@@ -27,9 +27,15 @@ def with_steps(knots: Records, edges: Records, job: Record) -> Records:
     while not level.all():
         factor = max(counts[~level].sum(), FAINT_ROWS / size) / fitted[~level].sum()
         misses = np.where(level, 0.0, factor * fitted - counts)
-        if (abs(misses.cumsum()) <= allowed).all():
+        excess = abs(misses.cumsum()) / allowed
+        if (excess <= 1).all():
             break
-        worst = np.where(level, 0.0, abs(fitted - counts))
+        # A miss in a tail is mended in that tail, whose buckets are too light to stand out.
+        edge = excess.argmax()
+        beyond = min(ranks[edge], 1 - ranks[edge]) + abs(misses[: edge + 1].sum())
+        near = np.maximum(ranks - counts - ranks[edge], ranks[edge] - ranks) <= 2 * beyond
+        candidates = near & ~level if (near & ~level).any() else ~level
+        worst = np.where(candidates, abs(fitted - counts), -1.0)
         level |= ~(worst < worst.max() / 2)
 
     if not level.any():

@@ -73,7 +73,7 @@ class _SubroutineCompiler(Compiler):
 
 
 def subroutine(function: Function) -> Function:
-    """A helper that only compiled loops call. With no machine code of its own it compiles sooner."""
+    """A helper that only compiled loops call. Without its own machine code it compiles sooner."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler}
     loop = numba.njit(**options)(function)
     if loop is not function:

@@ -50,7 +50,7 @@ class Part(NamedTuple):
 
 
 def _off_the_slope(part: Part, candidate: bool) -> Part:
-    """A curve that smooths a group away, or nearly, is highest at its edge; its rows then place it."""
+    """A curve that all but smooths a group away is highest at its edge; its rows then place it."""
     rows, few = part.rows, part.rows.counts.sum() < FEW_TO_PLACE
     if not (few or candidate) or part.location in part.ends:
         return part

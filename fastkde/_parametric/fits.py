@@ -199,7 +199,8 @@ def fit_families(
     """Fit families by maximum likelihood, and rank them by BIC.
 
     Rounded values are fitted as intervals, so that continuous families and those for counts
-    compete fairly. So are buckets and censored rows. An edge is held at 0 unless freeing it lowers the BIC.
+    compete fairly. So are buckets and censored rows.
+    An edge is held at 0 unless freeing it lowers the BIC.
 
     Parameters
     ----------

@@ -49,7 +49,7 @@ def _compressed(rows: Summary, step: float) -> Summary:
 
 
 def refitted(family: Family, start: Arguments, free: int, intervals: Intervals) -> Arguments:
-    """Climb from a fit with this many free parameters: the shapes, then the scale, then the edge."""
+    """Climb from a fit with this many free parameters: the shapes, the scale, then the edge."""
     first = np.array(start, np.float64)
     moving = list(range(family.numargs))
     if is_discrete(family):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bench.densities import Blend, total_variation
-from bench.recording import to_step
+from bench.recording import RECORDINGS, TRUTHS, to_step
 from fastkde import KDE, Histogram, density, each, find_modes
 
 
@@ -146,3 +146,11 @@ def test_a_textbook_estimate_of_a_few_values_has_a_band(rng):
 def test_the_summary_of_angles_is_taken_round_their_middle(rng):
     frame = each({"angle": rng.vonmises(np.pi, 4, 2000)}, period=2 * np.pi).to_frame()
     assert abs(frame["median"].iloc[0]) == pytest.approx(np.pi, abs=0.06)
+
+
+@pytest.mark.parametrize("way", ["rounded to 5", "differences", "catalogue repeats", "buckets"])
+@pytest.mark.parametrize("name", TRUTHS)
+def test_a_miss_in_a_tail_leaves_the_middle_smooth(name, way):
+    truth, rng = TRUTHS[name][0], np.random.default_rng([10**6, 0])
+    recorded = RECORDINGS[way](truth.draw(10**6, rng), rng)
+    assert total_variation(truth, KDE(recorded).pdf) < 0.004
