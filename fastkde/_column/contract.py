@@ -14,6 +14,8 @@ TAIL_SHARE, TAIL_ROWS = 0.4, 20.0
 BOOST_REACH, MOST_BOOST = 8.0, 30.0
 #: A bucket with this many rows has an error of only 3%, so the smoother all but matches it.
 FULL_BUCKET = 1000.0
+#: In a cell with a smaller share of the rows than this, the table errs by less than chance.
+COARSE_SHARE = 0.03
 #: By chance, a tail may be off by two standard errors, this share of itself, and this many rows.
 CHANCE_SHARE, CHANCE_ROWS = 0.15, 4.0
 
@@ -48,7 +50,7 @@ def _aim_off(edges: Records, knots: Records, job: Record) -> None:
             ratio = share / (knots[stop].below - knots[first].below)
             full = share * job.worth * edges[first].evidence > FULL_BUCKET
             pooled = stop - first > 1
-            matched = full and (pooled or edges[first].boost > MOST_BOOST / 2)
+            matched = full and (pooled or share > COARSE_SHARE or edges[first].boost > 1)
             for k in range(first, stop if matched else 0):
                 edges[k].count *= min(max(ratio, 0.8), 1.25)
                 if pooled:  # more weight would change nothing

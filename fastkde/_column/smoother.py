@@ -35,7 +35,7 @@ VAGUE_LEVEL = 1e6
 #: The log of a cell's expected count is kept within this of 0.
 LARGEST_LOG = 40.0
 #: The most drift that `adjust` adds over the span of a cell.
-SHARPEST = 20.0
+SHARPEST = 100.0
 #: The rows that the first guess at the shape within a bucket is worth.
 GUESSED_ROWS = 8.0
 #: Information that is as good as none.
