@@ -115,8 +115,8 @@ class Models(Mapping[Name, LineModel]):
         """
 
         def batched(batch: Batch) -> list[Answer | None]:
-            usable = (batch.outcomes["continuous"] | by_curve) & (batch.outcomes["knots"] > 0)
             fitted = batch.outcomes["knots"] > 0
+            usable = (batch.outcomes["continuous"] | by_curve) & fitted
             if not usable.any():
                 return [None] * usable.size
             found = iter(
