@@ -12,7 +12,7 @@ from ._auto.automatic import bandwidth_under, best_transform
 from ._auto.batch import Batch, Models
 from ._auto.parts import fit_parts
 from ._column.estimate import even_grids, highest_regions, quantiles
-from ._data.frames import ColumnType
+from ._data.column_types import ColumnType
 from ._data.options import as_count, as_fraction, as_pair, counted
 from ._density.axis import wrap
 from ._density.grid import DEFAULT_SIZES, MOST_POINTS

@@ -10,7 +10,7 @@ import numpy as np
 
 from ._auto.band import band_at
 from ._auto.fitting import fit_model
-from ._data.frames import ColumnType, as_frame, column_types
+from ._data.column_types import ColumnType, as_frame, column_types
 from ._data.options import as_count, as_fraction, as_generator, brief, check_flag, counted
 from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis

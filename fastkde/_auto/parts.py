@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._data.censored import checked_flags
+from .._data.column_types import ColumnType, column_type
 from .._data.containers import Column, as_column
 from .._data.errors import NotNumeric
-from .._data.frames import ColumnType, column_type
 from .._data.intake import as_source
 from .._data.options import as_workers, check_choice
 from .._data.parts import Part, columns_of, per_row, split
