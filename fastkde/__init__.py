@@ -59,7 +59,8 @@ _HOMES = {
     "_data.sketch": ("Sketch",),
     "_density.extrema": ("Extremum", "find_extrema"),
     "_density.results": ("Atom", "Peak"),
-    "_each": ("Estimates", "each"),
+    "_each": ("each",),
+    "_estimates": ("Estimates",),
     "_compare.api": ("Comparison", "Region", "compare"),
     "_kde": ("KDE", "density"),
     "_scores": ("score_rows",),
@@ -86,7 +87,8 @@ if TYPE_CHECKING:
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema
     from ._density.results import Atom, Peak
-    from ._each import Estimates, each
+    from ._each import each
+    from ._estimates import Estimates
     from ._kde import KDE, density
     from ._modality.api import ModalityResult, ModeEvidence, modality_test
     from ._modality.dip import DipResult, dip_test

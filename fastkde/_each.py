@@ -1,283 +1,71 @@
 """An estimate for every column, or for every group."""
 
-from __future__ import annotations
-
-import math
-from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 import numpy as np
 
-from ._auto.automatic import bandwidth_under, best_transform
-from ._auto.batch import Batch, Models
-from ._auto.parts import fit_parts
-from ._column.estimate import even_grids, highest_regions, quantiles
-from ._data.column_types import ColumnType
-from ._data.options import as_count, as_fraction, as_pair, counted
-from ._density.axis import wrap
-from ._density.grid import DEFAULT_SIZES, MOST_POINTS
-from ._density.line_model import LineModel
-from ._density.settings import Options
-from ._engine.compile import Interval
-from ._kde import KDE, as_levels, kde_of
-from ._pickling import Versioned
+from ._auto.parts import Part, Whole, fit_parts
+from ._data.column_types import column_type
+from ._data.containers import as_column, is_lazy
+from ._data.errors import NotNumeric
+from ._data.frames import (
+    MOST_PARTS,
+    Frame,
+    aligned,
+    by_name,
+    check_part_count,
+    first_labelled,
+    require_column,
+)
+from ._data.groups import Keys, codes_of, rows_by_value
+from ._data.histogram import is_plottable
+from ._data.observations import PER_ROW, Observations, per_row, read_column
+from ._data.options import as_workers, check_choice
+from ._data.rows import checked_counts, checked_flags, weight_range
+from ._density.settings import DEFAULTS, Options, check_options
+from ._estimates import Estimates
 from ._types import (
+    Aggregate,
     ArrayLike,
     Auto,
+    ByColumn,
     Counts,
     Data,
     Duration,
-    FloatArray,
-    GridMethod,
     KernelName,
     Limits,
     Name,
     NanPolicy,
-    Number,
     Scalar,
     Selector,
     TransformName,
-    Value,
-    Values,
-    Whole,
 )
 
-if TYPE_CHECKING:
-    import pandas
-    from matplotlib.axes import Axes
-
-#: The parts that a `repr` names.
-SHOWN = 6
-SUMMARY_LEVELS = np.array([0.025, 0.5, 0.975])
-
-
-class Estimates(Mapping[Any, KDE], Versioned):
-    """The result of `each`: a mapping from each part's name to its `KDE`.
-
-    Attributes
-    ----------
-    skipped : dict
-        The reason why each other part has no estimate.
-    by : name or None
-        The name of the column that defines the groups.
-    """
-
-    def __init__(
-        self,
-        models: Models,
-        types: dict[Name, tuple[ColumnType, ...]],
-        skipped: dict[Name, str],
-        by: Name,
-    ) -> None:
-        self._models, self._types, self.skipped, self.by = models, types, skipped, by
-
-    def __getitem__(self, name: Name) -> KDE:
-        if name in self.skipped:
-            raise KeyError(f"{name!r} was skipped: {self.skipped[name]}")
-        return kde_of(self._models[name], self._types[name])
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._models)
-
-    def __len__(self) -> int:
-        return len(self._models)
-
-    def __repr__(self) -> str:
-        names = ", ".join([*map(repr, list(self)[:SHOWN]), *["..."] * (len(self) > SHOWN)])
-        lines = [f"Estimates of {counted(len(self), 'part')}: {names}"]
-        lines += [f"  Skipped {name!r}: {why}" for name, why in list(self.skipped.items())[:SHOWN]]
-        if len(self.skipped) > SHOWN:
-            lines.append(f"  and {len(self.skipped) - SHOWN:,} more; see skipped")
-        return "\n".join(lines)
-
-    def grid(
-        self,
-        size: Whole | None = None,
-        limits: Limits | None = None,
-        *,
-        method: GridMethod = "auto",
-    ) -> tuple[Values, FloatArray]:
-        """Every density on an even grid.
-
-        Parameters
-        ----------
-        size : int, optional
-            The number of points; by default 1,024.
-        limits : (low, high), optional
-            The first and last point. By default each part has its own.
-        method : {"auto", "fft", "exact"}
-            As for `KDE.grid`.
-
-        Returns
-        -------
-        x, y : arrays of shape (parts, size)
-            The points and the density, with a row for each part.
-        """
-        count = DEFAULT_SIZES[1] if size is None else size
-        count = as_count(count, "size", 1, MOST_POINTS // len(self))
-        ends = (math.nan, math.nan) if limits is None else _as_numbers(limits)
-
-        def of_batch(batch: Batch) -> list[Any]:
-            if ends is None or method not in ("auto", "exact"):  # each part then checks them
-                return [None] * batch.jobs.size
-            return list(zip(*even_grids(batch.knots, batch.starts, count, ends), strict=True))
-
-        def of_model(model: LineModel) -> Any:
-            return kde_of(model).grid(count, limits, method=method)
-
-        x, y = zip(*self._models.answers(of_batch, of_model, by_curve=True), strict=True)
-        return _stacked(x), np.array(y)
-
-    def ppf(self, q: Number | ArrayLike) -> Values:
-        """The quantiles of every part.
-
-        Parameters
-        ----------
-        q : number or array-like
-            Shares from 0 to 1.
-
-        Returns
-        -------
-        array of shape (parts, ...)
-            A row for each part.
-        """
-        levels = as_levels(q)
-
-        def of_batch(batch: Batch) -> list[Any]:
-            found = quantiles(batch.knots, batch.starts, np.nan_to_num(levels.ravel()))
-            found[:, np.isnan(levels.ravel())] = np.nan
-            return list(found.reshape(-1, *levels.shape))
-
-        return _stacked(self._models.answers(of_batch, lambda model: kde_of(model).ppf(q)))
-
-    def hdr(self, mass: float = 0.95) -> dict[Any, list[tuple[Value, Value]]]:
-        """The highest-density region of every part.
-
-        Parameters
-        ----------
-        mass : float
-            The share of the mass that each holds.
-
-        Returns
-        -------
-        dict
-            The intervals of each part, as from `KDE.hdr`.
-        """
-        mass = as_fraction(mass, "mass")
-
-        def of_batch(batch: Batch) -> list[Any]:
-            regions = highest_regions(batch.knots, batch.starts, mass)
-            return [found and list(map(tuple, found[0].tolist())) for found in regions]
-
-        regions = self._models.answers(of_batch, lambda model: kde_of(model).hdr(mass))
-        return dict(zip(self, regions, strict=True))
-
-    def to_frame(self) -> pandas.DataFrame:
-        """A summary with a row for each part, the skipped ones last.
-
-        Returns
-        -------
-        pandas.DataFrame
-            The count, the 2.5%, 50% and 97.5% points, the bandwidth and the transform; and if any
-            part was skipped, why.
-        """
-        import pandas
-
-        fields = "count", "2.5%", "median", "97.5%", "bandwidth", "transform"
-        summaries = self._models.answers(_batch_summaries, _summary)
-        rows = [dict(zip(fields, summary, strict=True)) for summary in summaries]
-        rows += [{"count": 0, "skipped": reason} for reason in self.skipped.values()]
-        return pandas.DataFrame(rows, pandas.Index([*self, *self.skipped]))
-
-    def plot(
-        self,
-        ax: Axes | None = None,
-        *,
-        kind: Literal["auto", "overlay", "ridgeline", "violin"] = "auto",
-        band: bool | float = False,
-        log_scale: Auto | bool = "auto",
-        **style: object,
-    ) -> Axes:
-        """Draw every part on one axis.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            By default the current axes.
-        kind : {"auto", "overlay", "ridgeline", "violin"}
-            "auto" lays up to five curves over each other, and draws more as a ridgeline. A violin
-            also shows the quartiles.
-        band, log_scale, **style
-            As for `KDE.plot`. A band needs an overlay.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-            The axes drawn on.
-        """
-        from ._plots.methods import plot_many
-
-        columns = {column.name for types in self._types.values() for column in types}
-        name = columns.pop() if len(columns) == 1 else None
-        names = name if isinstance(name, str) else None, self.by
-        return plot_many(self._models, names, ax, kind, band, log_scale, style)
-
-
-def _as_numbers(limits: object) -> Interval | None:
-    """The limits, if they are two plain numbers in order."""
-    low, high = as_pair(limits, "limits")
-    if isinstance(low, int | float) and isinstance(high, int | float) and 0 < high - low < math.inf:
-        return float(low), float(high)
-    return None
-
-
-def _summary(model: LineModel) -> tuple[object, ...]:
-    import pandas
-
-    kde, levels = kde_of(model), SUMMARY_LEVELS
-    if model.axis.periodic:  # they are counted from where the circle is emptiest
-        cut = wrap(np.array(model.axis.emptiest_turn(model.source)[:1]), model.axis.bounds)
-        levels = (levels + model.cdf(cut[:, None])) % 1
-    bandwidth = kde.bandwidth
-    if isinstance(bandwidth, np.timedelta64):
-        bandwidth = pandas.Timedelta(bandwidth)
-    return model.count, *kde.ppf(levels), bandwidth, kde.transform
-
-
-def _batch_summaries(batch: Batch) -> list[tuple[object, ...]]:
-    points, summaries = quantiles(batch.knots, batch.starts, SUMMARY_LEVELS).tolist(), []
-    for job, own in zip(batch.jobs, points, strict=True):
-        transform = best_transform(job, 0.0)
-        name = transform and transform.name
-        summaries.append((round(job["rows"]), *own, bandwidth_under(transform, job), name))
-    return summaries
-
-
-def _stacked(rows: Collection[Any]) -> Values:
-    """Numbers beside times are kept as objects."""
-    kinds = {np.asarray(row).dtype.kind for row in rows}
-    if len(kinds) == 1:
-        return np.array(rows)
-    return np.array([list(row) if np.ndim(row) else row for row in rows], object)
+CHECKS: dict[str, Callable[[Any], object]] = {
+    "weights": weight_range,
+    "counts": checked_counts,
+    "censored": checked_flags,
+}
 
 
 def each(
     data: ArrayLike | Mapping[Any, Data],
     by: Name | ArrayLike = None,
     *,
-    bandwidth: Auto | Selector | Duration = "auto",
-    adjust: float = 1.0,
-    kernel: KernelName = "gaussian",
-    weights: str | ArrayLike | None = None,
-    counts: str | Counts = None,
-    censored: str | ArrayLike | None = None,
+    bandwidth: ByColumn[Auto | Selector | Duration] = "auto",
+    adjust: ByColumn[float] = 1.0,
+    kernel: ByColumn[KernelName] = "gaussian",
+    weights: ByColumn[str | ArrayLike | None] = None,
+    counts: ByColumn[str | Counts] = None,
+    censored: ByColumn[str | ArrayLike | None] = None,
     bounds: Auto | Limits | None = "auto",
-    transform: Auto | TransformName | None = "auto",
-    atoms: Auto | Collection[Scalar] | Scalar | None = "auto",
-    period: Duration | None = None,
-    discrete: Auto | bool = "auto",
-    adaptive: bool = False,
-    rtol: float = 1e-8,
+    transform: ByColumn[Auto | TransformName | None] = "auto",
+    atoms: ByColumn[Auto | Collection[Scalar] | Scalar | None] = "auto",
+    period: ByColumn[Duration | None] = None,
+    discrete: ByColumn[Auto | bool] = "auto",
+    adaptive: ByColumn[bool] = False,
+    rtol: ByColumn[float] = 1e-8,
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Estimates:
@@ -286,16 +74,20 @@ def each(
     Each result is that of `KDE` on that part alone. A part that cannot be fitted, such as a
     constant one or a column of text, is listed in `skipped` with the reason.
 
+    Each option but `nan_policy` and `workers` may be a dict by column, such as
+    `bounds={"tau": (0, None)}`; other columns get the default. The name of an xarray variable
+    stands for all its elements.
+
     Parameters
     ----------
-    data : array of shape (n,) or (n, d), data frame, dict of columns, or xarray object
+    data : array of shape (n,) or (n, d), data frame, dict or list of columns, or xarray object
         Up to 100,000 parts. From xarray or ArviZ, every element of every variable is a part, and
         the dimensions "chain" and "draw", or "sample", hold its rows.
     by : column name, list of names, or array-like of shape (n,), optional
         A label for each row. Parts are then named by label, or by (column, label) if there are
         several columns.
     weights, counts, censored : as for `KDE`, or a column name
-        They apply to every column.
+        A pandas or xarray object is paired with the rows by label, as `by` is.
     bandwidth, adjust, kernel, bounds, transform, atoms, period, discrete, adaptive
         As for `KDE`.
     rtol, nan_policy, workers
@@ -313,7 +105,144 @@ def each(
     >>> each(table, by="shop").ppf(0.5).round()
     array([5., 9.])
     """
-    options = Options(
-        bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
-    )
-    return Estimates(*fit_parts(data, by, options, weights, counts, nan_policy, workers, censored))
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    workers = as_workers(workers)
+    if is_lazy(data):
+        raise TypeError("data is a Dask collection; compute it first, or pass a dict of sketches")
+    frame = Frame(data)
+    given: dict[str, Any] = {
+        "bandwidth": bandwidth,
+        "adjust": adjust,
+        "kernel": kernel,
+        "weights": weights,
+        "counts": counts,
+        "censored": censored,
+        "bounds": bounds,
+        "transform": transform,
+        "atoms": atoms,
+        "period": period,
+        "discrete": discrete,
+        "adaptive": adaptive,
+        "rtol": rtol,
+    }
+    given = {option: _checked_keys(value, option, frame) for option, value in given.items()}
+    keys, helpers = _keys(frame, by)
+    for option in PER_ROW:
+        values = given[option].values() if isinstance(given[option], dict) else [given[option]]
+        helpers += [value for value in values if isinstance(value, str)]
+    names = [name for name in frame if name not in helpers]
+    if not names:
+        raise ValueError("data has no column to estimate; pass at least one")
+    wholes, skipped = _wholes(frame, names, given, keys is not None)
+    parts = _parts(wholes, keys)
+    models, errors = fit_parts(wholes, parts, nan_policy, workers)
+    skipped |= {name: str(error) for name, error in errors.items()}
+    if not models:
+        name, reason = next(reversed(skipped.items()))
+        raise ValueError(f"no part of data can be fitted; for {name!r}, {reason}")
+    types = {name: (column_type(frame[name], name),) for name in wholes}
+    by_part = {name: types[parts[name].whole] for name in models}
+    return Estimates(models, by_part, skipped, keys and keys.name)
+
+
+def _variable(name: Name) -> Name:
+    """The xarray variable of which a column such as "theta[3]" is an element."""
+    return name.partition("[")[0] if isinstance(name, str) else name
+
+
+def _checked_keys(value: Any, option: str, frame: Frame) -> Any:
+    """An option that is given by column becomes a dict."""
+    if option not in PER_ROW:
+        value = by_name(value, frame, option)
+    if not isinstance(value, Mapping):
+        return value
+    known = frame | dict.fromkeys(map(_variable, frame))
+    for key in value:
+        require_column(key, known, option)
+    return dict(value)
+
+
+def _keys(frame: Frame, by: Any) -> tuple[Keys | None, list[Name]]:
+    """The labels of the rows, and the columns that gave them."""
+    if by is None:
+        return None, []
+    frame.pair_columns()
+    if isinstance(by, str) or np.ndim(by) == 0:
+        return Keys(frame.column(by, "by"), by), [by]
+    listed = isinstance(by, list) and 0 < len(by) < len(frame)
+    if not (listed and all(isinstance(key, str) and key in frame for key in by)):
+        frame.source = first_labelled(frame.source, by)
+        return Keys(aligned(by, frame.source, "by"), getattr(by, "name", None)), []
+    coded = [codes_of(Keys(frame[key], key), MOST_PARTS) for key in dict.fromkeys(by)]
+    labels = [[order[code] for code in codes.tolist()] for order, codes in coded]
+    return Keys(list(zip(*labels, strict=True)) if len(labels) > 1 else labels[0], None), list(by)
+
+
+def _wholes(
+    frame: Frame, names: list[Name], given: dict[str, Any], grouped: bool
+) -> tuple[dict[Name, Whole], dict[Name, str]]:
+    """Each column with its own options; and why any other column cannot be read."""
+    by_column = {option: value for option, value in given.items() if isinstance(value, dict)}
+    shared = given | {option: getattr(DEFAULTS, option, None) for option in by_column}
+    usual = _options(shared)
+    wholes: dict[Name, Whole] = {}
+    skipped: dict[Name, str] = {}
+    for name in names:
+        own = {
+            option: values.get(name, values.get(_variable(name), shared[option]))
+            for option, values in by_column.items()
+        }
+        chosen = shared | own if own else shared
+        try:
+            data = _read(frame, frame[name], chosen, grouped)
+        except NotNumeric as error:
+            if not error.cause.startswith("it "):  # an option is at fault
+                raise
+            skipped[name] = error.cause
+            continue
+        wholes[name] = Whole(data, _options(chosen) if own else usual)
+    return wholes, skipped
+
+
+def _options(given: dict[str, Any]) -> Options:
+    options = Options(**{option: given[option] for option in given.keys() - PER_ROW})
+    check_options(options)
+    return options
+
+
+def _read(frame: Frame, column: object, given: dict[str, Any], grouped: bool) -> object:
+    options = {option: given[option] for option in PER_ROW if given[option] is not None}
+    if isinstance(column, Aggregate) or is_plottable(column):
+        if grouped or options:
+            raise ValueError(
+                f"{next(iter(options), 'by')} needs rows, but data holds a sketch or a histogram; "
+                "leave it out"
+            )
+        return column
+    data = read_column(as_column(column, "it"))
+    labelled = first_labelled(column, frame.source) if options else None
+    for option, value in options.items():
+        value = frame.column(value, option) if isinstance(value, str) else value
+        values: Any = per_row(value, option, labelled, data.size)
+        if grouped and data.size:  # a fault in one group is still a fault of the call
+            CHECKS[option](values)
+        data = data._replace(**{option: values})
+    return data
+
+
+def _parts(wholes: dict[Name, Whole], keys: Keys | None) -> dict[Name, Part]:
+    """Parts are named by column, by group, or if there are several of each by both."""
+    if keys is None:
+        check_part_count(len(wholes))
+        return {name: Part(name, None) for name in wholes}
+    groups = rows_by_value(keys, MOST_PARTS)
+    size = sum(rows.size for rows in groups.values())
+    for name, (data, _) in wholes.items():
+        if not isinstance(data, Observations) or data.size != size:
+            raise ValueError(f"by must have one label for each row of column {name!r}")
+    check_part_count(len(groups) * len(wholes))
+    return {
+        (name, value) if len(wholes) > 1 else value: Part(name, rows)
+        for name in wholes
+        for value, rows in groups.items()
+    }

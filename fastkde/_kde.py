@@ -186,7 +186,14 @@ class KDE(Versioned):
             bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
         )
         self._model = fit_model(
-            data, options, weights, counts, nan_policy, workers, copy, censored=censored
+            data,
+            options,
+            weights=weights,
+            counts=counts,
+            censored=censored,
+            nan_policy=nan_policy,
+            workers=workers,
+            copy=copy,
         )
         self._columns = column_types(data)
 
@@ -779,6 +786,14 @@ def density(
         bandwidth, kernel, bounds, transform, atoms, period, adaptive, rtol, adjust, discrete
     )
     model = fit_model(
-        data, options, weights, counts, nan_policy, workers, copy, lasting=False, censored=censored
+        data,
+        options,
+        weights=weights,
+        counts=counts,
+        censored=censored,
+        nan_policy=nan_policy,
+        workers=workers,
+        copy=copy,
+        lasting=False,
     )
     return kde_of(model).grid(size, limits, method=method)

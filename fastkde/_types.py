@@ -40,8 +40,7 @@ class Plottable(Protocol):
     def axes(self) -> Sequence[Any]: ...
 
     def values(self) -> "Values": ...
-
-    def counts(self) -> "Values | None": ...
+    def variances(self) -> "Values | None": ...
 
 
 class Aggregate:
@@ -72,6 +71,8 @@ ByColumns: TypeAlias = Any
 _Option = TypeVar("_Option")
 #: One option for all axes, one for each, or a dict by name or position.
 PerAxis: TypeAlias = _Option | Sequence[_Option] | HasArray | Mapping[Any, _Option]
+#: One option for all columns, or a dict by name.
+ByColumn: TypeAlias = _Option | Mapping[Any, _Option]
 _Ends: TypeAlias = Sequence[Scalar | None] | HasArray
 Limits: TypeAlias = _Ends | Sequence[_Ends | Auto | None] | Mapping[Any, _Ends | Auto | None]
 Bandwidth: TypeAlias = Auto | Selector | PerAxis[Duration] | Sequence[Sequence[Number]]

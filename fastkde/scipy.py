@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import stats
 
-from ._data.containers import MOST_COLUMNS
+from ._data.frames import MOST_COLUMNS
 from ._engine.compile import Floats
 from ._kde import KDE
 from ._types import ArrayLike, Scalar

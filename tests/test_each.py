@@ -81,7 +81,7 @@ def test_sketches_and_later_changes_to_the_data(rng):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"by": "G"}, "by='G' is no column"),
+        ({"by": "G"}, "no column 'G' for by"),
         ({"by": [1, 2]}, "one label for each row"),
         ({"kernel": "gausian"}, "^kernel must be"),
         ({"by": "g", "weights": [1, 2]}, "one weight per row"),

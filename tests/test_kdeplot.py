@@ -81,7 +81,7 @@ def test_a_group_that_cannot_be_drawn_is_named():
     [
         ({"x": "x", "cut": 0}, "no argument 'cut'; edges are found"),
         ({"x": "x", "shade": True}, "no argument 'shade'"),
-        ({"x": "X"}, "x='X' is no column"),
+        ({"x": "X"}, "no column 'X' for x"),
         ({"hue": "g"}, "x or y is needed"),
         ({"x": "y", "log_scale": True}, "not negative"),
         ({"x": "x", "hue": "g", "palette": "deep"}, "no Matplotlib colormap"),

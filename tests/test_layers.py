@@ -14,6 +14,7 @@ LAYERS = [
     {"_parametric", "_compare"},
     {"_modality"},
     {"_each"},
+    {"_estimates"},
     {"_kde", "_scores"},
     {"_auto"},
     {"_density"},

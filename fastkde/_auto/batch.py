@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Models(Mapping[Name, LineModel]):
 
     def __init__(
         self,
-        parts: dict[Name, LineModel | tuple[int, int]],
+        parts: dict[Name, Any],
         batches: list[Batch],
         workers: int | None,
     ) -> None:
@@ -93,7 +93,7 @@ class Models(Mapping[Name, LineModel]):
 
     def _model(self, name: Name) -> LineModel:
         part = self._built.get(name) or self._parts[name]
-        if isinstance(part, LineModel):
+        if not isinstance(part, tuple):
             return part
         return self._batches[part[0]].model(part[1], self._workers)
 
@@ -130,6 +130,6 @@ class Models(Mapping[Name, LineModel]):
 
         found, answers = run(batched, self._batches, self._workers), []
         for name, part in self._parts.items():
-            answer = None if isinstance(part, LineModel) else found[part[0]][part[1]]
+            answer = found[part[0]][part[1]] if isinstance(part, tuple) else None
             answers.append(of_model(self._model(name)) if answer is None else answer)
         return answers

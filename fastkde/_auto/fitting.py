@@ -1,9 +1,7 @@
 """From the arguments of `KDE` to a model, in any dimension."""
 
-from .._data.containers import dimensions_of
+from .._data.frames import dimensions_of
 from .._data.intake import as_matrix, as_source
-from .._data.source import Source
-from .._density.line_model import LineModel
 from .._density.model import Model
 from .._density.settings import Options, is_auto
 from .._types import ArrayLike, Counts, NanPolicy
@@ -13,13 +11,14 @@ from .recipe import default_model
 def fit_model(
     data: object,
     options: Options,
-    weights: ArrayLike | None,
-    counts: Counts,
+    *,
+    weights: ArrayLike | None = None,
+    counts: Counts = None,
+    censored: ArrayLike | None = None,
     nan_policy: NanPolicy,
     workers: int | None,
     copy: bool,
     lasting: bool = True,
-    censored: ArrayLike | None = None,
 ) -> Model:
     """A model that is not `lasting` may hold on to the rows."""
     if dimensions_of(data) > 1:
@@ -34,10 +33,6 @@ def fit_model(
         return fit_joint(matrix, options)
     copy = copy and not is_auto(options.bandwidth)
     source = as_source(data, weights, nan_policy, workers, copy, counts, censored)
-    return fit_column(source, options, lasting)
-
-
-def fit_column(source: Source, options: Options, lasting: bool = True) -> LineModel:
     model = default_model(source, options)
     if lasting and is_auto(options.bandwidth):
         model.forget_rows()

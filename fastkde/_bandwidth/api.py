@@ -8,11 +8,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .._data.containers import as_column, dimensions_of
+from .._data.containers import as_column
+from .._data.frames import dimensions_of
 from .._data.intake import as_matrix, as_source
+from .._data.observations import read_column
 from .._data.options import as_count, as_workers, check_choice
-from .._data.rows import counted_rows
+from .._data.rows import checked_rows
 from .._data.summary import Summary
+from .._data.tabulated import counted_nodes
 from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._engine.scan import sort
 from .._types import ArrayLike, ByColumns, Counts, Data, Duration, NanPolicy, Selector
@@ -113,12 +116,10 @@ def score_bandwidths(
     array([-4.45, -2.84, -3.47])
     """
     workers = as_workers(workers)
-    columns, every = [as_column(data, "data")], 1.0 if counts is None else counts
-    (sample,), row_counts, kept = counted_rows(columns, weights, every, nan_policy, workers)
-    weight = sample.weights if sample.weights.size else 1.0
-    values, totals = sample.values, row_counts * weight
-    rows = Summary(values, values, values, row_counts, totals, totals * weight)
-    if row_counts.sum() <= 1:
+    observations = read_column(data, weights, counts)
+    (sample,), row_counts, _, kept = checked_rows(observations, nan_policy, workers)
+    rows = counted_nodes(sample, row_counts)
+    if rows.counts.sum() <= 1:
         raise ValueError("data has one row, so none can be held out; pass at least two")
     given = as_column(bandwidths, "bandwidths").array
     if given.ndim > 1 or given.size == 0:
@@ -135,6 +136,7 @@ def score_bandwidths(
         ]
         scored = rows.total_weight
     else:
+        kept = np.ones(rows.size, np.bool_) if kept is None else kept
         splits = _splits(rows, folds, kept, workers)
         scores = split_scores(splits, widths, workers).tolist()
         scored = sum(split[3].sum() for split in splits)

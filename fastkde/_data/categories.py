@@ -1,5 +1,6 @@
 """Columns of text, whose values are held as codes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import Name
-from .containers import Column, as_column, is_a, is_null
+from .containers import Column, as_column, is_a, is_arrow, is_categorical, is_null
 from .errors import NotNumeric
+from .groups import factorised, in_order
 from .units import Units
 
 MOST_LEVELS = 1000
@@ -24,39 +26,44 @@ class Category(Units):
 
     labels: tuple[Name, ...] = ()
 
-    def inward(self, value: object, name: str) -> Floats:
-        items, codes = _as_objects(value), {label: code for code, label in enumerate(self.labels)}
-        found = [codes.get(item, np.nan if is_null(item) else UNSEEN) for item in items.flat]
-        return np.array(found, np.float64).reshape(items.shape)
+    def codes_of(self, items: Iterable[Name]) -> Floats:
+        codes = {label: code for code, label in enumerate(self.labels)}
+        found = [codes.get(item, np.nan if is_null(item) else UNSEEN) for item in items]
+        return np.array(found, np.float64)
+
+    def inward(self, value: Any, name: str) -> Floats:
+        if is_arrow(value) or is_a(value, "pandas", "Series"):
+            codes, found = factorised(value, MOST_LEVELS)
+            return self.codes_of(found)[codes]
+        items = np.array(value, object)
+        return self.codes_of(items.flat).reshape(items.shape)
 
     def outward(self, values: Floats | float) -> Any:
         codes = np.nan_to_num(np.rint(values), nan=-1).clip(-1, len(self.labels) - 1)
-        return np.array([*self.labels, None], object)[codes.astype(np.int64)]
+        return np.fromiter([*self.labels, None], object)[codes.astype(np.int64)]
 
 
 def is_category(levels: int, rows: float) -> bool:
     return levels <= min(MOST_LEVELS, max(FEW_LEVELS, rows / 4))
 
 
-def _as_objects(column: Any) -> np.ndarray:
-    return np.array(
-        column.to_pylist() if is_a(column, "pyarrow", "Array", "ChunkedArray") else column, object
-    )
-
-
-def as_column_or_codes(data: object, name: str) -> tuple[Column, Category | None]:
+def as_column_or_codes(data: object, name: str) -> Column:
+    """Text, and any column that is declared to be categorical, becomes codes."""
     try:
-        return as_column(data, name), None
-    except NotNumeric:
-        items = [item for item in _as_objects(data).flat if not is_null(item)]
-        declared = is_a(getattr(data, "dtype", None), "pandas", "CategoricalDtype")
-        if not (declared or all(isinstance(item, str | bytes) for item in items)):
+        return as_column(data, name)
+    except NotNumeric as error:
+        try:
+            codes, found = factorised(data, MOST_LEVELS)
+        except (TypeError, NotImplementedError):  # nested values
+            raise error from None
+        labels = {label for label in found if not is_null(label)}
+        if not (is_categorical(data) or all(isinstance(label, str | bytes) for label in labels)):
             raise
-    labels = sorted(set(items), key=str)
-    if not is_category(len(labels), len(items)):
+    category = Category(labels=tuple(in_order(labels)))
+    column = category.codes_of(found)[codes]
+    if not is_category(len(labels), int(np.count_nonzero(column >= 0))):
         raise ValueError(
             f"{name} holds text with {len(labels):,} different values, too many for a category; "
             "drop it, group its values, or parse it as numbers or times"
         )
-    category = Category(labels=tuple(labels))
-    return Column(category.inward(data, name)), category
+    return Column(column, labels=category.labels)

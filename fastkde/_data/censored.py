@@ -6,37 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._column.cells import NEAR_BINS
-from .._engine.compile import Bools, Floats
-from .._types import ArrayLike
+from .._engine.compile import Floats
 from .coarse import Coarse, OpenEnd, coarse_source
 from .options import counted
 from .recording import Buckets, describe
-from .source import Rows
 from .summary import NO_NODES, Summary, join
-from .units import PLAIN
+from .units import Units
 
-FLAGS = '1 or True for "at least this", -1 for "at most this", and 0 or False for an exact value'
 #: With rows censored on both sides, the sweeps stop when no share moves by more than this.
 SETTLED, MOST_SWEEPS = 1e-9, 500
-
-
-def checked_flags(censored: ArrayLike, size: int, kept: Bools) -> Floats:
-    """The flags of the kept rows."""
-    try:
-        flags = PLAIN.inward(censored, "censored")
-    except TypeError as error:
-        raise TypeError(f"censored must hold flags; pass {FLAGS}") from error
-    if flags.shape not in ((size,), (size, 1)):
-        raise ValueError(
-            f"censored has shape {flags.shape}, but data has {counted(size, 'row')}; "
-            "pass one flag per row"
-        )
-    flags = flags.ravel()[kept]
-    if bad := int(np.count_nonzero(~np.isin(flags, (-1, 0, 1)))):
-        raise ValueError(
-            f"censored holds {counted(bad, 'value')} other than -1, 0 and 1; pass {FLAGS}"
-        )
-    return flags
 
 
 def _pushed_right(masses: Floats, waiting: Floats) -> Floats:
@@ -67,12 +45,8 @@ def _beyond(rows: Summary, side: int, exact: Summary) -> Summary:
     return rows.take(end) if passes else NO_NODES
 
 
-def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
+def censored_source(given: Summary, flags: Floats, units: Units, workers: int | None) -> Coarse:
     """Each censored row hands its weight to the exact ones that it could be, or to an open end."""
-    weights = rows.weights if rows.weights.size else 1.0
-    given = Summary(
-        rows.values, rows.values, rows.values, counts, weights * counts, weights**2 * counts
-    )
     left, exact, right = (join(given.take(flags == flag)) for flag in (-1, 0, 1))
     if exact.size < 2:
         raise ValueError(
@@ -113,12 +87,12 @@ def censored_source(rows: Rows, counts: Floats, flags: Floats) -> Coarse:
             limit = side * max(side * node.values[0] - half, side * reached)
             ends.append(OpenEnd(side, float(limit), node))
     # What is never negative where it is seen, such as a concentration, is not where it is hidden.
-    positive = rows.low >= rows.units.zero and not rows.units.dated and first.size
-    floor = min(rows.units.zero, closed.bins.lows.min(initial=math.inf)) if positive else -math.inf
+    positive = given.lows.min() >= units.zero and not units.dated and first.size
+    floor = min(units.zero, closed.bins.lows.min(initial=math.inf)) if positive else -math.inf
     buckets = Buckets(closed.bins, closed.rows_in_bins, (floor, math.inf))
     left = replace(left, lows=np.full(left.size, -math.inf))
     right = replace(right, highs=np.full(right.size, math.inf))
     observed = Summary(
         *map(np.concatenate, zip(left.arrays(), exact.arrays(), right.arrays(), strict=True))
     )
-    return coarse_source(closed, buckets, ends, observed, rows.units, rows.workers)
+    return coarse_source(closed, buckets, ends, observed, units, workers)

@@ -9,61 +9,108 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import Name
-from .containers import is_a, is_lazy, table_columns
+from .containers import as_column, dtype_of, frame_columns, is_a, is_frame, is_lazy, is_null
 from .space import Space
 
 if TYPE_CHECKING:
     import pandas
 
+#: Rows that show whether a column holds flags, or dates in a time zone.
+PROBE_ROWS = 256
+
 
 class ColumnType(NamedTuple):
-    """`dtype` is NumPy's or pandas', or None if it is not known."""
+    """`dtype` is NumPy's or pandas', or its name; None if the values themselves settle it.
+
+    A `daily` column holds only midnights of its time zone, which are not evenly spaced.
+    """
 
     name: Name
-    dtype: Any
+    dtype: Any = None
+    daily: bool = False
 
 
 def column_types(data: Any) -> tuple[ColumnType, ...]:
-    data = data.limit(0) if is_a(data, "polars", "LazyFrame") else data
-    if (named := table_columns(data)) is not None:
-        return tuple(ColumnType(name, _dtype(column)) for name, column in named.items())
-    if not hasattr(data, "dtype") or not hasattr(data, "shape"):
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O":
+        return (ColumnType(0, data.dtype),)
+    if is_frame(data):
+        data = data.limit(PROBE_ROWS) if is_a(data, "polars", "LazyFrame") else data
+        return tuple(column_type(column, name) for name, column in frame_columns(data).items())
+    shape: Any = getattr(data, "shape", (0,))
+    if dtype_of(data) is None or len(shape) not in (1, 2):
         return ()
-    if len(data.shape) == 1:
-        return (
-            ColumnType(getattr(data, "name", None) or 0 if not is_lazy(data) else 0, _dtype(data)),
-        )
-    return tuple(ColumnType(i, _dtype(data)) for i in range(data.shape[-1]))
+    if len(shape) == 1:
+        return (column_type(data, 0 if is_lazy(data) else getattr(data, "name", None) or 0),)
+    return tuple(ColumnType(i, data.dtype) for i in range(shape[1]))
 
 
-def column_type(column: object, name: Name) -> ColumnType:
-    types = column_types(column)
-    return ColumnType(name, types[0].dtype if types else None)
-
-
-def _dtype(column: Any) -> Any:
-    if hasattr(dtype := getattr(column, "dtype", None), "kind"):
-        return dtype
+def column_type(column: Any, name: Name) -> ColumnType:
+    dtype = dtype_of(column)
+    if dtype is None or is_lazy(column) or (isinstance(dtype, np.dtype) and dtype.kind != "O"):
+        return ColumnType(name, dtype)
+    inner = getattr(dtype, "pyarrow_dtype", dtype)
+    if zone := getattr(inner, "tz", None) or getattr(inner, "time_zone", None):
+        times = as_column(_probe(column), "data").array
+        unit = np.datetime_data(times.dtype)[0]
+        dtype = dtype if hasattr(dtype, "kind") else f"datetime64[{unit}, {zone}]"
+        return ColumnType(name, dtype, _are_midnights(times[~np.isnat(times)], zone))
+    if isinstance(dtype, np.dtype):
+        kinds = {type(item) for item in _probe(column) if not is_null(item)}
+        return ColumnType(name, np.dtype(bool) if kinds and kinds <= {bool, np.bool_} else None)
+    if hasattr(dtype, "kind"):
+        return ColumnType(name, dtype)
     dtype = np.asarray(column[:0]).dtype  # polars and Arrow have types of their own
-    return None if dtype.kind in "SU" else dtype
+    return ColumnType(name, None if dtype.kind in "OSU" or hasattr(inner, "index_type") else dtype)
+
+
+def _probe(column: Any) -> Any:
+    rows = slice(None, None, 1 + len(column) // PROBE_ROWS)
+    return column.iloc[rows] if hasattr(column, "iloc") else column[rows]
+
+
+def _are_midnights(instants: Any, zone: Any) -> bool:
+    clock_times = np.unique(instants - instants.astype("M8[D]"))
+    if not 1 < clock_times.size <= 4:  # with one offset from UTC, midnights are evenly spaced
+        return False
+    try:
+        import pandas
+    except ImportError:  # then no frame can be drawn either
+        return False
+    local = pandas.to_datetime(instants, utc=True).tz_convert(zone).tz_localize(None)
+    return bool((local == local.normalize()).all())
 
 
 def as_frame(rows: Floats, space: Space, types: Sequence[ColumnType]) -> pandas.DataFrame:
     import pandas
 
-    columns = {}
-    types = types or [ColumnType(name, None) for name in space.names or range(space.dimensions)]
-    for (name, dtype), units, values in zip(types, space.units, rows.T, strict=True):
-        column, kind = pandas.Series(units.outward(values)), getattr(dtype, "kind", "")
-        if kind in ("b", "i", "u"):
-            limits = (0, 1) if kind == "b" else _limits(getattr(dtype, "numpy_dtype", dtype))
-            column = column.round().clip(*limits)
-        elif kind in ("m", "M") and np.dtype(getattr(dtype, "base", dtype)).name.endswith("[D]"):
-            dtype = None  # pandas has no such type
-        columns[name] = (
-            column if dtype is None or dtype == np.dtype(object) else column.astype(dtype)
-        )
+    types = types or [ColumnType(name) for name in space.names or range(space.dimensions)]
+    columns = {
+        own.name: _as_typed(pandas.Series(units.outward(values)), own)
+        for own, units, values in zip(types, space.units, rows.T, strict=True)
+    }
     return pandas.DataFrame(columns)
+
+
+def _as_typed(column: pandas.Series, own: ColumnType) -> pandas.Series:
+    import pandas
+
+    if own.daily:
+        days = column.dt.tz_localize(None).dt.round("D")
+        first_of_two = np.ones(len(days), np.bool_)
+        column = days.dt.tz_localize(column.dt.tz, first_of_two, nonexistent="shift_forward")
+    if own.dtype is None:
+        return column
+    dtype = pandas.api.types.pandas_dtype(own.dtype)
+    plain = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    if dtype.kind in "biu":
+        column = column.round().clip(*((0, 1) if dtype.kind == "b" else _limits(plain)))
+        column = column.astype(plain)
+    elif dtype.kind in "mM":
+        unit = getattr(dtype, "unit", None) or np.datetime_data(plain)[0]
+        if unit not in ("s", "ms", "us", "ns"):  # pandas has no such type
+            return column
+        column = column.dt.as_unit(unit)
+    return column if dtype == np.dtype(object) else column.astype(dtype)
 
 
 def _limits(dtype: Any) -> tuple[float, float]:

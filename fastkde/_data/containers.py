@@ -1,55 +1,84 @@
-"""Turns NumPy, Python, pandas, polars and Arrow containers into NumPy arrays."""
+"""Turns one column of NumPy, Python, pandas, polars or Arrow into a NumPy array."""
 
 import datetime
 import decimal
 import numbers
 import sys
-from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from .._engine.compile import Bools, Index
+from .._engine.compile import Bools, Floats, Index
 from .._types import Aggregate, Lazy, Name, Values
 from .errors import ACCEPTED, NotNumeric
 
-MOST_COLUMNS = 1000
+#: Starts the name under which pandas stores an index that has no name.
+STORED_INDEX = "__index_level_"
 
 Zone = str | datetime.tzinfo | None
 
 
 class Column(NamedTuple):
-    """An array of numbers or times. Entries marked `null` or `masked` hold no real value."""
+    """An array of numbers or times. Entries marked `null` or `masked` hold no real value.
+
+    With `labels`, each number is a place among them. `censored` holds flags, as the option does.
+    """
 
     array: Values
     null: Bools | None = None
     masked: Bools | None = None
+    censored: Floats | None = None
     zone: Zone = None
+    labels: tuple[Name, ...] | None = None
 
     def take(self, index: Index) -> "Column":
-        null, masked = (None if mask is None else mask[index] for mask in (self.null, self.masked))
-        return Column(self.array[index], null, masked, self.zone)
+        null, masked, censored = (taken(marks, index) for marks in self[1:4])
+        return Column(self.array[index], null, masked, censored, self.zone, self.labels)
+
+
+def taken(values: Any, index: Index | None) -> Any:
+    """Some rows of an array that may be absent; all of them if there is no index."""
+    return values if values is None or index is None else values[index]
 
 
 def is_a(data: object, library: str, *classes: str) -> bool:
     """Whether this is of one of a library's classes. It cannot be, if that was never imported."""
-    module = sys.modules.get(library)
-    return isinstance(data, tuple(vars(module)[c] for c in classes if module and c in vars(module)))
+    if (module := sys.modules.get(library)) is None:
+        return False
+    return isinstance(data, tuple([vars(module).get(name, ()) for name in classes]))
 
 
-def table_columns(data: Any) -> dict[Name, object] | None:
-    """The named columns of a data frame or Arrow table; None for anything else."""
-    if is_a(data, "polars", "LazyFrame"):
-        data = data.collect()
-    if not hasattr(type(data), "columns") or getattr(data, "ndim", 2) == 1:
-        return None
-    names = list(
-        data.column_names if is_a(data, "pyarrow", "Table", "RecordBatch") else data.columns
-    )
+def is_frame(data: object) -> bool:
+    return hasattr(type(data), "columns") and getattr(data, "ndim", 2) != 1
+
+
+def frame_columns(frame: Any) -> dict[Name, Any]:
+    """The columns of a pandas, polars, Arrow or Dask frame, without pandas' stored row numbers."""
+    if is_a(frame, "polars", "LazyFrame"):
+        frame = frame.collect()
+    names = frame_names(frame)
     if len(set(names)) < len(names):
         raise ValueError("the table has columns of the same name; rename them")
-    return {name: data[name] for name in names}
+    return {name: frame[name] for name in names}
+
+
+def frame_names(frame: Any) -> list[Name]:
+    if is_a(frame, "pyarrow", "Table", "RecordBatch"):
+        return [name for name in frame.column_names if not name.startswith(STORED_INDEX)]
+    return list(frame.collect_schema() if is_a(frame, "polars", "LazyFrame") else frame.columns)
+
+
+def is_arrow(column: object) -> bool:
+    return is_a(column, "pyarrow", "Array", "ChunkedArray")
+
+
+def dtype_of(column: Any) -> Any:
+    return column.type if is_arrow(column) else getattr(column, "dtype", None)
+
+
+def is_categorical(column: object) -> bool:
+    """Whether its type declares that its values are labels, even if they look like numbers."""
+    return type(dtype_of(column)).__name__ in ("CategoricalDtype", "DictionaryType")
 
 
 def name_of(data: object) -> str | None:
@@ -67,42 +96,6 @@ def is_dask_array(data: object) -> bool:
     return is_a(data, "dask.array", "Array")
 
 
-def split_columns(
-    data: object, name: str, read: Callable[[Any, str], Column] | None = None
-) -> tuple[tuple[Name, ...] | None, list[Column]]:
-    """The names, if any, and the columns of a table or of an array of shape (n,) or (n, d)."""
-    if (named := table_columns(data)) is not None:
-        read = read or as_column
-        columns = [read(part, f"column {key!r} of {name}") for key, part in named.items()]
-        if not 0 < len(columns) <= MOST_COLUMNS:
-            raise ValueError(
-                f"{name} has {len(columns):,} columns; pass from 1 to {MOST_COLUMNS:,}"
-            )
-        return tuple(named), columns
-    whole = as_column(data, name)
-    shape = whole.array.shape
-    if len(shape) == 1:
-        return None, [whole]
-    if len(shape) != 2 or not 0 < shape[1] <= MOST_COLUMNS:
-        raise ValueError(
-            f"{name} has shape {shape}; pass (n,) or (n, d) with d from 1 to {MOST_COLUMNS:,}, "
-            f"or {name}.T if it is transposed"
-        )
-    return None, [whole.take(np.s_[:, axis]) for axis in range(shape[1])]
-
-
-def dimensions_of(data: Any) -> int:
-    """The number of columns, found without converting the data."""
-    if isinstance(data, Column):
-        data = data.array
-    if is_a(data, "polars", "LazyFrame"):
-        return len(data.collect_schema())
-    if hasattr(data, "shape"):
-        return data.shape[1] if len(data.shape) > 1 else 1
-    first = data[0] if isinstance(data, list | tuple) and data else None
-    return len(first) if isinstance(first, list | tuple) or np.ndim(first) == 1 else 1  # type: ignore[arg-type]
-
-
 def as_column(data: Any, name: str) -> Column:
     """Convert without copying where the container allows it."""
     if isinstance(data, Column):
@@ -113,19 +106,22 @@ def as_column(data: Any, name: str) -> Column:
         raise TypeError(f"{name} must hold the rows themselves, not a sketch or histogram of them")
     if isinstance(data, np.ma.MaskedArray):
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
-    if len(columns := table_columns(data) or {}) == 1:
+    if is_frame(data) and len(columns := frame_columns(data)) == 1:
         (data,) = columns.values()
-    dtype = (
-        data.type
-        if is_a(data, "pyarrow", "Array", "ChunkedArray")
-        else getattr(data, "dtype", None)
-    )
+    if is_categorical(data):
+        raise NotNumeric(f"{name} is a categorical, whose values are labels")
+    dtype = dtype_of(data)
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
     zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
     if zone is not None and _is_pandas(data):  # pandas would box each time as an object
-        data = data.to_numpy(f"datetime64[{dtype.unit}]")  # type: ignore[union-attr]
-    column = _without_nulls(data, name) if "int" in str(dtype).lower() else None
+        data = data.to_numpy(f"datetime64[{dtype.unit}]", na_value=np.datetime64("NaT"))
+    column = _without_nulls(data, name) if _may_hold_null_integers(dtype) else None
     column = column or _from_array(data, name)
     return column if zone is None else column._replace(zone=zone)
+
+
+def _may_hold_null_integers(dtype: object) -> bool:
+    return not isinstance(dtype, np.dtype) and "int" in str(dtype).lower()
 
 
 def _is_pandas(data: object) -> bool:
@@ -140,7 +136,7 @@ def _without_nulls(data: Any, name: str) -> Column | None:
         null, present = data.isna(), data.dropna
     elif is_a(data, "polars", "Series"):
         null, present = data.is_null(), data.drop_nulls
-    elif is_a(data, "pyarrow", "Array", "ChunkedArray"):
+    elif is_arrow(data):
         null, present = data.is_null(), data.drop_null
     else:
         return None
@@ -210,19 +206,3 @@ def _instant(item: Any) -> np.datetime64:
     if getattr(item, "tzinfo", None) is not None:
         item = item.astimezone(datetime.UTC).replace(tzinfo=None)
     return np.datetime64(item)
-
-
-def named_columns(table: Any, name: str = "table") -> dict[Name, object]:
-    if isinstance(table, Mapping):
-        return dict(table)
-    if (named := table_columns(table)) is not None:
-        return named
-    if isinstance(table, np.ndarray) and table.dtype.names:
-        return {key: table[key] for key in table.dtype.names}
-    if isinstance(table, str | Path) or np.ndim(table) not in (1, 2):
-        raise TypeError(
-            f"{name} must be a data frame, a dict of columns, or an array of one or two dimensions"
-        )
-    if np.ndim(table) == 1:
-        return {getattr(table, "name", None) or 0: table}
-    return dict(enumerate(np.asanyarray(table).T))

@@ -8,7 +8,8 @@ import numpy as np
 
 from .._engine.compile import Ints
 from .._types import Name
-from .containers import is_a, is_null
+from .containers import is_a, is_arrow, is_null
+from .frames import as_labels
 
 #: In a profile.
 MOST_GROUPS = 10_000
@@ -33,19 +34,20 @@ def check_group_count(count: int, by: Name, most: int = MOST_GROUPS) -> None:
         raise ValueError(f"by={by!r} has over {most:,} different values; choose a coarser column")
 
 
-def _factorised(keys: Any, most: int) -> tuple[Ints, list[Name]]:
+def factorised(keys: Any, most: int) -> tuple[Ints, list[Name]]:
     """A code for each row and the value of each code, by the container's own means if any."""
     if is_a(keys, "pandas", "Series", "Index", "Categorical"):
         codes, values = keys.factorize(use_na_sentinel=False)
         return codes, values.tolist()
-    if is_a(keys, "pyarrow", "Array", "ChunkedArray") and not hasattr(keys.type, "index_type"):
+    if is_arrow(keys) and not hasattr(keys.type, "index_type"):
         whole = keys.combine_chunks() if is_a(keys, "pyarrow", "ChunkedArray") else keys
         encoded = whole.dictionary_encode(null_encoding="encode")
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    if type(keys) is np.ndarray and keys.dtype.kind in "biuf":
+    keys = keys.to_numpy() if is_a(keys, "xarray", "DataArray") else keys
+    if type(keys) is np.ndarray and keys.dtype.kind in "biufmM":
         pieces = np.array_split(keys, 1 + (keys.size >> 20))
         values = np.unique(np.concatenate([np.unique(piece)[: most + 1] for piece in pieces]))
-        return np.concatenate([values.searchsorted(piece) for piece in pieces]), values.tolist()
+        return np.concatenate([values.searchsorted(piece) for piece in pieces]), as_labels(values)
     lists = (getattr(keys, m)() for m in ("to_pylist", "to_list", "tolist") if hasattr(keys, m))
     items = next(lists, keys)
     places = {value: code for code, value in enumerate(dict.fromkeys(items))}
@@ -63,7 +65,7 @@ def in_order(values: Collection[Any]) -> list[Name]:
 def codes_of(keys: Keys, most: int = MOST_GROUPS) -> tuple[list[Name], Ints]:
     """The values in order, with every kind of missing value as None; and each row's place."""
     try:
-        codes, values = _factorised(keys.values, most)
+        codes, values = factorised(keys.values, most)
         values = [None if is_null(value) else value for value in values]
         values = list(map(_as_written, values)) if keys.from_file else values
         check_group_count(len(set(values)), keys.name, most)

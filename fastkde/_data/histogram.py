@@ -10,12 +10,14 @@ import numpy as np
 from .._column.scatter import FEW_VALUES, SLOT, SURE, discount_repeats, measure_excess
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, FloatArray, Plottable, Values
+from .censored import censored_source
 from .coarse import OpenEnd, coarse_source
 from .containers import as_column
 from .recording import Buckets, Recording, as_nodes
 from .rows import COMFORTABLE, checked_counts, require_evidence
 from .source import Source
 from .summary import NO_NODES, Summary
+from .tabulated import Tabulated
 from .units import PLAIN, units_of
 
 #: Counts with fractions are rates, of unknown evidence. They are followed as this many rows are.
@@ -48,6 +50,9 @@ class Histogram(Aggregate, Versioned):
     0.6
     """
 
+    _discrete = False
+    _period: float | None = None
+
     def __init__(self, edges: ArrayLike, counts: ArrayLike) -> None:
         column = as_column(edges, "edges")
         self._units = units_of(column, "edges")
@@ -60,7 +65,8 @@ class Histogram(Aggregate, Versioned):
             )
         if not (self._edges[1:] > self._edges[:-1]).all():
             raise ValueError("edges are out of order, repeated or NaN; pass them in rising order")
-        self._counts = checked_counts(given, given.size, None)
+        self._counts = self._squares = checked_counts(given)
+        self._are_rates = bool((given != np.rint(given)).any())
         if not self._counts.any():
             raise ValueError("counts are all zero; give at least one bin a positive count")
         require_evidence(self._counts)
@@ -87,24 +93,59 @@ class Histogram(Aggregate, Versioned):
         return f"Histogram(n={self._counts.sum():.12g}, bins={self._counts.size})"
 
 
-class _Effective(Histogram):
-    """One whose counts are effective numbers of rows, even if they have fractions."""
+class _Filled(Histogram):
+    """Another library's histogram. Its counts are effective numbers of rows, fractions or not.
+
+    On a discrete axis each bin holds only the value at its lower edge.
+    """
+
+    def __init__(self, data: Plottable) -> None:
+        traits = data.axes[0].traits if len(data.axes) == 1 else None
+        bins = np.array(list(data.axes[0]) if traits else ())
+        if traits is None or bins.dtype.kind not in "fiub" or (np.diff(bins, axis=0) <= 0).any():
+            raise ValueError(
+                "data must be a histogram with one axis of rising numbers; project it on one"
+            )
+        if getattr(data, "kind", "COUNT") != "COUNT":
+            raise ValueError("data is a histogram of means; pass one of counts")
+        self._discrete = bool(traits.discrete)
+        edges = (
+            np.append(bins, bins[-1] + 1) if self._discrete else np.append(bins[:, 0], bins[-1, 1])
+        )
+        self._period = float(edges[-1] - edges[0]) if traits.circular else None
+        below, above = (getattr(traits, end, False) for end in ("underflow", "overflow"))
+        flow = {"flow": True} if below or above else {}
+        values, variances = data.values(**flow), data.variances(**flow)
+        edges = np.r_[[-np.inf] * below, edges, [np.inf] * above]
+        if above and traits.circular:  # on a circle only NaN overflows
+            edges = edges[:-1]
+        values = values[: edges.size - 1]
+        variances = values if variances is None else variances[: edges.size - 1]
+        # Scaled so, the weights add up to Kish's effective number of rows.
+        scale = values.sum() / variances.sum() if variances.sum() > 0 else 1.0
+        super().__init__(edges, values * scale)
+        self._squares = np.where(variances > 0, variances * scale**2, self._counts)
+        self._are_rates = False
 
 
 def is_plottable(data: object) -> bool:
-    return all(hasattr(type(data), name) for name in ("kind", "values", "variances", "counts"))
+    methods = ("values", "variances", "counts")
+    return all(hasattr(type(data), name) for name in methods) and hasattr(data, "axes")
 
 
 def from_plottable(data: Plottable) -> Histogram:
-    """The visible bins. Weighted entries count as their effective number."""
-    if len(data.axes) != 1 or data.axes[0].traits.discrete:
-        raise ValueError("data must be a histogram with one continuous axis; project it on one")
-    if getattr(data, "kind", "COUNT") != "COUNT":
-        raise ValueError("data is a histogram of means; pass one of counts")
-    bins, values, effective = np.array(list(data.axes[0])), data.values(), data.counts()
-    if effective is not None and values.sum() > 0:
-        values = values * (effective.sum() / values.sum())
-    return _Effective(np.append(bins[:, 0], bins[-1, 1]), values)
+    return _Filled(data)
+
+
+def _discrete_source(histogram: Histogram, workers: int | None) -> Source:
+    """The rows that overflow are censored at the next whole number."""
+    edges, counts = histogram._edges, histogram._counts
+    values = np.where(np.isinf(edges[:-1]), edges[1:] - 1, edges[:-1])
+    nodes = Summary(values, values, values, counts, counts, histogram._squares).take(counts > 0)
+    flags = (1.0 * np.isinf(edges[1:]) - np.isinf(edges[:-1]))[counts > 0]
+    if flags.any():
+        return censored_source(nodes, flags, histogram._units, workers)
+    return Tabulated.of(nodes, histogram._units, workers)
 
 
 def _discounted(bins: Summary) -> Summary:
@@ -122,9 +163,16 @@ def _discounted(bins: Summary) -> Summary:
 
 
 def histogram_source(histogram: Histogram, workers: int | None) -> Source:
+    source = (_discrete_source if histogram._discrete else _bucket_source)(histogram, workers)
+    return source if histogram._period is None else replace(source, period=histogram._period)
+
+
+def _bucket_source(histogram: Histogram, workers: int | None) -> Source:
     edges, counts = histogram._edges, histogram._counts
     finite = edges.clip(edges[np.isfinite(edges)].min(), edges[np.isfinite(edges)].max())
-    given = Summary(finite[:-1] / 2 + finite[1:] / 2, edges[:-1], edges[1:], counts, counts, counts)
+    given = Summary(
+        finite[:-1] / 2 + finite[1:] / 2, edges[:-1], edges[1:], counts, counts, histogram._squares
+    )
     ends = [
         OpenEnd(side, float(node.values[0]), replace(node, lows=node.values, highs=node.values))
         for side, node in ((-1, given.take(slice(1))), (1, given.take(slice(-1, None))))
@@ -137,7 +185,7 @@ def histogram_source(histogram: Histogram, workers: int | None) -> Source:
             "pass edges that enclose some of the rows"
         )
     bins, rows = closed.take(closed.counts > 0), float(closed.counts.sum())
-    if not isinstance(histogram, _Effective) and (counts != np.rint(counts)).any():
+    if histogram._are_rates:
         rows = max(rows, RATE_ROWS)
     discounted = _discounted(closed)
     recording = Recording(bins, NO_NODES, discounted, np.ones(bins.size, np.bool_), pieces=bins)

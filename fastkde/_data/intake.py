@@ -5,17 +5,19 @@ from typing import cast
 import numpy as np
 
 from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable
-from .censored import censored_source, checked_flags
-from .containers import as_column, dimensions_of, is_lazy
+from .censored import censored_source
+from .containers import is_lazy
+from .frames import dimensions_of
 from .histogram import Histogram, from_plottable, histogram_source, is_plottable
-from .matrix import Matrix, checked_matrix, counted_matrix
+from .matrix import Matrix, as_it_stands, matrix_of
+from .observations import Observations, read_column, read_table
 from .options import as_workers, check_choice
-from .rows import checked_rows, counted_rows, require_evidence
+from .rows import checked_rows, require_evidence
 from .sketch import Sketch, sketch_of
 from .sketch_matrix import matrix_of_line, sketch_matrix
 from .sketch_source import sketch_source
 from .source import Source
-from .tabulated import tabulate
+from .tabulated import counted_nodes, tabulate
 
 
 def _as_aggregate(
@@ -25,7 +27,7 @@ def _as_aggregate(
     nan_policy: NanPolicy,
     censored: object = None,
 ) -> Aggregate | None:
-    if type(data) is np.ndarray:
+    if type(data) in (np.ndarray, Observations):
         return None
     if censored is not None and (
         is_lazy(data) or is_plottable(data) or isinstance(data, Aggregate)
@@ -64,18 +66,14 @@ def as_source(
         return sketch_source(aggregate, workers)
     if isinstance(aggregate, Histogram):
         return histogram_source(aggregate, workers)
-    columns = [as_column(data, "data")]
-    if censored is not None:
-        each = 1 if counts is None else counts
-        (rows,), checked, kept = counted_rows(columns, weights, each, nan_policy, workers)
-        if (flags := checked_flags(censored, kept.size, kept)).any():
-            require_evidence(checked)
-            return censored_source(rows, checked, flags)
-    if counts is None:
-        return checked_rows(columns, weights, nan_policy, workers, copy)[0][0]
-    (rows,), checked, _ = counted_rows(columns, weights, counts, nan_policy, workers)
-    require_evidence(checked)
-    return tabulate(rows, checked)
+    given = read_column(data, weights, counts, censored)
+    copy = copy and given.counts is None
+    (rows,), row_counts, flags, _ = checked_rows(given, nan_policy, workers, copy)
+    if row_counts.size:
+        require_evidence(row_counts)
+    if flags.size and flags.any():
+        return censored_source(counted_nodes(rows, row_counts), flags, rows.units, workers)
+    return tabulate(rows, row_counts) if row_counts.size else rows
 
 
 def as_matrix(
@@ -94,6 +92,10 @@ def as_matrix(
         return sketch_matrix(aggregate, workers)
     if aggregate is not None:
         return matrix_of_line(as_source(aggregate, workers=workers))
-    if counts is None:
-        return checked_matrix(data, weights, nan_policy, workers, copy, text)
-    return counted_matrix(data, weights, counts, nan_policy, workers, text)
+    plain = weights is None and counts is None
+    if plain and (matrix := as_it_stands(data, nan_policy, workers, copy)):
+        return matrix
+    given = read_table(data, weights, counts, text=text)
+    checked = checked_rows(given, nan_policy, workers)
+    require_evidence(checked.counts)
+    return matrix_of(checked, given.names)

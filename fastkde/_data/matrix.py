@@ -1,7 +1,7 @@
 """The checked sample in several dimensions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,10 @@ from .._engine.locks import cached_property
 from .._engine.row_scan import central_sums, column_extremes
 from .._engine.scan import sort
 from .._engine.tally import rows_within
-from .._types import ArrayLike, Counts, Name, NanPolicy
-from .categories import Category, as_column_or_codes
-from .containers import MOST_COLUMNS, Column, split_columns
+from .._types import Name, NanPolicy
+from .frames import MOST_COLUMNS
 from .options import check_choice, counted
-from .rows import COMFORTABLE, checked_rows, counted_rows, require_evidence
+from .rows import COMFORTABLE, Checked
 from .source import Map, Rows, Source
 from .space import Space
 from .tabulated import tabulate
@@ -31,7 +30,10 @@ class CellErrors(NamedTuple):
 
 @dataclass(frozen=True)
 class Matrix:
-    """Weighted points in internal units: the rows themselves, unless they have `cell_errors`."""
+    """Weighted points in internal units: the rows themselves, unless they have `cell_errors`.
+
+    With `counts`, each stands for so many rows, whose weights add up to its own.
+    """
 
     rows: Floats
     weights: Floats
@@ -39,6 +41,7 @@ class Matrix:
     highs: Floats
     space: Space
     workers: int | None
+    counts: Floats = field(default_factory=lambda: ABSENT)
 
     @property
     def size(self) -> int:
@@ -47,7 +50,7 @@ class Matrix:
     @property
     def count(self) -> int:
         """The rows of the data, for which fewer may stand here."""
-        return self.rows.shape[0]
+        return max(round(self.counts.sum()), 1) if self.counts.size else self.size
 
     @property
     def dimensions(self) -> int:
@@ -59,39 +62,50 @@ class Matrix:
 
     @cached_property
     def effective_size(self) -> float:
-        weights = self.weights
-        return self.total_weight**2 / dot(weights, weights) if weights.size else self.size
+        if not self.weights.size:
+            return self.size
+        return self.total_weight**2 / dot(self.weights, self._own_weights)
+
+    @property
+    def _own_weights(self) -> Floats:
+        """Those of single observations."""
+        return self.weights / self.counts if self.counts.size else self.weights
 
     @property
     def cell_errors(self) -> CellErrors | None:
         return None
 
     def column(self, axis: int) -> Source:
-        return Rows(
+        rows = Rows(
             frozen(self.rows[:, axis]),
-            self.weights,
+            self._own_weights,
             low=float(self.lows[axis]),
             high=float(self.highs[axis]),
             units=self.space.units[axis],
             workers=self.workers,
         )
+        return tabulate(rows, self.counts) if self.counts.size else rows
 
     def with_rows(
         self, rows: Floats, weights: Floats | None = None, axes: Sequence[int] | None = None
     ) -> "Matrix":
         """Other finite rows, by default with these weights; `axes` are those that they keep."""
         rows = frozen(rows)
+        counts = self.counts if weights is None and len(rows) == self.size else ABSENT
         weights = self.weights if weights is None else frozen(weights)
         space = self.space if axes is None else self.space.take(axes)
-        return Matrix(rows, weights, *column_extremes(rows, self.workers), space, self.workers)
+        return Matrix(
+            rows, weights, *column_extremes(rows, self.workers), space, self.workers, counts
+        )
 
     @property
     def row_counts(self) -> Floats:
         """How many observations each row stands for."""
-        return np.ones(self.size)
+        return self.counts if self.counts.size else np.ones(self.size)
 
     def subset(self, kept: Bools) -> "Matrix":
-        return self.with_rows(self.rows[kept], self.weights[kept] if self.weights.size else ABSENT)
+        weights, counts = (own[kept] if own.size else own for own in (self.weights, self.counts))
+        return replace(self.with_rows(self.rows[kept], weights), counts=counts)
 
     def stretched(self, axis: int, slope: Map) -> "Matrix":
         """Allow for a transform with this slope; rows that are points need nothing."""
@@ -99,8 +113,13 @@ class Matrix:
 
     def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
         """At most this many rows and their weights, always those of the same ranks in `places`."""
-        if self.size <= most:
+        if self.counts.size:
             order: Ints = np.argsort(places)
+            size = min(self.count, most)
+            ranks = np.sort(np.random.default_rng(1).choice(self.count, size, replace=False))
+            order = order[self.counts[order].cumsum()[:-1].searchsorted(ranks + 0.5)]
+        elif self.size <= most:
+            order = np.argsort(places)
         else:
             ranks = np.sort(np.random.default_rng(1).choice(self.size, most, replace=False))
             wanted = sort(frozen(places), ABSENT, self.workers)[0][ranks]
@@ -109,7 +128,9 @@ class Matrix:
             found = found[np.argsort(places[found], kind="stable")]
             copies = np.arange(most) - wanted.searchsorted(wanted)
             order = found[places[found].searchsorted(wanted) + copies]
-        return self.rows[order], self.weights[order] if self.weights.size else np.ones(order.size)
+        return self.rows[order], self._own_weights[order] if self.weights.size else np.ones(
+            order.size
+        )
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -146,112 +167,17 @@ class Matrix:
             raise ValueError(f"{involved} of data are collinear; drop one, or {remedy}")
 
 
-def checked_matrix(
-    data: object,
-    weights: ArrayLike | None,
-    nan_policy: NanPolicy,
-    workers: int | None,
-    copy: bool,
-    text: bool = False,
-) -> Matrix:
-    if weights is None and (matrix := _as_it_stands(data, nan_policy, workers, copy)):
-        return matrix
-    names, columns, categories = _read(data, text)
-    samples = checked_rows(columns, weights, nan_policy, workers, False, names)[0]
-    return _stacked(samples, names, categories)
-
-
-def _read(
-    data: object, text: bool
-) -> tuple[tuple[Name, ...] | None, list[Column], list[Category | None]]:
-    """With `text`, the text columns of a table become codes."""
-    categories = []
-
-    def read(part: object, name: str) -> Column:
-        column, category = as_column_or_codes(part, name)
-        categories.append(category)
-        return column
-
-    names, columns = split_columns(data, "data", read if text else None)
-    return names, columns, categories or [None] * len(columns)
-
-
-def _stacked(
-    columns: list[Rows], names: tuple[Name, ...] | None, categories: list[Category | None]
-) -> Matrix:
+def matrix_of(checked: Checked, names: tuple[Name, ...] | None) -> Matrix:
+    columns, counts = checked.columns, checked.counts
     rows = frozen(np.column_stack([column.values for column in columns]))
     lows, highs = np.array([column.extent for column in columns]).T
-    pairs = zip(categories, columns, strict=True)
-    space = Space(tuple(category or column.units for category, column in pairs), names)
-    return Matrix(rows, frozen(columns[0].weights.copy()), lows, highs, space, columns[0].workers)
+    space, weights = Space(tuple(column.units for column in columns), names), columns[0].weights
+    if counts.size:
+        weights = counts * weights if weights.size else counts
+    return Matrix(rows, frozen(weights.copy()), lows, highs, space, columns[0].workers, counts)
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountedMatrix(Matrix):
-    """Each row stands for `counts` rows, whose weights add up to its own."""
-
-    counts: Floats
-
-    @property
-    def count(self) -> int:
-        return max(round(self.counts.sum()), 1)
-
-    @cached_property
-    def effective_size(self) -> float:
-        return self.total_weight**2 / dot(self.weights, self.weights / self.counts)
-
-    @property
-    def row_counts(self) -> Floats:
-        return self.counts
-
-    def subset(self, kept: Bools) -> Matrix:
-        plain = super().subset(kept)
-        arrays = plain.rows, plain.weights, plain.lows, plain.highs
-        return CountedMatrix(*arrays, self.space, self.workers, counts=self.counts[kept])
-
-    def column(self, axis: int) -> Source:
-        rows = super().column(axis).points
-        return tabulate(replace(rows, weights=self.weights / self.counts), self.counts)
-
-    def with_rows(
-        self, rows: Floats, weights: Floats | None = None, axes: Sequence[int] | None = None
-    ) -> Matrix:
-        plain = super().with_rows(rows, weights, axes)
-        if weights is not None or len(rows) != self.size:
-            return plain
-        return replace(self, rows=plain.rows, lows=plain.lows, highs=plain.highs, space=plain.space)
-
-    def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
-        order, size = np.argsort(places), min(self.count, most)
-        ranks = np.sort(np.random.default_rng(1).choice(self.count, size, replace=False))
-        rows = order[self.counts[order].cumsum()[:-1].searchsorted(ranks + 0.5)]
-        return self.rows[rows], (self.weights / self.counts)[rows]
-
-
-def counted_matrix(
-    data: object,
-    weights: ArrayLike | None,
-    counts: Counts,
-    nan_policy: NanPolicy,
-    workers: int | None,
-    text: bool = False,
-) -> Matrix:
-    names, columns, categories = _read(data, text)
-    samples, checked, _ = counted_rows(columns, weights, counts, nan_policy, workers, names)
-    require_evidence(checked)
-    plain = _stacked(samples, names, categories)
-    return CountedMatrix(
-        rows=plain.rows,
-        weights=frozen(checked * plain.weights if plain.weights.size else checked),
-        lows=plain.lows,
-        highs=plain.highs,
-        space=plain.space,
-        workers=workers,
-        counts=checked,
-    )
-
-
-def _as_it_stands(
+def as_it_stands(
     data: object, nan_policy: NanPolicy, workers: int | None, copy: bool
 ) -> Matrix | None:
     """A clean float array needs no work per column, and no copy."""

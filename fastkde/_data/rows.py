@@ -1,19 +1,21 @@
-"""Checks rows and their weights. Data is validated here, once."""
+"""Checks rows and their options. Data are validated here, once."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._engine import scan
 from .._engine.compile import ABSENT, Bools, Floats, frozen
-from .._types import ArrayLike, Name, NanPolicy
-from .containers import Column
+from .._types import NanPolicy
+from .categories import Category
+from .containers import Column, taken
 from .errors import ACCEPTED
+from .observations import FLAGS, Observations
 from .options import check_choice, counted
 from .source import Rows
-from .units import PLAIN, Units, probe_median, units_of
+from .units import PLAIN, TimeUnits, Units, probe_median, units_of
 
 #: Data beyond this magnitude, or below its inverse, is rescaled so that powers stay finite.
 COMFORTABLE = 1e20
@@ -25,55 +27,94 @@ LARGEST = 1e150
 MOST_COUNT = 1e15
 
 
+class Checked(NamedTuple):
+    """The rows that count, as finite floats. `kept` marks them among those given, unless all are.
+
+    The columns share their weights. `counts` and `censored` are empty if they were not given.
+    """
+
+    columns: list[Rows]
+    counts: Floats
+    censored: Floats
+    kept: Bools | None
+
+
 def checked_rows(
-    columns: list[Column],
-    weights: ArrayLike | None,
+    given: Observations,
     nan_policy: NanPolicy,
     workers: int | None,
-    copy: bool,
-    names: Sequence[Name] | None = None,
-) -> tuple[list[Rows], Bools | None]:
-    """A sample per column over the same rows; and which rows those are, or None if all."""
+    copy: bool = False,
+    name: str = "data",
+    absolute: bool = False,
+) -> Checked:
+    """Values get well-scaled units, and weights are relative.
+
+    Rows that are `absolute` will be joined by others, so nothing is scaled, and none need be left.
+    """
     check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-    read, kept = [], None
-    for i, column in enumerate(map(_one_dimensional, columns)):
-        units = units_of(column, "data")
-        values = frozen(units.convert(column, "data"))
-        low, high = scan.extremes(values, workers)
-        if column.null is not None or column.masked is not None or not math.isfinite(low + high):
-            whose = f"column {names[i] if names else i!r} of data" if len(columns) > 1 else "data"
-            usable = usable_rows(values, column, nan_policy, whose)
+    columns, kept = [], None
+    for i, column in enumerate(given.columns if given.columns[0].array.size else ()):
+        units = _fixed_units(column) if absolute else _own_units(column, name)
+        rows = Rows.of(units.convert(column, name), ABSENT, units, workers)
+        marked = column.null is not None or column.masked is not None
+        if marked or not math.isfinite(rows.low + rows.high):
+            key = given.names[i] if given.names else i
+            whose = f"column {key!r} of {name}" if len(given.columns) > 1 else name
+            usable = _usable(rows.values, column, nan_policy, whose)
             kept = usable if kept is None else kept & usable
-        read.append((values, low, high, units, copy and np.may_share_memory(values, column.array)))
-    if kept is not None and not kept.any():
-        raise ValueError("data is empty once its missing, infinite or masked values are left out")
-    checked, kept = _relative_weights(weights, values.size, kept, copy)
-    samples = []
-    for values, low, high, units, shared in read:
+        columns.append(rows)
+    weights = counts = flags = ABSENT
+    emptiness = None
+    if not columns:
+        emptiness = f"{name} is empty; pass {ACCEPTED}"
+    elif kept is not None and not kept.any():
+        emptiness = f"{name} is empty once its missing, infinite or masked values are left out"
+    if given.weights is not None and not emptiness:
+        weights, positive = _weights(taken(given.weights, kept), copy, absolute)
+        kept = _narrowed(kept, positive)
+        if positive is not None and not positive.any():
+            emptiness = "weights are all zero; give at least one row a positive weight"
+    if given.counts is not None and not emptiness:
+        counts = checked_counts(taken(given.counts, kept))
+        if not (positive := counts > 0).all():
+            kept, counts = _narrowed(kept, positive), counts[positive]
+            weights = weights[positive] if weights.size else weights
+        if not counts.size:
+            emptiness = "counts are all zero; give at least one row a positive count"
+    if emptiness:
+        if absolute:
+            return Checked([], ABSENT, ABSENT, kept)
+        raise ValueError(emptiness)
+    if given.censored is not None:
+        flags = checked_flags(taken(given.censored, kept))
+    for i, (rows, column) in enumerate(zip(columns, given.columns, strict=True)):
         if kept is not None:
-            values = frozen(values[kept])
-            low, high = scan.extremes(values, workers)
-        elif shared:
-            values = frozen(values.copy())
-        samples.append(
-            well_scaled(Rows(values, checked, low=low, high=high, units=units, workers=workers))
-        )
-    return samples, kept
+            rows = rows.with_values(rows.values[kept], ABSENT)
+        elif copy and np.may_share_memory(rows.values, column.array):
+            rows = replace(rows, values=frozen(rows.values.copy()))
+        rows = replace(rows, weights=frozen(weights)) if weights.size else rows
+        columns[i] = rows if absolute else well_scaled(rows)
+    return Checked(columns, counts, flags, kept)
 
 
-def _one_dimensional(column: Column) -> Column:
-    shape = column.array.shape
-    if column.array.size == 0:
-        raise ValueError(f"data is empty; pass {ACCEPTED}")
-    if len(shape) == 1:
-        return column
-    if shape[1:] != (1,):
-        found = f"has shape {shape}" if shape else "is a single value"
-        raise ValueError(f"data {found}; pass one column, of shape (n,) or (n, 1)")
-    return column.take(np.s_[:, 0])
+def _own_units(column: Column, name: str) -> Units:
+    return units_of(column, name) if column.labels is None else Category(labels=column.labels)
 
 
-def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy, name: str) -> Bools:
+def _fixed_units(column: Column) -> Units:
+    """Numbers as they are; times and durations in seconds from 0."""
+    kind = column.array.dtype.kind
+    return TimeUnits(start=np.zeros((), f"{kind}8[s]")[()]) if kind in "mM" else PLAIN
+
+
+def _narrowed(kept: Bools | None, among_them: Bools | None) -> Bools | None:
+    if kept is None or among_them is None:
+        return among_them if kept is None else kept
+    kept[kept.nonzero()[0]] = among_them
+    return kept
+
+
+def _usable(values: Floats, column: Column, nan_policy: NanPolicy, name: str) -> Bools:
     """Which entries hold a finite value; an error for the others, unless they may be left out."""
     missing = np.isnan(values) if column.null is None else np.isnan(values) | column.null
     shown = True if column.masked is None else ~column.masked
@@ -88,43 +129,52 @@ def usable_rows(values: Floats, column: Column, nan_policy: NanPolicy, name: str
     return ~missing & ~infinite & shown
 
 
-def checked_weights(
-    weights: ArrayLike | None, size: int, kept: Bools | None
-) -> tuple[Floats, float, float]:
-    """The weights of the kept rows, with the least and the greatest."""
-    values = PLAIN.inward(weights, "weights")
-    if values.shape not in ((size,), (size, 1)):
-        raise ValueError(
-            f"weights has shape {values.shape}, but data has {counted(size, 'row')}; "
-            "pass one weight per row"
-        )
-    values = frozen(values.ravel() if kept is None else values.ravel()[kept])
-    low, high = scan.extremes(values, 1)
+def weight_range(weights: Floats) -> tuple[float, float]:
+    """The least and the greatest weight, if all are valid."""
+    low, high = scan.extremes(frozen(weights), 1)
     if not 0 <= low <= high < math.inf:
-        count = int(np.count_nonzero(~((values >= 0) & np.isfinite(values))))
+        count = int(np.count_nonzero(~((weights >= 0) & np.isfinite(weights))))
         found = counted(count, "negative, NaN or infinite value")
         raise ValueError(f"weights holds {found}; pass finite weights of at least 0")
-    return values, low, high
+    return low, high
 
 
-def _relative_weights(
-    weights: ArrayLike | None, size: int, kept: Bools | None, copy: bool
-) -> tuple[Floats, Bools | None]:
-    """The weights of the kept rows, and those rows less the ones of zero weight."""
-    if weights is None:
-        return ABSENT, kept
-    values, low, high = checked_weights(weights, size, kept)
-    if high == 0:
-        raise ValueError("weights are all zero; give at least one row a positive weight")
+def _weights(weights: Floats, copy: bool, absolute: bool) -> tuple[Floats, Bools | None]:
+    """The positive weights, or none if they change nothing; and which they are, unless all."""
+    (low, high), positive = weight_range(weights), None
+    if absolute or not high:
+        positive = None if low else weights > 0
+        return taken(weights, positive), positive
     if copy or not 1 / COMFORTABLE < high < COMFORTABLE:
-        values, low, high = values / high, low / high, 1.0
+        weights, low, high = weights / high, low / high, 1.0
     if low < high / LARGEST:  # a weight whose square is lost counts as zero
-        positive = values >= high / LARGEST
-        kept = np.ones(size, np.bool_) if kept is None else kept.copy()
-        kept[kept.nonzero()[0]] = positive
-        values = values[positive]
-        low = values.min()
-    return ABSENT if low == high else frozen(values), kept
+        positive = weights >= high / LARGEST
+        weights = weights[positive]
+        low = weights.min()
+    return ABSENT if low == high else weights, positive
+
+
+def checked_counts(counts: Floats) -> Floats:
+    if bad := int(np.count_nonzero(~((counts >= 0) & (counts <= MOST_COUNT)))):
+        found = counted(bad, "negative, NaN or vast value")
+        raise ValueError(f"counts holds {found}; pass numbers from 0 to {MOST_COUNT:g}")
+    return np.where(counts < 1 / MOST_COUNT, 0.0, counts)
+
+
+def checked_flags(flags: Floats) -> Floats:
+    if bad := int(np.count_nonzero(~np.isin(flags, (-1, 0, 1)))):
+        raise ValueError(
+            f"censored holds {counted(bad, 'value')} other than -1, 0 and 1; pass {FLAGS}"
+        )
+    return flags
+
+
+def require_evidence(counts: Floats) -> None:
+    if np.count_nonzero(counts) > 1 and counts.sum() < 1.5:
+        raise ValueError(
+            f"counts add up to {counts.sum():.3g}, too few observations to have a shape; "
+            "pass numbers of observations; shares of single rows may be passed as weights"
+        )
 
 
 def well_scaled(sample: Rows) -> Rows:
@@ -142,46 +192,3 @@ def well_scaled(sample: Rows) -> Rows:
         )
     scale = math.ldexp(0.5, math.frexp(typical)[1])  # a power of two, so no digit changes
     return replace(sample.mapped(lambda values: values / scale), units=Units(scale=scale))
-
-
-def checked_counts(counts: object, size: int, kept: Bools | None) -> Floats:
-    """The counts of the kept rows, from one for each row or one for all."""
-    values = PLAIN.inward(counts, "counts")
-    if values.shape not in ((), (size,), (size, 1)):
-        raise ValueError(
-            f"counts has shape {values.shape}, but data has {counted(size, 'row')}; "
-            "pass one count per row, or one number for all"
-        )
-    values = np.broadcast_to(values.ravel(), size)
-    values = values if kept is None else values[kept]
-    if bad := int(np.count_nonzero(~((values >= 0) & (values <= MOST_COUNT)))):
-        found = counted(bad, "negative, NaN or vast value")
-        raise ValueError(f"counts holds {found}; pass numbers from 0 to {MOST_COUNT:g}")
-    return np.where(values < 1 / MOST_COUNT, 0.0, values)
-
-
-def require_evidence(counts: Floats) -> None:
-    if np.count_nonzero(counts) > 1 and counts.sum() < 1.5:
-        raise ValueError(
-            f"counts add up to {counts.sum():.3g}, too few observations to have a shape; "
-            "pass numbers of observations; shares of single rows may be passed as weights"
-        )
-
-
-def counted_rows(
-    columns: list[Column],
-    weights: ArrayLike | None,
-    counts: object,
-    nan_policy: NanPolicy,
-    workers: int | None,
-    names: Sequence[Name] | None = None,
-) -> tuple[list[Rows], Floats, Bools]:
-    """The rows with a positive count, those counts, and which of the given rows they are."""
-    samples, kept = checked_rows(columns, weights, nan_policy, workers, False, names)
-    kept = np.ones(samples[0].size, np.bool_) if kept is None else kept
-    values = checked_counts(counts, kept.size, kept)
-    if not values.any():
-        raise ValueError("counts are all zero; give at least one row a positive count")
-    positive = values > 0
-    kept[kept.nonzero()[0]] = positive
-    return [sample.subset(positive) for sample in samples], values[positive], kept

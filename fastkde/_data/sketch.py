@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import math
 import os
 from dataclasses import replace
 from functools import partial
@@ -17,13 +16,15 @@ from .._engine.locks import fork_safe_lock
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, Counts, Lazy, NanPolicy
 from . import sketch_file
-from .containers import Column, dimensions_of, is_lazy, split_columns
+from .containers import Column, is_lazy
 from .errors import MismatchedColumns
+from .frames import dimensions_of
 from .lazy import summarise_blocks
+from .observations import read_table
 from .options import as_workers, check_choice
-from .rows import checked_counts, checked_weights, usable_rows
+from .rows import checked_rows
 from .sketch_file import Header
-from .units import EXACT_INTEGERS, PLAIN, TimeUnits
+from .units import EXACT_INTEGERS
 
 #: Rows added at a time, which bounds the memory that a large chunk needs.
 SLAB = 1 << 23
@@ -132,21 +133,27 @@ class Sketch(Aggregate, Versioned):
         workers: int | None,
         name: str,
     ) -> Self:
-        names, columns = split_columns(chunk, name)
+        given = read_table(chunk, weights, counts, name)
+        names = given.names
         # Names must survive JSON.
         names = names and tuple(key if isinstance(key, str | int) else str(key) for key in names)
         if names and self._header and names[::-1] == self._header.names:
-            names, columns = names[::-1], columns[::-1]
+            names, given = names[::-1], given._replace(columns=given.columns[::-1])
+        columns = given.columns
         if len(columns) > 2:
             raise ValueError(
                 f"a sketch has one or two dimensions, but there are {len(columns):,} columns; "
                 "pass one or two of them, or for all take a sample that fits in memory"
             )
-        rows, row_weights, row_counts = _checked_rows(
-            columns, weights, counts, nan_policy, workers, name
-        )
-        if not len(rows):
+        parts, row_counts, _, _ = checked_rows(given, nan_policy, workers, name=name, absolute=True)
+        if not parts:
             return self
+        values, row_weights = [part.values for part in parts], parts[0].weights
+        if row_weights.max(initial=0) > HEAVIEST:
+            raise ValueError(
+                f"weights holds a value over {HEAVIEST:g}; scale all chunks' weights down"
+            )
+        rows: Floats = values[0][:, None] if len(values) == 1 else np.column_stack(values)
         kinds, zones, lossy = zip(*map(_describe, columns, rows.T), strict=True)
         names = names if len(columns) > 1 else None
         header = Header(kinds, zones, lossy, names, bool((row_weights != 1).any()))
@@ -288,48 +295,6 @@ def _joined(header: Header | None, new: Header, name: str) -> Header:
         names=header.names or new.names,
         weighted=header.weighted or new.weighted,
     )
-
-
-def _plain_values(column: Column) -> Floats:
-    """Numbers as they are; times and durations in seconds from 0, the same for every chunk."""
-    kind = column.array.dtype.kind
-    units = TimeUnits(start=np.zeros((), f"{kind}8[s]")[()]) if kind in "mM" else PLAIN
-    return frozen(units.convert(column, "chunk"))
-
-
-def _checked_rows(
-    columns: list[Column],
-    weights: ArrayLike | None,
-    counts: Counts,
-    nan_policy: NanPolicy,
-    workers: int | None,
-    name: str,
-) -> tuple[Floats, Floats, Floats]:
-    """The rows that count, with their weights and counts if they have any."""
-    parts, kept = list(map(_plain_values, columns)), None
-    if not parts[0].size:
-        return np.empty((0, len(parts))), ABSENT, ABSENT
-    for values, column in zip(parts, columns, strict=True):
-        marked = column.null is not None or column.masked is not None
-        if marked or not math.isfinite(sum(scan.extremes(values, workers))):
-            usable = usable_rows(values, column, nan_policy, name)
-            kept = usable if kept is None else kept & usable
-    rows = parts[0].reshape(-1, 1) if len(parts) == 1 else np.column_stack(parts)
-    size, rows = len(rows), rows if kept is None else rows[kept]
-    row_weights = row_counts = ABSENT
-    if weights is not None and len(rows):
-        row_weights, _, high = checked_weights(weights, size, kept)
-        if high > HEAVIEST:
-            raise ValueError(
-                f"weights holds a value over {HEAVIEST:g}; scale all chunks' weights down"
-            )
-    if counts is not None:
-        row_counts = checked_counts(counts, size, kept)
-    if row_weights.all() and row_counts.all():
-        return rows, row_weights, row_counts
-    positive = np.all([part > 0 for part in (row_weights, row_counts) if part.size], axis=0)
-    row_weights, row_counts = (a[positive] if a.size else a for a in (row_weights, row_counts))
-    return rows[positive], row_weights, row_counts
 
 
 def _describe(column: Column, values: Floats) -> tuple[str, str | None, bool]:

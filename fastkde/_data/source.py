@@ -64,6 +64,8 @@ class Source(ABC):
     high: float
     units: Units
     workers: int | None
+    #: The length of the circle on which the data say that they lie.
+    period: float | None = None
 
     @property
     @abstractmethod

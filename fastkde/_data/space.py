@@ -10,7 +10,8 @@ import numpy as np
 from .._engine.compile import Floats, frozen
 from .._types import Name, Values
 from .categories import Category
-from .containers import as_column, table_columns
+from .containers import as_column, frame_columns, is_frame
+from .frames import by_name
 from .options import as_count, counted
 from .units import PLAIN, Units
 
@@ -53,7 +54,7 @@ class Space:
         """An option for each axis, from one for all, one each, or a dict by name or position."""
         if self.dimensions == 1 or isinstance(option, str) or not np.iterable(option):
             return [option] * self.dimensions
-        if isinstance(option, Mapping):
+        if isinstance(option := by_name(option, self.names, name), Mapping):
             chosen = {self.axis(key, name): value for key, value in option.items()}
             return [chosen.get(axis, default) for axis in range(self.dimensions)]
         items = list(option)
@@ -99,6 +100,10 @@ class Space:
                 "transposing if need be"
             )
         inner = [units.inward(part, name) for units, part in zip(self.units, parts, strict=True)]
+        if len({part.shape for part in inner}) > 1:
+            raise ValueError(
+                f"the columns of {name} differ in length; pass a value of each per point"
+            )
         return frozen(np.stack(inner, axis=-1).reshape(-1, self.dimensions)), inner[0].shape
 
     def inward_rows(self, points: object, name: str) -> tuple[Floats, tuple[int, ...]]:
@@ -107,8 +112,9 @@ class Space:
         return rows, shape[:1] if self.dimensions == 1 and shape[1:] == (1,) else shape
 
     def _columns_of(self, points: object, name: str) -> list[object]:
-        named, own = table_columns(points), self.names
-        if named is not None:
+        own = self.names
+        points = frame_columns(points) if is_frame(points) else by_name(points, own, name)
+        if isinstance(named := points, Mapping):
             if own is not None and set(own) <= set(named):
                 return [named[key] for key in own]  # by name, in any order
             if own is not None and all(isinstance(key, str) for key in (*named, *own)):

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from .._engine.compile import Floats, frozen
 from .._engine.locks import cached_property
 from .overlay import moved
@@ -87,8 +89,12 @@ def condensed(source: Source) -> Source:
     return Tabulated.of(nodes, source.units, source.workers)
 
 
-def tabulate(rows: Rows, counts: Floats) -> Tabulated:
-    """Each row stands for `counts` rows of its weight."""
+def counted_nodes(rows: Rows, counts: Floats) -> Summary:
+    """A node for each row, in their order, which stands for `counts` rows of its weight."""
     values, weights = rows.values, rows.weights if rows.weights.size else 1.0
-    nodes = Summary(values, values, values, counts, weights * counts, weights**2 * counts)
-    return Tabulated.of(join(nodes), rows.units, rows.workers)
+    counts = counts if counts.size else np.ones(rows.size)
+    return Summary(values, values, values, counts, weights * counts, weights**2 * counts)
+
+
+def tabulate(rows: Rows, counts: Floats) -> Tabulated:
+    return Tabulated.of(join(counted_nodes(rows, counts)), rows.units, rows.workers)

@@ -31,7 +31,10 @@ class Recorded:
     @classmethod
     def of(cls, recording: Recording, extent: Interval, period: float | None) -> Self:
         values = recording.values
-        step = _decimal_step(values.lows) or recording.step
+        written = _as_written(values.lows)
+        step = _decimal_step(written) or recording.step
+        if extent[0] == values.lows[0]:
+            extent = float(written[0]), extent[1]
         common = values.tied & (values.lows == values.highs)
         if common.sum() > MOST_COMMON:
             common &= values.counts > np.sort(values.counts[common])[-MOST_COMMON]
@@ -58,6 +61,17 @@ class Recorded:
             common = self.common[self.levels[:-1].searchsorted(density.cdf(x))]
             rounded = np.where(np.isnan(common), rounded, common)
         return np.where(on_atom, x, rounded.clip(low, high))
+
+
+def _as_written(values: Floats) -> Floats:
+    """If they came from float32, the shortest decimals that it stands for."""
+    with np.errstate(over="ignore"):
+        if values[0] != np.float32(values[0]).item() or (values.astype(np.float32) != values).any():
+            return values
+    for decimals in range(7):
+        if ((rounded := values.round(decimals)).astype(np.float32) == values).all():
+            return rounded
+    return values
 
 
 def _decimal_step(values: Floats) -> float | None:

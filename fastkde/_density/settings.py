@@ -110,6 +110,8 @@ def check_options(options: Options) -> None:
 
 
 def check_settings(source: Source, options: Options) -> Settings:
+    if source.period is not None and options.period is None:
+        options = options._replace(period=source.period)
     if options.are_default:
         return DEFAULT_SETTINGS
     check_options(options)

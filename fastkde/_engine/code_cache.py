@@ -7,7 +7,6 @@ import pickle
 import secrets
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,7 @@ COMPILED = ENGINE, ENGINE.parent / "_column"
 CHECKSUM_BYTES = 32
 
 
-@cache
-def _key() -> str:
+def _current_key() -> str:
     """Machine code holds its callees and their constants, so it depends on all their files."""
     versions = VERSION, numba.__version__, llvmlite.__version__, np.__version__, sys.version
     digest = hashlib.sha256(repr((versions, numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
@@ -33,13 +31,17 @@ def _key() -> str:
     return digest.hexdigest()[:16]
 
 
+#: Taken at import: the files may be replaced later, while the old code runs on.
+KEY = _current_key()
+
+
 def folders() -> list[Path]:
     """Code is read from any of these, and written to the first that allows it."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
     roots = [chosen] if chosen else []
     roots += [str(ENGINE / "__pycache__"), os.path.expanduser(home)]
-    return [Path(root, f"fastkde-{_key()}") for root in roots if not root.startswith("~")]
+    return [Path(root, f"fastkde-{KEY}") for root in roots if not root.startswith("~")]
 
 
 class CodeCache:
@@ -69,6 +71,8 @@ class CodeCache:
         from numba.core.serialize import dumps
 
         if result.library.has_dynamic_globals:  # it holds addresses that only this process has
+            return
+        if _current_key() != KEY:  # a module that was imported since may be from the new files
             return
         code = dumps(result._reduce())
         for folder in folders():

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from .._data.containers import dimensions_of
+from .._data.frames import dimensions_of
 from .._data.intake import as_matrix, as_source
 from .._data.options import as_count, as_generator, check_choice
 from .._data.recording import describe

@@ -29,7 +29,7 @@ from .canvas import (
     name_text,
     scale_for,
 )
-from .hues import drawn_share, fit_hues, split_hues, variable
+from .hues import fit_hues
 from .joint import draw_contours, frame
 from .many import Layer, draw_overlay, draw_stack
 from .surface import Surface, emptiest_corner, levels_of, views_of
@@ -212,7 +212,7 @@ def kdeplot(
 
     Parameters
     ----------
-    data : data frame, dict of columns, or array, optional
+    data : data frame, dict or list of columns, or array, optional
         Without `x` and `y`, each of its columns of numbers is drawn.
     x, y : column name or array-like, optional
         One of them gives curves along that axis, and both give contours.
@@ -262,26 +262,18 @@ def kdeplot(
     for flag, option in ((common_norm, "common_norm"), (legend, "legend"), (fill or False, "fill")):
         check_flag(flag, option)
     options = Options(adjust=as_real(bw_adjust, "bw_adjust", 1e-3, 1e3))
-    axes = [
-        variable(data, given, option) for given, option in ((x, "x"), (y, "y")) if given is not None
-    ]
-    (hue, title), weights = variable(data, hue, "hue"), variable(data, weights, "weights")[0]
-    parts = split_hues(data, [values for values, _ in axes], hue, hue_order, weights)
-    models, shares = fit_hues(parts, options)
-    if hue is not None and hue_order is not None:  # groups that are not drawn keep their share
-        drawn = drawn_share(hue, parts, weights)
-        shares = {name: share * drawn for name, share in shares.items()}
-    ax, grouped = axes_or_current(ax), hue is not None or len(parts) > 1
-    shades = dict(zip(parts, _palette(palette, list(parts)) if grouped else [color], strict=True))
+    variables = {"x": x, "y": y, "hue": hue, "weights": weights}
+    order, models, shares, titles = fit_hues(data, variables, hue_order, options)
+    ax, grouped = axes_or_current(ax), hue is not None or len(order) > 1
+    shades = dict(zip(order, _palette(palette, order) if grouped else [color], strict=True))
     layers = [
         Layer(name, model, shades[name], shares[name] if common_norm else 1.0)
         for name, model in models.items()
     ]
-    names = [name for _, name in axes] or [
-        None if grouped or not isinstance(first := next(iter(parts)), str) else first
-    ]
+    names = [titles[axis] for axis in "xy" if axis in titles]
+    names = names or [order[0] if not grouped and isinstance(order[0], str) else None]
     filled = multiple != "layer" if fill is None else fill
-    if len(axes) == 2:
+    if len(names) == 2:
         if multiple != "layer":
             raise ValueError('multiple must be "layer" for contours; leave it out, or leave out y')
         handles, place = _contours(
@@ -300,6 +292,6 @@ def kdeplot(
         place = "best"
         handles = _curves(ax, layers, names[0], vertical, multiple, filled, log_scale, clip, style)
     if legend and grouped:
-        add_legend(ax, handles, list(map(name_text, models)), title, place)
+        add_legend(ax, handles, list(map(name_text, models)), titles.get("hue"), place)
         declutter(ax)
     return ax

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.containers import MOST_COLUMNS, as_column
+from .._data.containers import as_column
+from .._data.frames import MOST_COLUMNS, require_column
 from .._data.rows import checked_counts
+from .._data.units import PLAIN
 from .._engine.compile import Floats
 from .._reading.parsed import Parsed
 from .._types import Name
@@ -41,12 +43,11 @@ class Selection(NamedTuple):
             raise ValueError(
                 f"there are {len(chosen):,} columns to profile; choose from 1 to {MOST_COLUMNS:,}"
             )
-        known = set(names)
-        for name in chosen + self.roles:
-            if not isinstance(name, Hashable) or name not in known:
-                raise ValueError(
-                    f"there is no column {name!r}; choose from {', '.join(map(repr, names[:30]))}"
-                )
+        known = dict.fromkeys(names)
+        for option, own in (("columns", chosen), ("by", [self.by]), ("counts", [self.counts])):
+            for name in own:
+                if name is not None or option == "columns":
+                    require_column(name, known, option)
         return list(dict.fromkeys(chosen))
 
     def row_counts(self, parse: Callable[[Any], Parsed]) -> Floats | None:
@@ -56,4 +57,4 @@ class Selection(NamedTuple):
             column = as_column(parse(self.counts).values, "it")
         except (TypeError, ValueError) as error:
             raise ValueError(f"column {self.counts!r} cannot give the counts: {error}") from error
-        return checked_counts(column, len(column.array), np.ones(len(column.array), np.bool_))
+        return checked_counts(PLAIN.inward(column, "counts"))

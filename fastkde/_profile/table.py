@@ -13,9 +13,8 @@ from .._data.containers import (
     Column,
     as_column,
     is_dask_array,
+    is_frame,
     is_lazy,
-    named_columns,
-    table_columns,
 )
 from .._data.errors import NotNumeric
 from .._data.groups import Keys, check_group_count, in_order, rows_by_value
@@ -78,7 +77,9 @@ def profile(
     selection = Selection(columns, by, counts)
     if is_lazy(table):
         return _profile_lazy(table, selection, workers)
-    named = InMemory(named_columns(table))
+    named = InMemory(table, "table")
+    if by is not None or counts is not None:
+        named.pair_columns()
     chosen = selection.chosen(list(named))
     keys = None if by is None else Keys(named[by], by)
     return profile_columns(chosen, named, keys, selection.row_counts(named.parse), workers)
@@ -201,7 +202,7 @@ def profile_tally(
 
 
 def _tally_block(block: Values, selection: Selection) -> TableTally:
-    tally, named, by = TableTally(), InMemory(named_columns(block)), selection.by
+    tally, named, by = TableTally(), InMemory(block), selection.by
     keys = None if by is None else Keys(named[by], by)
     tally.add(selection.columns, named, len(block), keys, selection.row_counts(named.parse), 1)
     return tally
@@ -211,8 +212,8 @@ def _profile_lazy(table: Any, selection: Selection, workers: int | None) -> Prof
     from dask import delayed
 
     empty = np.empty((0, *table.shape[1:]), table.dtype) if is_dask_array(table) else table._meta
-    selection = selection._replace(columns=selection.chosen(list(named_columns(empty))))
-    if table_columns(empty) is not None:  # so that only these are read
+    selection = selection._replace(columns=selection.chosen(list(InMemory(empty))))
+    if is_frame(empty):  # so that only these are read
         table = table[selection.wanted]
     task = delayed(partial(_tally_block, selection=selection))
     tally = merge_tree(list(map(task, blocks_of(table)))).compute()

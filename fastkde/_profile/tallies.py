@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar, cast
 from .._data.categories import MOST_LEVELS
 from .._data.containers import Column, as_column
 from .._data.errors import MismatchedColumns, NotNumeric
+from .._data.frames import Frame
 from .._data.groups import Keys, check_group_count, rows_by_value
 from .._data.sketch import Sketch, header_of
 from .._engine.compile import Floats, Ints
@@ -29,7 +30,7 @@ class Readable(Protocol):
         """A column as it is held."""
 
 
-class InMemory(dict[Name, object]):
+class InMemory(Frame):
     def parse(self, name: Name) -> Parsed:
         return Parsed(self[name])
 

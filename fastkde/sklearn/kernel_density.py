@@ -12,7 +12,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from .._bandwidth.api import select_bandwidth
 from .._bandwidth.select import SELECTORS
-from .._data.containers import MOST_COLUMNS
+from .._data.frames import MOST_COLUMNS
 from .._density.joint.sums import radial
 from .._density.kernels import KERNELS
 from .._density.radial import RadialSum, log_volume

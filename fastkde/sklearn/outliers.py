@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._auto.folds import out_of_fold, training_sets
 from .._auto.stacking import fit_stack
 from .._auto.table import describe_table
-from .._data.containers import table_columns
+from .._data.containers import is_frame
 from .._data.intake import as_matrix
 from .._data.options import as_real
 from .._data.space import Space
@@ -58,7 +58,7 @@ class DensityOutlierDetector(OutlierMixin, BaseEstimator):
         self.contamination = contamination
 
     def _checked(self, X: ArrayLike, reset: bool) -> object:
-        if table_columns(X) is not None:
+        if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         fewest = FEWEST_ROWS if reset else 1
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_min_samples=fewest)
