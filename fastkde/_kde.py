@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast, overload
 
 import numpy as np
 
 from ._auto.band import band_at
 from ._auto.fitting import fit_model
 from ._data.column_types import ColumnType, as_frame, column_types
-from ._data.options import as_count, as_fraction, as_generator, brief, check_flag, counted
+from ._data.options import (
+    as_count,
+    as_fraction,
+    as_generator,
+    as_workers,
+    brief,
+    check_flag,
+    counted,
+)
 from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
 from ._density.line_model import LineModel
@@ -642,6 +651,42 @@ class KDE(Versioned):
         if not (inner and kept):
             raise ValueError("values must fix at least one axis, and leave at least one free")
         return self._part(self._model.conditional(inner), kept)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that every later release opens. An existing one is replaced whole or not at all.
+
+        It holds no pickle. That of a textbook estimate holds the rows.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        from ._saving import fit_file
+
+        fit_file.write(path, fit_file.Saved(self._model, self._columns))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, workers: int | None = None) -> Self:
+        """Read a file that `save` wrote, in this release or an earlier one. No code in it is run.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to read.
+        workers : int, optional
+            As for `KDE`.
+
+        Returns
+        -------
+        KDE
+            An estimate that gives the answers of the one that was saved.
+        """
+        from ._saving import fit_file
+
+        kde = object.__new__(cls)
+        kde._model, kde._columns = fit_file.read(path, as_workers(workers))
+        return kde
 
     def _part(self, model: Model, kept: list[int]) -> KDE:
         return kde_of(model, [self._columns[i] for i in kept] if self._columns else ())

@@ -9,7 +9,7 @@ def check_version(version: str) -> None:
     if version != VERSION:
         raise ValueError(
             f"this pickle was written by fastkde {version}, but this is {VERSION}; fit it again, "
-            "and store data with Sketch.save, which every later version reads"
+            "and store it with KDE.save or Sketch.save, which every later version reads"
         )
 
 

@@ -62,18 +62,15 @@ def _profile(
     separator = options.separator and options.separator.replace("\\t", "\t")
     if separator is not None and not (len(separator) == 1 and separator.isascii()):
         raise ValueError(f"--separator must be one plain character, or \\t; got {separator!r}")
-    paths = files.find_files(list(names))
+    found = files.find_files(list(names))
     selection = Selection(options.column, by, options.counts)
     for output in filter(None, (options.html, options.plot)):
-        if Path(output).resolve() in (Path(path).resolve() for path in paths):
+        if Path(output).resolve() in (Path(file.path).resolve() for file in found):
             raise ValueError(f"{output} is being read; choose another name for the output")
-    paths = [
-        path
-        for path in paths
-        if path == "-" or Path(path).stat().st_size or not Path(path).is_file()
-    ] or paths
-    pieces = [piece for path in paths for piece in files.pieces_of(path)]
-    spelling = files.Spelling(separator, options.decimal, options.dates, options.encoding)
+    pieces = [piece for file in found for piece in files.pieces_of(file)]
+    spelling = files.Spelling(
+        separator, options.decimal, options.dates, options.encoding, bool(options.counts)
+    )
     progress = partial(tqdm, delay=1, leave=False, disable=None)
 
     def finish(tally: TableTally) -> "fastkde.Profile":

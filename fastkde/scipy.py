@@ -8,6 +8,7 @@ from scipy import stats
 from ._data.frames import MOST_COLUMNS
 from ._engine.compile import Floats
 from ._kde import KDE
+from ._pickling import Versioned
 from ._types import ArrayLike, Scalar
 
 __all__ = ["gaussian_kde"]
@@ -16,7 +17,7 @@ __all__ = ["gaussian_kde"]
 FEWEST_PAIRS, FEWEST_POINTS = 30_000, 32
 
 
-class gaussian_kde(stats.gaussian_kde):
+class gaussian_kde(Versioned, stats.gaussian_kde):
     """SciPy's class, with its arguments, attributes and errors; only the large sums are ours.
 
     Parameters

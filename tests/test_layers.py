@@ -16,6 +16,7 @@ LAYERS = [
     {"_each"},
     {"_estimates"},
     {"_kde", "_scores"},
+    {"_saving"},
     {"_auto"},
     {"_density"},
     {"_bandwidth"},
@@ -25,14 +26,14 @@ LAYERS = [
 ]
 
 
-def imports():
+def imports(of_plots=False):
     """Pairs of modules. A `plot` method may call up to `_plots`, so that it loads on demand."""
     for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
         parts, tree = path.relative_to(ROOT).with_suffix("").parts, ast.parse(path.read_text())
         plots = [
             node
             for node in ast.walk(tree)
-            if isinstance(node, ast.FunctionDef) and node.name.startswith("plot")
+            if isinstance(node, ast.FunctionDef) and node.name.startswith("plot") and not of_plots
         ]
         exempt = {inner for node in plots for inner in ast.walk(node)}
         for node in set(ast.walk(tree)) - exempt:
@@ -48,7 +49,7 @@ def test_imports_point_down_the_layers():
 
 def test_no_modules_import_each_other():
     graph = {}
-    for importer, imported in imports():
+    for importer, imported in imports(of_plots=True):
         graph.setdefault(importer, set()).add(imported)
     assert list(graphlib.TopologicalSorter(graph).static_order())
 
@@ -58,6 +59,7 @@ def test_no_module_reaches_into_another_objects_private_attributes():
         nodes = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Attribute)]
         own = {n.attr for n in nodes if getattr(n.value, "id", None) in ("self", "cls")}
         own |= set(re.findall(r"def (\w+)", path.read_text()))
+        own |= set(re.findall(r"(?m)^    (_\w+): ", path.read_text()))  # fields
         own |= {"_replace", "_asdict", "_meta", "_parameter_constraints"}  # libraries' own
         own |= (
             {"_cache", "_rebuild", "_reduce"} if path.parent.name == "_engine" else set()

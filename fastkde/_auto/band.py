@@ -20,7 +20,7 @@ from .recipe import fit_line
 _CURVES: "weakref.WeakKeyDictionary[LineModel, Curve]" = weakref.WeakKeyDictionary()
 
 
-def _automatic_curve(model: LineModel) -> Curve:
+def band_curve(model: LineModel) -> Curve:
     """A textbook estimate is biased, so its band comes from the automatic one of the same rows."""
     if model.sliced:
         raise ValueError(
@@ -49,7 +49,7 @@ def _automatic_curve(model: LineModel) -> Curve:
 
 def smooth_band(model: LineModel, x: Floats, level: float) -> tuple[Floats, Floats]:
     """For the density without its point masses. It always holds the estimate itself."""
-    curve, smooth = _automatic_curve(model), cast(Density, model.smooth_part)
+    curve, smooth = band_curve(model), cast(Density, model.smooth_part)
     heights = curve.pdf(x)
     errors = NormalDist().inv_cdf((1 + level) / 2) / 2 * np.sqrt(curve.variance(x))
     low, high = heights * np.maximum(1 - errors, 0) ** 2, heights * (1 + errors) ** 2

@@ -128,7 +128,9 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
     independent = _independent(layout)
     typical: Floats = np.eye(len(layout.numeric))
     if np.ptp(table.folds) == 0:
-        return Stacked(Stack(layout.columns, [independent]), {"margins": 1.0}, typical, held_logs)
+        return Stacked(
+            Stack.normalised(layout.columns, [independent]), {"margins": 1.0}, typical, held_logs
+        )
     search, every_row = Search(table), np.arange(len(table.rows))
     weights, held_logs[search.held] = _held_out_weights(search, independent)
     by_rung, (by_margins,), by_kernel = weights
@@ -150,7 +152,7 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
         chosen = {name: kept * share for name, share in chosen.items()}
         chosen["kernels"] += 1 - kept
     chosen = {name: float(share / sum(chosen.values())) for name, share in chosen.items()}
-    return Stacked(Stack(layout.columns, members), chosen, typical, held_logs)
+    return Stacked(Stack.normalised(layout.columns, members), chosen, typical, held_logs)
 
 
 def stack_model(table: Table, data: Matrix, fitted: Stacked) -> StackModel:

@@ -10,6 +10,7 @@ from .._engine.compile import Floats
 from .coarse import Coarse, OpenEnd, coarse_source
 from .options import counted
 from .recording import Buckets, describe
+from .source import Source
 from .summary import NO_NODES, Summary, join
 from .units import Units
 
@@ -96,3 +97,24 @@ def censored_source(given: Summary, flags: Floats, units: Units, workers: int | 
         *map(np.concatenate, zip(left.arrays(), exact.arrays(), right.arrays(), strict=True))
     )
     return coarse_source(closed, buckets, ends, observed, units, workers)
+
+
+def with_limits(exact: Source, limits: dict[int, Source]) -> Coarse:
+    """Exact values, and for each flag the limits that were summarised apart from them."""
+    parts, flags = [exact.distinct()], [0]
+    for flag, source in limits.items():
+        nodes = source.distinct()
+        values = exact.units.adopted(nodes.values, source.units)
+        parts.append(replace(nodes, values=values, lows=values, highs=values))
+        flags.append(flag)
+    given = Summary(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
+    sides = np.repeat(flags, [part.size for part in parts]) * 1.0
+    return censored_source(given, sides, exact.units, exact.workers)
+
+
+def as_given(source: Coarse) -> tuple[Summary, Floats]:
+    """The nodes and flags of censored rows, from which they can be made again."""
+    nodes = source.observed
+    flags = 1.0 * np.isinf(nodes.highs) - np.isinf(nodes.lows)
+    lows, highs = (np.where(flags, nodes.values, end) for end in (nodes.lows, nodes.highs))
+    return replace(nodes, lows=lows, highs=highs), flags

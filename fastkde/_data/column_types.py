@@ -9,7 +9,16 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._types import Name
-from .containers import as_column, dtype_of, frame_columns, is_a, is_frame, is_lazy, is_null
+from .containers import (
+    as_column,
+    dtype_of,
+    frame_columns,
+    is_a,
+    is_frame,
+    is_lazy,
+    is_null,
+    zone_name,
+)
 from .space import Space
 
 if TYPE_CHECKING:
@@ -28,6 +37,26 @@ class ColumnType(NamedTuple):
     name: Name
     dtype: Any = None
     daily: bool = False
+
+
+class Declared(NamedTuple):
+    """A pandas categorical type, as plain values."""
+
+    categories: tuple[Name, ...]
+    ordered: bool
+
+
+def declared_type(dtype: Any) -> Declared | str | None:
+    """A type in a form that needs no pandas to be stored."""
+    if dtype is None or isinstance(dtype, Declared):
+        return dtype
+    if is_a(dtype, "pandas", "CategoricalDtype"):
+        return Declared(tuple(dtype.categories), bool(dtype.ordered))
+    if is_a(dtype, "pandas", "DatetimeTZDtype"):
+        return f"datetime64[{dtype.unit}, {zone_name(dtype.tz)}]"
+    if is_a(dtype, "pandas", "ArrowDtype") and set(str(dtype)) & set("(<"):
+        return None  # pandas cannot read the name of such a type
+    return str(dtype)
 
 
 def column_types(data: Any) -> tuple[ColumnType, ...]:
@@ -100,6 +129,8 @@ def _as_typed(column: pandas.Series, own: ColumnType) -> pandas.Series:
         column = days.dt.tz_localize(column.dt.tz, first_of_two, nonexistent="shift_forward")
     if own.dtype is None:
         return column
+    if isinstance(own.dtype, Declared):
+        return column.astype(pandas.CategoricalDtype(*own.dtype))
     dtype = pandas.api.types.pandas_dtype(own.dtype)
     plain = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
     if dtype.kind in "biu":

@@ -78,7 +78,20 @@ def dtype_of(column: Any) -> Any:
 
 def is_categorical(column: object) -> bool:
     """Whether its type declares that its values are labels, even if they look like numbers."""
-    return type(dtype_of(column)).__name__ in ("CategoricalDtype", "DictionaryType")
+    dtype = dtype_of(column)
+    return type(getattr(dtype, "pyarrow_dtype", dtype)).__name__ in (
+        "CategoricalDtype",
+        "DictionaryType",
+    )
+
+
+def zone_name(zone: Zone) -> str | None:
+    """As pandas reads it; UTC for a zone that has no name."""
+    if isinstance(zone, datetime.timezone):
+        return str(datetime.timezone(zone.utcoffset(None)))
+    if zone is None or isinstance(zone, str):
+        return zone
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
 
 
 def name_of(data: object) -> str | None:

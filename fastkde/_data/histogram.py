@@ -116,11 +116,12 @@ class _Filled(Histogram):
         below, above = (getattr(traits, end, False) for end in ("underflow", "overflow"))
         flow = {"flow": True} if below or above else {}
         values, variances = data.values(**flow), data.variances(**flow)
-        edges = np.r_[[-np.inf] * below, edges, [np.inf] * above]
-        if above and traits.circular:  # on a circle only NaN overflows
-            edges = edges[:-1]
-        values = values[: edges.size - 1]
-        variances = values if variances is None else variances[: edges.size - 1]
+        variances = values if variances is None else variances
+        # An open bin is kept if it holds rows. On a circle, only NaN overflows.
+        first = int(below and not values[0])
+        stop = values.size - int(above and (not values[-1] or traits.circular))
+        edges = np.r_[[-np.inf] * below, edges, [np.inf] * above][first : stop + 1]
+        values, variances = values[first:stop], variances[first:stop]
         # Scaled so, the weights add up to Kish's effective number of rows.
         scale = values.sum() / variances.sum() if variances.sum() > 0 else 1.0
         super().__init__(edges, values * scale)

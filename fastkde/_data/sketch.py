@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import os
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,7 @@ from .._engine.locks import fork_safe_lock
 from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, Counts, Lazy, NanPolicy
 from . import sketch_file
-from .containers import Column, is_lazy
+from .containers import Column, is_lazy, zone_name
 from .errors import MismatchedColumns
 from .frames import dimensions_of
 from .lazy import summarise_blocks
@@ -299,12 +298,8 @@ def _joined(header: Header | None, new: Header, name: str) -> Header:
 
 def _describe(column: Column, values: Floats) -> tuple[str, str | None, bool]:
     """A column's kind, its time zone, and whether floats lose some of its digits."""
-    array, zone = column.array, column.zone
+    array, zone = column.array, zone_name(column.zone)
     if array.dtype.kind in "mM":
-        if isinstance(zone, datetime.timezone):
-            zone = str(datetime.timezone(zone.utcoffset(None)))
-        elif zone is not None and not isinstance(zone, str):
-            zone = getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
         fine = array.astype(f"{array.dtype.kind}8[us]") < array
         return "times" if array.dtype.kind == "M" else "durations", zone, bool(fine.any())
     wide = array.dtype.kind in "iu" and array.itemsize == 8

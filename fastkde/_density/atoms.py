@@ -19,7 +19,7 @@ SPIKE_WIDTH = 1e-3
 
 class PointMasses(Density):
     def __init__(self, values: Floats, weights: Floats, spikes: Density) -> None:
-        self.jumps, self.spikes = values, spikes
+        self.jumps, self.weights, self.spikes = values, weights, spikes
         self.support, self.periodic = spikes.support, spikes.periodic
         self._below = np.append(0, weights.cumsum()) / weights.sum()
 

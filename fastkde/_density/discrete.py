@@ -71,19 +71,23 @@ class Discrete:
         step: float | None,
         noise: float,
         anchor: float = 0.0,
+        trust: float | None = None,
     ) -> None:
-        self.values, self.smooth, self.step, self._anchor = values, smooth, step or 0.0, anchor
+        self.values, self.smooth, self.step = values, smooth, step or 0.0
+        self.noise, self.anchor = noise, anchor
         self._slack = noise + 1e-9 * (step or float(values.gaps.min(initial=1)))
         self.trust, (self._first, self._last) = 1.0, values.extent
         if step:
-            self.trust = trust_in_counts(values, smooth, step) if values.size > 1 else 0.0
+            if trust is None:
+                trust = trust_in_counts(values, smooth, step) if values.size > 1 else 0.0
+            self.trust = trust
             low, high = smooth.support
             low = max(low, 0.0) if values.lows[0] >= 0 else low
             self._first = float(self._rounded(np.array(low - self._slack), np.ceil))
             self._last = float(self._rounded(np.array(high + self._slack), np.floor))
 
     def _rounded(self, x: Floats, function: np.ufunc) -> Floats:
-        return self._anchor + self.step * function((x - self._anchor) / self.step)
+        return self.anchor + self.step * function((x - self.anchor) / self.step)
 
     def _nearest(self, x: Floats) -> Floats:
         return self._rounded(x, np.rint).clip(self._first, self._last) + 0.0

@@ -23,7 +23,7 @@ class Folded(Density):
     def __init__(self, base: KernelSum, axis: Axis) -> None:
         (low, high), periodic = axis.boundaries, axis.periodic
         self.base, self.low, self.high, self.periodic = base, low, high, periodic
-        self._fold = axis.fold
+        self.axis, self._fold = axis, axis.fold
         self.safe_spacing = min(base.safe_spacing, (high - low) / 64)
         whole = max(low, base.support[0]), min(high, base.support[1])
         self.support = (low, high) if periodic else whole

@@ -177,16 +177,16 @@ class LineModel(Model):
         draws = self.draw(size, rng)
         if self.discrete or not self.settings.automatic:
             return draws
-        return self._recorded.snapped(draws[:, 0], self.density)[:, None]
+        return self.recorded.snapped(draws[:, 0], self.density)[:, None]
 
     @cached_property
-    def _recorded(self) -> Recorded:
+    def recorded(self) -> Recorded:
         return Recorded.of(self.source.recording, self.source.extent, self.settings.period)
 
     def forget_rows(self) -> None:
         """Keep only a summary of the rows, which is enough for a histogram."""
         if self.source.loses_values and self.source.plain_rows is None:
-            self._recorded  # noqa: B018 (it needs the values that are about to go)
+            self.recorded  # noqa: B018 (it needs the values that are about to go)
         self.source = condensed(self.source)
 
     def extent(self, axis: int) -> Interval:

@@ -20,7 +20,8 @@ def mix(parts: Sequence[Density], weights: Sequence[float]) -> Density:
 
 class Mixture(Density):
     def __init__(self, parts: Sequence[Density], weights: Sequence[float]) -> None:
-        self.parts, self.shares = tuple(parts), np.array(weights) / math.fsum(weights)
+        self.parts, self.weights = tuple(parts), np.array(weights)
+        self.shares = self.weights / math.fsum(weights)
         self.support = _hull([part.support for part in parts])
         if jumps := [part.jumps for part in parts if part.jumps.size]:
             self.jumps = sorted_distinct(np.concatenate(jumps))

@@ -144,7 +144,7 @@ class Transformed(Density):
     """The density of x, given that of `transform.forward(x)`."""
 
     def __init__(self, base: Density, transform: Transform, bounds: tuple[float, float]) -> None:
-        self.base, self.transform = base, transform
+        self.base, self.transform, self.bounds = base, transform, bounds
         with np.errstate(over="ignore"):
             ends = transform.inverse(np.array(base.support)).tolist()
         # Where a bound cuts the base, it is known exactly; its round trip is not.

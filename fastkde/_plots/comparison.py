@@ -1,19 +1,28 @@
 """The plot of a comparison."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._compare.api import Region
 from .._data.categories import Category
 from .._data.source import Source
 from .._modality.partition import shape_model
-from .._types import Name
+from .._types import Name, Value
 from .canvas import Canvas, add_legend, axes_or_current, name_text, scale_for
 from .many import draw_overlay, layers_of
 from .shares import draw_shares
 from .view import ATOM_REACH, view_of_models
+
+
+class Region(Protocol):
+    @property
+    def low(self) -> Value: ...
+    @property
+    def high(self) -> Value: ...
+    @property
+    def ratio(self) -> float: ...
 
 
 def draw_comparison(

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,6 @@ from .._data.source import Source
 from .._density.line_model import LineModel
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts
-from .._parametric.fits import FamilyFit
 from .canvas import (
     COLOURS,
     INK,
@@ -30,6 +30,15 @@ from .estimate import draw_estimate, draw_histogram, with_room
 from .methods import line_canvas
 from .ticks import set_height_axis
 from .view import View, bars_on, drawable
+
+
+class FamilyFit(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def adequate(self) -> bool: ...
+    @property
+    def distribution(self) -> Any: ...
 
 
 def draw_fits(sample: Source, fits: Sequence[FamilyFit], ax: Axes | None, histogram: bool) -> Axes:

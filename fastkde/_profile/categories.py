@@ -8,6 +8,7 @@ import numpy as np
 
 from .._compare.api import Comparison
 from .._data.categories import MOST_LEVELS, Category, is_category
+from .._data.containers import is_categorical
 from .._data.groups import Keys, codes_of
 from .._data.source import Source
 from .._data.summary import Summary
@@ -54,11 +55,7 @@ class Coded(NamedTuple):
         except ValueError:
             return None
         named = all(isinstance(label, str | bool | None) for label in labels)
-        return (
-            Coded(labels, codes)
-            if named or hasattr(getattr(cells, "dtype", None), "categories")
-            else None
-        )
+        return Coded(labels, codes) if named or is_categorical(cells) else None
 
     def levels(self, counts: Floats | None, rows: Ints | slice = slice(None)) -> Levels:
         totals = np.bincount(self.codes[rows], None if counts is None else counts[rows])

@@ -7,13 +7,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._compare.api import Comparison
+from .._data.censored import as_given, censored_source
+from .._data.coarse import Coarse
 from .._data.containers import Column
 from .._data.outliers import usual_range
 from .._data.source import Source
+from .._data.summary import join
+from .._data.tabulated import Tabulated
 from .._data.units import TimeUnits
 from .._density.line_model import LineModel
 from .._density.results import Atom
-from .._engine.compile import Floats
+from .._engine.compile import Bools, Floats
 from .._engine.locks import cached_property
 from .._kde import KDE, kde_of
 from .._modality.dip import FEWEST_ROWS, DipResult, dip_of
@@ -21,6 +25,7 @@ from .._modality.modes import Modes
 from .._modality.partition import Partition, shape_model
 from .._parametric.advice import Suggestion, advice_for
 from .._parametric.fits import FamilyFit, Fits, fits_of
+from .._pickling import Versioned
 from .._plots.view import View, view_of_modes
 from .._types import Name, Value
 from .categories import CategoryProfile
@@ -48,7 +53,20 @@ class Outliers(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ColumnProfile:
+class Shape:
+    """The model behind a profile's `kde`, and the partition behind its `modes`."""
+
+    model: LineModel
+    partition: Partition
+
+    @cached_property
+    def view(self) -> View:
+        """The stretch of the axis that its pictures, and those of its groups, show."""
+        return view_of_modes(self.partition)
+
+
+@dataclass(frozen=True)
+class ColumnProfile(Versioned):
     """The shape of one column.
 
     Attributes
@@ -75,8 +93,6 @@ class ColumnProfile:
         What to do before modelling.
     kde : KDE
         The default estimate.
-    model, partition, view
-        The private objects behind `kde` and `modes`, for the report. They may change.
     sketched : bool
         Whether the figures come from a sketch that does not hold every value.
     unreadable, unreadable_examples
@@ -100,22 +116,20 @@ class ColumnProfile:
     fits: Fits | None = field(repr=False)
     suggestion: Suggestion
     kde: KDE = field(repr=False)
-    model: LineModel = field(repr=False)
-    partition: Partition = field(repr=False)
+    _shape: Shape = field(repr=False)
     sketched: bool = False
     unreadable: int = 0
     unreadable_examples: tuple[str, ...] = ()
     comparison: Comparison | None = None
 
-    @cached_property
-    def view(self) -> View:
-        """The stretch of the axis that its pictures, and those of its groups, show."""
-        return view_of_modes(self.partition)
-
     @property
     def family(self) -> FamilyFit | None:
         """The best adequate fit, or None if none fits."""
         return None if self.fits is None else self.fits.best
+
+
+def shape_of(column: ColumnProfile) -> Shape:
+    return column._shape
 
 
 class Profiled(Mapping[Name, ColumnProfile]):
@@ -180,20 +194,37 @@ def profile_column(
         fits=fits_of(usual) if fittable else None,
         suggestion=advice_for(sample, partition),
         kde=kde,
-        model=model,
-        partition=partition,
-        sketched=sample.point_errors is not None and sample.summary.widest > 0,
+        _shape=Shape(model, partition),
+        sketched=_is_sketched(sample),
     )
 
 
+def _is_sketched(sample: Source) -> bool:
+    if isinstance(sample, Coarse):
+        return as_given(sample)[0].widest > 0
+    return sample.point_errors is not None and sample.summary.widest > 0
+
+
 def _without_outliers(sample: Source, step: float) -> tuple[Outliers, Source]:
-    low, high = usual_range(sample.summary, step)
-    if (low, high) == sample.extent:
+    seen = sample
+    if isinstance(sample, Coarse):  # only the cells themselves can be outliers
+        given, flags = as_given(sample)
+        seen = Tabulated.of(join(given), sample.units, sample.workers)
+    low, high = usual_range(seen.summary, step)
+    if (low, high) == seen.extent:
         return Outliers(0, ()), sample
-    values, counts = sample.tally(lambda values: (values < low) | (values > high))
+
+    def is_usual(values: Floats) -> Bools:
+        return (values >= low) & (values <= high)
+
+    values, counts = seen.tally(lambda values: ~is_usual(values))
     common = np.sort(values[np.lexsort((-np.maximum(low - values, values - high), -counts))[:3]])
     examples = tuple(sample.units.outward(value) for value in common.tolist())
-    usual = sample.where(lambda values: (values >= low) & (values <= high))
+    if seen is sample:
+        usual = sample.where(is_usual)
+    else:
+        kept = is_usual(given.values)
+        usual = censored_source(given.take(kept), flags[kept], sample.units, sample.workers)
     return Outliers(round(counts.sum()), examples), usual
 
 
@@ -202,10 +233,10 @@ def _kind(sample: Source, step: float | None, only_atoms: bool) -> Kind:
         return "constant"
     if isinstance(sample.units, TimeUnits):
         return "time"
-    lows = sample.summary.lows
-    whole = (np.rint(lows) == lows).all() and sample.low >= sample.units.zero
+    nodes = join(as_given(sample)[0]) if isinstance(sample, Coarse) else sample.summary
+    whole = (np.rint(nodes.lows) == nodes.lows).all() and nodes.lows[0] >= sample.units.zero
     # Whole numbers far from zero are measurements, unless they scatter as Poisson counts do.
     plausible = sample.low <= 5 or 0.7 < sample.summary.sd**2 / sample.summary.mean < 1.5
-    if whole and plausible and (step or sample.summary.gaps.min()) < 1.5:
+    if whole and plausible and (step or nodes.gaps.min()) < 1.5:
         return "count"
     return "rounded" if step or only_atoms else "continuous"

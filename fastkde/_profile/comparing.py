@@ -15,7 +15,7 @@ from .categories import (
     CategoryProfile,
     sources_of,
 )
-from .column import ColumnProfile, entry_of
+from .column import ColumnProfile, entry_of, shape_of
 from .result import Profile, put
 
 #: The chance allowed of any false difference in a whole profile.
@@ -72,7 +72,7 @@ def _set_comparison(profile: Profile, name: Name, found: Comparison | None) -> N
 
 
 def _kind(column: ColumnProfile | CategoryProfile) -> str:
-    return "text" if isinstance(column, CategoryProfile) else column.model.units.kind
+    return "text" if isinstance(column, CategoryProfile) else shape_of(column).model.units.kind
 
 
 def _presence(column: ColumnProfile | CategoryProfile) -> CategoryProfile:
@@ -86,4 +86,4 @@ def _presence(column: ColumnProfile | CategoryProfile) -> CategoryProfile:
 def _sources(*columns: Any) -> list[Source]:
     if isinstance(columns[0], CategoryProfile):
         return sources_of(*columns)
-    return [column.model.source for column in columns]
+    return [shape_of(column).model.source for column in columns]

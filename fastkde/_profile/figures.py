@@ -19,7 +19,7 @@ from .._plots.shares import draw_shares
 from .._plots.view import view_of_models
 from .._types import Name
 from .categories import CategoryProfile
-from .column import ColumnProfile, Profiled
+from .column import ColumnProfile, Profiled, shape_of
 from .text import Row, rows_of
 
 #: The largest groups, which a picture shows.
@@ -42,15 +42,15 @@ def _draw_shares(row: Row, ax: Axes) -> None:
 
 
 def draw_column(column: ColumnProfile, ax: Axes) -> None:
-    canvas = draw_modes(column.partition, ax, True, column.name)
+    canvas = draw_modes(shape_of(column).partition, ax, True, column.name)
     if column.family is not None:
-        draw_over(canvas, column.partition.model, [column.family], {})
+        draw_over(canvas, shape_of(column).partition.model, [column.family], {})
 
 
 def _draw_groups(row: Row, ax: Axes) -> None:
-    models = {name: column.partition.model for name, column in _largest_groups(row)}
+    models = {name: shape_of(column).partition.model for name, column in _largest_groups(row)}
     view = view_of_models(
-        list(models.values()), cast(ColumnProfile, row.entry).view.edge is not None
+        list(models.values()), shape_of(cast(ColumnProfile, row.entry)).view.edge is not None
     )
     kind = "overlay" if len(models) <= MOST_OVERLAID else "ridgeline"
     draw_many(

@@ -13,7 +13,7 @@ from .._data.options import counted
 from .._data.printing import length_text, share_text
 from . import text
 from .categories import CategoryProfile
-from .column import ColumnProfile, Profiled
+from .column import ColumnProfile, Profiled, shape_of
 from .figures import Draw, drawn, height_of, pictures, quiet_fonts
 from .text import Entry, Row
 
@@ -131,7 +131,7 @@ def _facts(column: ColumnProfile) -> str:
             f"{'Fit' if fit.adequate else 'Nearest family'}: {fit.name} ({values}), "
             f"off by at most {fit.distance:.1%} in the cdf"
         )
-    if column.model.fit.smooth_part is not None:
+    if shape_of(column).model.fit.smooth_part is not None:
         units = f" on the {column.kde.transform} scale" if column.kde.transform else ""
         facts.append(f"Bandwidth {length_text(column.kde.bandwidth)}{units}")
     if (dip := column.dip) is not None:

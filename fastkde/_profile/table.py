@@ -11,7 +11,6 @@ import numpy as np
 
 from .._data.containers import (
     Column,
-    as_column,
     is_dask_array,
     is_frame,
     is_lazy,
@@ -127,7 +126,7 @@ def _add_column(
     """Returns the column as it was read, or else why it was skipped."""
     try:
         parsed = read()
-        column = as_column(parsed.values, "it")
+        column = parsed.column()
         sample = as_source(column, None, "omit", workers, copy=True, counts=counts)
         left = observations(column.array.size, counts) - sample.count
         infinite = count_infinite(column, counts) if left else 0
@@ -177,10 +176,8 @@ def profile_tally(
         try:
             column.require_values()
             missing = counts["missing"] + tally.rows - counts["rows"]
-            sample = as_source(column.sketch, workers=workers)
-            found = profile_column(
-                name, sample, missing, counts["infinite"], CLOCK in column.spellings
-            )
+            clock = CLOCK in column.spellings
+            found = profile_column(name, column.source(workers), missing, counts["infinite"], clock)
         except COLUMN_ERRORS as error:
             result.skipped[name] = reason_for(error)
             continue

@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar, cast
 
+import numpy as np
+
 from .._data.categories import MOST_LEVELS
-from .._data.containers import Column, as_column
+from .._data.censored import with_limits
+from .._data.containers import Column, taken
 from .._data.errors import MismatchedColumns, NotNumeric
 from .._data.frames import Frame
 from .._data.groups import Keys, check_group_count, rows_by_value
+from .._data.intake import as_source
 from .._data.sketch import Sketch, header_of
+from .._data.source import Source
 from .._engine.compile import Floats, Ints
 from .._reading.parsed import READABLE_SHARE, HoldsText, Parsed
 from .._types import ArrayLike, Name
@@ -49,6 +54,8 @@ class ColumnTally:
     """`counts` are of the cells by kind, and of the rows in blocks that had this column."""
 
     sketch: Sketch = field(default_factory=Sketch)
+    #: The censored values, by their flag.
+    limits: dict[int, Sketch] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     bad_cells: tuple[str, ...] = ()
     failure: str | None = None
@@ -56,8 +63,25 @@ class ColumnTally:
     #: The rows of each label, in the blocks where it held text of few values.
     levels: Levels = field(default_factory=Counter)
 
+    @property
+    def count(self) -> int:
+        """The cells that hold a finite value."""
+        return self.sketch.count + sum(sketch.count for sketch in self.limits.values())
+
+    def source(self, workers: int | None) -> Source:
+        exact = as_source(self.sketch, workers=workers)
+        limits = {flag: as_source(sketch) for flag, sketch in self.limits.items() if sketch.count}
+        return with_limits(exact, limits) if limits else exact
+
+    def _sketch(self, column: Column, counts: Floats | None, workers: int | None) -> None:
+        for flag in [0] if column.censored is None else np.unique(column.censored).tolist():
+            rows = np.s_[:] if column.censored is None else column.censored == flag
+            sketch = self.limits.setdefault(int(flag), Sketch()) if flag else self.sketch
+            part = cast(ArrayLike, column.take(rows))
+            sketch.update(part, counts=taken(counts, rows), nan_policy="omit", workers=workers)
+
     def add(self, parsed: Parsed, rows: int, counts: Floats | None, workers: int | None) -> Column:
-        column, before = as_column(parsed.values, "it"), self.sketch.count
+        column, before = parsed.column(), self.count
         header = header_of(self.sketch)
         if (
             header
@@ -65,11 +89,9 @@ class ColumnTally:
             and (column.zone is None) != (header.zones[0] is None)
         ):
             column = column._replace(zone=header.zones[0])  # a reader may drop a "Z" or keep it
-        self.sketch.update(
-            cast(ArrayLike, column), counts=counts, nan_policy="omit", workers=workers
-        )
+        self._sketch(column, counts, workers)
         self.spellings |= {parsed.spelling} if parsed.spelling else set()
-        left = observations(len(column.array), counts) - (self.sketch.count - before)
+        left = observations(len(column.array), counts) - (self.count - before)
         infinite = count_infinite(column, counts) if left else 0
         self.counts.update(
             missing=left - infinite, infinite=infinite, rows=observations(rows, counts)
@@ -85,18 +107,22 @@ class ColumnTally:
             sketch, failure = Sketch(), MIXED
         examples = tuple(dict.fromkeys(self.bad_cells + other.bad_cells))[:3]
         counts, spellings = self.counts + other.counts, self.spellings | other.spellings
-        return ColumnTally(sketch, counts, examples, failure, spellings, self.levels + other.levels)
+        limits = _joined(self.limits, other.limits)
+        return ColumnTally(
+            sketch, limits, counts, examples, failure, spellings, self.levels + other.levels
+        )
 
     @property
     def is_category(self) -> bool:
         """Whether it is mostly text, and all of its values were counted among the levels."""
-        filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
+        filled = self.count + self.counts["infinite"] + self.counts["unreadable"]
         text = self.counts["text"] or self.counts["words"] > (1 - READABLE_SHARE) * filled
+        text = text or (self.count and not self.sketch.count)
         whole = self.levels.total() - self.levels[None] >= filled - 0.5
         return bool(text and whole and not self.counts["many"] and is_worth_shares(self.levels))
 
     def require_values(self) -> None:
-        filled = self.sketch.count + self.counts["infinite"] + self.counts["unreadable"]
+        filled = self.count + self.counts["infinite"] + self.counts["unreadable"]
         if self.failure:
             raise ValueError(self.failure)
         if len(self.spellings) > 1:
@@ -187,8 +213,8 @@ class TableTally:
         )
 
 
-Merged = TypeVar("Merged", ColumnTally, TableTally)
+Merged = TypeVar("Merged", ColumnTally, TableTally, Sketch)
 
 
-def _joined(own: dict[Name, Merged], other: dict[Name, Merged]) -> dict[Name, Merged]:
+def _joined(own: dict[Any, Merged], other: dict[Any, Merged]) -> dict[Any, Merged]:
     return own | {key: own[key].merge(part) if key in own else part for key, part in other.items()}

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._data.censored import as_given
+from .._data.coarse import Coarse
 from .._data.options import counted
 from .._data.printing import clock_text, exactly, roughly, share_text
 from .._density.axis import UNBOUNDED
@@ -16,7 +18,7 @@ from .._parametric.fits import fits_verdict
 from .._plots.view import few_masses
 from .._types import Name, Value
 from .categories import CategoryProfile
-from .column import ColumnProfile, Profiled, entry_of
+from .column import ColumnProfile, Profiled, entry_of, shape_of
 
 BARS, SPARK_WIDTH = " ▁▂▃▄▅▆▇█", 20
 HEADINGS = ("column", "count", "missing", "shape", "range", "median")
@@ -55,23 +57,24 @@ def printable(text: object) -> str:
 
 
 def extremes(column: ColumnProfile) -> tuple[Value, Value]:
-    source = column.model.source
-    return source.units.outward(source.low), source.units.outward(source.high)
+    source = shape_of(column).model.source
+    low, high = source.known_extent
+    return source.units.outward(low), source.units.outward(high)
 
 
 def median(column: ColumnProfile) -> Value:
-    return column.model.units.outward(_middle(column))
+    return shape_of(column).model.units.outward(_middle(column))
 
 
 def _middle(column: ColumnProfile) -> float:
-    return float(column.model.source.summary.quantiles(np.array([0.5]))[0])
+    return float(shape_of(column).model.source.summary.quantiles(np.array([0.5]))[0])
 
 
 def range_and_median(column: Entry) -> tuple[str, str]:
     if isinstance(column, CategoryProfile):
         return counted(len(column.shares), "value"), ""
-    source = column.model.source
-    if column.model.axis.period == 86400:
+    source = shape_of(column).model.source
+    if shape_of(column).model.axis.period == 86400:
         low, high, middle = (clock_text(cast(Any, t)) for t in (*extremes(column), median(column)))
         return f"{low} to {high}", middle
     first, third = source.summary.quantiles(np.array([0.25, 0.75]))
@@ -83,9 +86,14 @@ def range_and_median(column: Entry) -> tuple[str, str]:
         for end in extremes(column)
     )
     within = extremes(column) if source.units.kind == "numbers" else UNBOUNDED
-    return low if source.constant else f"{low} to {high}", roughly(
-        median(column), tolerance, within
-    )
+    middle = roughly(median(column), tolerance, within)
+    if isinstance(source, Coarse):
+        first, last = source.known_extent
+        nodes, flags = as_given(source)
+        low = "<" * bool((flags[nodes.values == first] < 0).any()) + low
+        high = ">" * bool((flags[nodes.values == last] > 0).any()) + high
+        middle = low if _middle(column) < first else high if _middle(column) > last else middle
+    return low if source.constant else f"{low} to {high}", middle
 
 
 def outline(column: Entry, whole: Entry, size: int) -> tuple[Floats, bool]:
@@ -93,13 +101,13 @@ def outline(column: Entry, whole: Entry, size: int) -> tuple[Floats, bool]:
     if isinstance(column, CategoryProfile):
         labels = list(cast(CategoryProfile, whole).shares)[:size]
         return np.array([column.shares.get(label, 0.0) for label in labels]), True
-    model, outer = column.partition.model, cast(ColumnProfile, whole)
-    few = few_masses(outer.partition.model)
+    model, outer = shape_of(column).partition.model, cast(ColumnProfile, whole)
+    few = few_masses(shape_of(outer).partition.model)
     if few is not None and few[0].size <= size:
-        places = model.units.adopted(few[0], outer.model.units)
+        places = model.units.adopted(few[0], shape_of(outer).model.units)
         edges = np.concatenate([[-np.inf], places[1:] / 2 + places[:-1] / 2, [np.inf]])
         return np.maximum(np.diff(model.cdf(edges[:, None])), 0), True
-    edges = model.units.adopted(outer.view.points(size + 1), outer.view.units)
+    edges = model.units.adopted(shape_of(outer).view.points(size + 1), shape_of(outer).view.units)
     edges[0] = np.nextafter(edges[0], -np.inf)
     return np.maximum(np.diff(model.density.cdf(edges)), 0), False
 
@@ -107,12 +115,15 @@ def outline(column: Entry, whole: Entry, size: int) -> tuple[Floats, bool]:
 def on_log_axis(column: Entry) -> bool:
     if isinstance(column, CategoryProfile):
         return False
-    return column.view.edge is not None and few_masses(column.partition.model) is None
+    return (
+        shape_of(column).view.edge is not None
+        and few_masses(shape_of(column).partition.model) is None
+    )
 
 
 def place(column: ColumnProfile, value: Value, mode: int) -> str:
     """A value of the column, with the digits that the rows of one of its modes call for."""
-    partition = column.partition
+    partition = shape_of(column).partition
     return place_text(
         partition, partition.model.units.point(value, "value"), partition.parts[mode].rows
     )
@@ -134,15 +145,15 @@ def _shares_text(shares: Sequence[tuple[str, float]]) -> str:
 
 
 def _shape(column: ColumnProfile) -> str:
-    values = column.model.source.recording.values
+    values = shape_of(column).model.source.recording.values
     if values.size == 2 and column.kde.discrete:  # a flag
         pairs = zip(values.values.tolist(), values.shares.tolist(), strict=True)
-        outward = column.model.units.outward
+        outward = shape_of(column).model.units.outward
         return " and ".join(
             f"{share_text(share)} are {exactly(outward(value))}" for value, share in pairs
         )
     dip_pvalue = None if column.dip is None else column.dip.pvalue
-    said = modes_verdict(column.partition, dip_pvalue).removesuffix(".")
+    said = modes_verdict(shape_of(column).partition, dip_pvalue).removesuffix(".")
     if column.fits is None or column.modes.flat:
         return said
     fits = fits_verdict(column.fits)
@@ -161,12 +172,15 @@ def _description(column: Entry) -> str:
     if column.outliers.total:
         examples = ", ".join(exactly(value) for value in column.outliers.examples)
         sentences.append(f"{counted(column.outliers.total, 'outlier')}, such as {examples}")
+    if isinstance(source := shape_of(column).model.source, Coarse):
+        nodes, flags = as_given(source)
+        sentences.append(counted(round(nodes.counts[flags != 0].sum()), "censored value"))
     if column.infinite:
         sentences.append(counted(column.infinite, "infinite value"))
     if column.unreadable:
         examples = ", ".join(map(repr, column.unreadable_examples))
         sentences.append(f"{counted(column.unreadable, 'unreadable cell')}, such as {examples}")
-    if column.suggestion.name != "none" and not column.model.units.dated:
+    if column.suggestion.name != "none" and not shape_of(column).model.units.dated:
         sentences.append(f"Suggested: {column.suggestion.name.replace('_', ' ')}")
     if column.suggestion.parameters.get("missing"):
         sentences.append(column.suggestion.reason)

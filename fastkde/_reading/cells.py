@@ -1,12 +1,13 @@
 """Reads a column of text as numbers or times, however its cells are spelled."""
 
 import re
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._engine.compile import Floats
 from .parsed import CLOCK, READABLE_SHARE, HoldsText, Parsed
 
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "-", "--", "?", ".")
@@ -28,6 +29,10 @@ _CLOCKS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
 _FRACTION = r"(?P<clock>:\d\d:\d\d)[.,](?P<fraction>\d+)"
 _CLOCK = r"(?i)^(?P<h>\d{1,4}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?(?: ?(?P<half>[ap])m)?$"
+#: The signs that make a number a limit, with the flag of `censored` that each stands for.
+_LIMITS = {-1: r"^(<=?|≤)\s*", 1: r"^(>=?|≥)\s*|\s*\+$"}
+#: The first and last day that eight digits are taken for.
+COMPACT_DATES = 19000101, 20991231
 _FINE_ISO = r"^\d{4}-\d\d-\d\d[T ][\d:]+[.Z+-]"
 
 
@@ -58,6 +63,53 @@ def _plain_signs(text: pa.Array) -> pa.Array:
     return pc.replace_substring(text, "\u2212", "-")
 
 
+def _without_limit_signs(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, "|".join(_LIMITS.values()), "")
+
+
+def _limit_flags(text: pa.Array) -> Floats | None:
+    """For cells such as "<1.5", ">100" and "5+"; None if there are none."""
+    if not pc.any(pc.match_substring_regex(text, r"^[<>≤≥]|\+$")).as_py():
+        return None
+    flags = np.zeros(len(text))
+    for flag, signs in _LIMITS.items():
+        flags[np.asarray(pc.match_substring_regex(text, signs).fill_null(False))] = flag
+    return flags
+
+
+def as_flags(text: pa.Array) -> pa.Array:
+    """A column of only true and false, in any case, as booleans; any other as it is."""
+    for cells in (text[:PROBE], text):
+        words = pc.utf8_lower(cells)
+        if not pc.all(
+            pc.is_in(words.drop_null(), pa.array(["true", "false"])), min_count=0
+        ).as_py():
+            return text
+    return pc.equal(words, "true")
+
+
+def with_compact_dates(parsed: Parsed) -> Parsed:
+    """Whole numbers such as 20240131 are dates, if all of them can be."""
+    numbers: Any = parsed.values
+    kind = getattr(numbers, "type", pa.null())
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return parsed
+    for cells in (numbers[:PROBE], numbers):
+        low, high = pc.min_max(cells).as_py().values()
+        if low is not None and not COMPACT_DATES[0] <= low <= high <= COMPACT_DATES[1]:
+            return parsed
+    digits, absent = np.asarray(numbers.fill_null(COMPACT_DATES[0])), np.asarray(numbers.is_null())
+    if low is None or (digits % 1).any():
+        return parsed
+    years, rest = np.divmod(digits.astype(np.int64), 10_000)
+    months, days = np.divmod(rest, 100)
+    starts = (12 * (years - 1970) + months - 1).astype("M8[M]")
+    dates = starts.astype("M8[D]") + (days - 1).astype("m8[D]")
+    if not ((months >= 1) & (months <= 12) & (dates.astype("M8[M]") == starts)).all():
+        return parsed
+    return parsed._replace(values=pa.array(dates.astype("M8[s]"), mask=absent))
+
+
 def _probe(text: pa.Array) -> pa.Array:
     text = text.drop_null()
     return text.take(np.arange(0, len(text), max(1, len(text) // PROBE)))
@@ -65,7 +117,7 @@ def _probe(text: pa.Array) -> pa.Array:
 
 def decimal_votes(probe: pa.Array) -> dict[str, int]:
     """How many cells are numbers under each decimal mark."""
-    probe = _plain_signs(probe)
+    probe = _plain_signs(_without_limit_signs(probe))
     return {
         mark: pc.sum(pc.match_substring_regex(probe, _number_pattern(mark))).as_py() or 0
         for mark in _MARKS
@@ -215,14 +267,22 @@ def parse(
     if len(probe) == 0 and not partial:
         raise Unreadable("it holds no values")
     enough = max((1 - READABLE_SHARE if partial else READABLE_SHARE) * len(probe), 1e-9)
-    values, spelling = pa.nulls(len(text), pa.float64()), None
+    values, spelling, flags = pa.nulls(len(text), pa.float64()), None, None
     if max(votes.values()) >= enough:
         spelling = _decimal_of(probe, votes, decimal)
-        values = _as_numbers(text, spelling or ".")
+        flags = _limit_flags(text)
+        values = _as_numbers(text if flags is None else _without_limit_signs(text), spelling or ".")
     elif (pc.sum(pc.match_substring_regex(probe, r"\d.*\d\d")).as_py() or 0) >= enough:
         values, spelling = _as_times(text, dates, habit)
     bad = text.filter(pc.and_(values.is_null(), text.is_valid()))
-    return _with_bad_cells(values, bad, len(text) - text.null_count, partial, spelling)
+    parsed = _with_bad_cells(values, bad, len(text) - text.null_count, partial, spelling)
+    if (
+        flags is not None
+        and not partial
+        and pc.count_distinct(values.filter(flags == 0)).as_py() < 2
+    ):
+        raise HoldsText(probe[0].as_py())  # classes such as "<18" and "18+"
+    return parsed._replace(censored=flags)
 
 
 def _with_bad_cells(
@@ -253,9 +313,9 @@ def merged(own: pa.Array, parsed: Parsed, text: pa.Array) -> Parsed:
     ) and values.null_count < len(values):
         known = pc.coalesce(known, values.cast(known.type, safe=False))
     bad = words.filter(pc.and_(known.is_null(), words.is_valid()))
-    return _with_bad_cells(
-        known, bad, len(known) - known.null_count + len(bad), False, whole.spelling
-    )
+    filled = len(known) - known.null_count + len(bad)
+    found = _with_bad_cells(known, bad, filled, False, whole.spelling)
+    return found._replace(censored=parsed.censored)
 
 
 def refuse_padded_codes(text: pa.Array) -> None:

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from . import cells, formats, parquet, sheets
 from .formats import Columns
-from .parsed import Parsed
+from .parsed import HoldsText, Parsed
 
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|all):?", re.I)
 #: Larger files are streamed. Text takes about twice its size; numbers are read a column at a time.
@@ -39,6 +39,7 @@ class Spelling(NamedTuple):
     decimal: str | None = None
     dates: str | None = None
     encoding: str | None = None
+    counted: bool = False
 
 
 class Piece(NamedTuple):
@@ -47,6 +48,7 @@ class Piece(NamedTuple):
     path: str
     part: range = range(0)
     rows: int | None = None
+    keys: parquet.PartitionKeys = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Table:
     habits: dict[str, str] | None = None
     #: Whether the columns were asked for by name, and so are profiled even if they look like codes.
     named: bool = False
+    #: Whether a column gives the counts, so that a run of values is no numbering of the rows.
+    counted: bool = False
+    #: Whether the format marks missing cells itself, so that a label such as "NA" is a label.
+    has_nulls: bool = False
 
     def _raw(self, name: str) -> pa.Array:
         """Formats that can, read a column only now."""
@@ -72,7 +78,9 @@ class Table:
         column = self._raw(name)
         if _is_mixed(column):
             column = pc.coalesce(column.field("text"), column.field("typed").cast(pa.string()))
-        return cells.tidy(column, cells.MISSING) if _is_text(column) else column
+        if _is_text(column) and not self.has_nulls:
+            column = cells.tidy(column, cells.MISSING)
+        return cells.as_flags(column) if _is_text(column) else column
 
     def parse(self, name: str) -> Parsed:
         """The column as numbers or times; raises `Unreadable` if it is neither."""
@@ -80,6 +88,8 @@ class Table:
         if _is_mixed(column):
             text = self._parse_text(name, column.field("text"), True)
             return cells.merged(column.field("typed"), text, column.field("text"))
+        if getattr(column, "type", None) == pa.bool_():
+            raise HoldsText("True")
         if _is_text(column) and not self.named:
             cells.refuse_padded_codes(column)
         parsed = (
@@ -87,9 +97,9 @@ class Table:
             if _is_text(column)
             else cells.typed(column)
         )
-        if not self.named and len(self.columns) > 1:
+        if not (self.named or self.counted) and len(self.columns) > 1:
             cells.refuse_row_numbers(parsed.values)
-        return parsed
+        return cells.with_compact_dates(parsed)
 
     def _parse_text(self, name: str, text: pa.Array, partial: bool) -> Parsed:
         habit = (self.habits or {}).get(name)
@@ -115,7 +125,8 @@ def _is_mixed(column: object) -> bool:
 
 
 def _format(path: str) -> str:
-    return FORMATS.get(Path(path.lower().removesuffix(".gz")).suffix, "text")
+    known = FORMATS.get(Path(path.lower().removesuffix(".gz")).suffix)
+    return known or ("parquet" if path != "-" and parquet.is_parquet(path) else "text")
 
 
 @contextmanager
@@ -134,39 +145,51 @@ def _reading(path: str) -> Iterator[None]:
         raise ValueError(f"cannot read {path}: {error}") from error
 
 
-def find_files(patterns: list[str]) -> list[str]:
+def find_files(patterns: list[str]) -> list[Piece]:
     """Each file once. A name that exists is never taken for a pattern."""
     found: dict[str, str] = {}
+    roots = []
     for pattern in patterns:
         if os.path.isdir(pattern):
-            pattern = os.path.join(glob.escape(pattern), "**", "*.parquet")
-        plain = pattern == "-" or os.path.lexists(pattern) or glob.escape(pattern) == pattern
-        paths = (
-            [pattern]
-            if plain
-            else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
-        )
+            with _reading(pattern):
+                paths = [path for path in parquet.files_in(pattern) if _format(path) == "parquet"]
+            roots.append(pattern)
+        elif pattern == "-" or os.path.lexists(pattern) or glob.escape(pattern) == pattern:
+            paths = [pattern]
+            roots.append(os.path.dirname(pattern))
+        else:
+            paths = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+            roots.append(os.path.dirname(re.split(r"[*?[]", pattern)[0]))
         if not paths:
             raise ValueError(f"no file matches {pattern}")
         found |= {os.path.realpath(path): path for path in paths}
-    return list(found.values())
+    paths = [path for path in found.values() if not _is_empty(path)] or list(found.values())
+    stored = [path for path in paths if _format(path) == "parquet"]
+    with _reading(patterns[0]):
+        keys = parquet.partition_keys(stored, os.path.commonpath(map(os.path.abspath, roots)))
+    return [Piece(path, keys=keys.get(path, ())) for path in paths]
 
 
-def pieces_of(path: str) -> list[Piece]:
+def _is_empty(path: str) -> bool:
+    return path != "-" and not os.path.getsize(path) and os.path.isfile(path)
+
+
+def pieces_of(file: Piece) -> list[Piece]:
+    path = file.path
     with _reading(path):
         if _format(path) == "array":
             rows = len(next(iter(formats.array_columns(path).values())))
             parts = (range(rows)[start : start + MOST_ROWS] for start in range(0, rows, MOST_ROWS))
             return [Piece(path, part, len(part)) for part in parts]
         if _format(path) != "parquet":
-            return [Piece(path)]
+            return [file]
         pieces, first, rows = [], 0, 0
         for stop, size in enumerate(sizes := parquet.group_sizes(path), 1):
             rows += size
             if rows >= MOST_ROWS // 8 or stop == len(sizes):
-                pieces.append(Piece(path, range(first, stop), rows))
+                pieces.append(file._replace(part=range(first, stop), rows=rows))
                 first, rows = stop, 0
-        return pieces or [Piece(path, rows=0)]
+        return pieces or [file._replace(rows=0)]
 
 
 def read_table(
@@ -185,12 +208,14 @@ def read_table(
         return replace(next(all_blocks(pieces, spelling, wanted)), habits=None)
     if kind != "text":
         readers: dict[str, Callable[[str], Columns]] = {
-            "parquet": parquet.columns,
+            "parquet": partial(parquet.columns, keys=pieces[0].keys),
             "array": formats.array_columns,
             "json": partial(formats.json_file, encoding=spelling.encoding),
         }
         with _reading(path):
-            return _table(readers[kind](path), spelling, True, wanted)
+            return replace(
+                _table(readers[kind](path), spelling, True, wanted), has_nulls=kind == "parquet"
+            )
     blocks, held = all_blocks(pieces, spelling, wanted), []
     for block in blocks:
         held.append(block)
@@ -214,7 +239,7 @@ def read_blocks(
     piece: Piece, spelling: Spelling, wanted: list[str] | None, habits: dict[str, str]
 ) -> Iterator[Table]:
     """`wanted` names the only columns that need be read."""
-    (path, part, _), kind = piece, _format(piece.path)
+    (path, part, _, keys), kind = piece, _format(piece.path)
     with _reading(path):
         if kind == "sheet":
             yield replace(_workbook(path, spelling, wanted), habits=habits)
@@ -223,7 +248,7 @@ def read_blocks(
             blocks, separator = formats.open_delimited(path, spelling.separator, spelling.encoding)
             spelling = spelling._replace(separator=separator)
         elif kind == "parquet":
-            blocks = parquet.blocks(path, part, wanted)
+            blocks = parquet.blocks(path, part, keys, wanted)
         elif kind == "array":
             blocks = formats.array_blocks(path, part)
         else:
@@ -232,13 +257,15 @@ def read_blocks(
         for columns, following in itertools.pairwise(itertools.chain(filled, [None])):
             table = _table(columns, spelling, following is None and kind != "parquet", wanted)  # type: ignore[arg-type]
             spelling = spelling._replace(decimal=table.decimal)
-            yield replace(table, habits=habits)
+            yield replace(table, habits=habits, has_nulls=kind == "parquet")
 
 
 def _table(columns: Columns, spelling: Spelling, last: bool, wanted: list[str] | None) -> Table:
     columns, notes = _without_total(columns) if last else (columns, {})
     decimal = spelling.decimal or _decimal_mark(columns, spelling.separator)
-    return Table(columns, decimal, spelling.dates, notes, named=bool(wanted))
+    return Table(
+        columns, decimal, spelling.dates, notes, named=bool(wanted), counted=spelling.counted
+    )
 
 
 def _workbook(path: str, spelling: Spelling, wanted: list[str] | None) -> Table:

@@ -31,12 +31,18 @@ BLOCK_SIZE = 1 << 22
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def _whole_lines(head: bytes) -> bytes:
+    """Up to the last line feed, which in big-endian UTF-16 starts with a zero at an even place."""
+    lines = head[: head.rfind(b"\n")]
+    return lines.removesuffix(b"\0") if len(lines) % 2 else lines
+
+
 def text_blocks(path: str, encoding: str | None) -> Iterator[str]:
     with ExitStack() as stack:
         opener: Any = gzip.open if path.lower().endswith(".gz") else open
         file = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path, "rb"))
         head = file.read(BLOCK_SIZE)
-        lines = head if len(head) < BLOCK_SIZE else head[: head.rfind(b"\n")]  # whole characters
+        lines = head if len(head) < BLOCK_SIZE else _whole_lines(head)
         matches = from_bytes(lines, threshold=1, cp_isolation=ENCODINGS, preemptive_behaviour=False)
         possible = [name for match in matches for name in match.could_be_from_charset]
         encoding = encoding or min(possible, key=ENCODINGS.index, default="utf_8")

@@ -13,7 +13,8 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 HEAD_SIZE, HEAD_ROWS = 1 << 16, 1000
 
 _VALUE = re.compile(
-    r"[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*([%$€£)]|[ap]m)?|nan|-?inf", re.I
+    r"(?:[<>≤≥]=?\s?)?[-+\u2212(]?[$€£]?\s?[.,]?\d[\d.,:/'\s+\-TZeE]*([%$€£)]|[ap]m)?|nan|-?inf",
+    re.I,
 )
 #: A first cell that only failed to be a number, and so is no header of a lone column.
 _SPOILT = re.compile(r"^#|\d[.,]\d|^(n/?a|null|none|-+|\?)$", re.I)
@@ -136,7 +137,8 @@ def find_header(rows: list[list[str]]) -> tuple[list[str], int]:
         if not _is_header_of_numbers(rows[start], rows[start + 1 :]):
             return _unique([""] * width), start
         above = [start]
-    header = max(above, key=lambda i: (filled[i], i if width == 1 else -i))
+    # Above a lone column of numbers, the header is the last of any lines of text.
+    header = max(above, key=lambda i: (filled[i], i if width == 1 and start is not None else -i))
     while width == 1 and header and _SPOILT.search(rows[header][0].strip()):
         header -= 1
     names, first = [cell.strip() for cell in rows[header]], header + 1

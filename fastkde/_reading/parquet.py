@@ -1,29 +1,63 @@
 """Reads Parquet, with what pandas and Hive mean by their additions to it."""
 
 import json
+import os
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from .._data.containers import STORED_INDEX
 from .formats import BLOCK_SIZE, Columns
 
-#: NumPy's unit for each frequency of pandas' periods, which are counted from 1970.
-PERIODS = {
-    "Y": "Y",
-    "A": "Y",
-    "Q": "3M",
-    "M": "M",
-    "W": "W",
-    "D": "D",
-    "h": "h",
-    "min": "m",
-    "s": "s",
-}
+#: The columns by which Hive split a table, and their values in one file.
+PartitionKeys = tuple[tuple[str, object], ...]
+#: NumPy's unit for each frequency of pandas' periods, and how many of them make one period.
+PERIODS = {"Y": ("M", 12), "A": ("M", 12), "Q": ("M", 3), "W": ("D", 7), "min": ("m", 1)}
+PERIODS |= {unit: (unit, 1) for unit in ("M", "D", "h", "s", "ms", "us", "ns")}
+MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+#: Where period 0 starts, in those units from 1970, for each month or day on which periods may end.
+FIRST_STARTS = {month: place - 11 for place, month in enumerate(MONTHS)}
+FIRST_STARTS |= {day: place - 10 for place, day in enumerate(WEEKDAYS)}
+
+
+def is_parquet(path: str) -> bool:
+    """A pipe is not looked into, since that would use up its first bytes."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def files_in(folder: str) -> list[str]:
+    """The files of a data set, which leave out those under a name that starts with _ or a dot."""
+    from pyarrow import dataset, fs
+
+    # With a schema, no file is opened; with a file system, no path is taken for a URL.
+    found = dataset.dataset(os.path.abspath(folder), pa.schema([]), "parquet", fs.LocalFileSystem())
+    return sorted(found.files)
+
+
+def partition_keys(paths: list[str], root: str) -> dict[str, PartitionKeys]:
+    """Hive keeps the columns by which it splits a table in the names of the folders below `root`."""
+    folders = {path: os.path.relpath(os.path.dirname(path) or ".", root) for path in paths}
+    if not any("=" in folder for folder in folders.values()):
+        return {}
+    from pyarrow import dataset
+
+    names = re.findall(r"([^/\\=]+)=", "/".join(folders.values()))
+    hive = dataset.HivePartitioning(pa.schema(dict.fromkeys(map(unquote, names), pa.string())))
+    return {
+        path: tuple(dataset.get_partition_keys(hive.parse(f"{Path(folder).as_posix()}/")).items())
+        for path, folder in folders.items()
+    }
 
 
 def _reader(file: BinaryIO) -> parquet.ParquetFile:
@@ -34,7 +68,7 @@ def _reader(file: BinaryIO) -> parquet.ParquetFile:
 
 
 def _names(schema: pa.Schema) -> list[str]:
-    return [name for name in schema.names if not name.startswith("__index_level_")]
+    return [name for name in schema.names if not name.startswith(STORED_INDEX)]
 
 
 def _meant(column: pa.ChunkedArray, schema: pa.Schema, name: str) -> pa.ChunkedArray:
@@ -42,20 +76,20 @@ def _meant(column: pa.ChunkedArray, schema: pa.Schema, name: str) -> pa.ChunkedA
     kind = next((str(c.get("numpy_type")) for c in described if c.get("field_name") == name), "")
     if not kind.startswith("period["):
         return column
-    unit, ordinals = PERIODS.get(kind[7:-1].split("-")[0]), column.cast(pa.int64())
-    if unit is None:
+    # The ordinals count the base frequency, whatever multiple of it a period spans.
+    frequency, _, ending = kind[7:-1].lstrip("0123456789").partition("-")
+    if frequency not in PERIODS:
         return pa.repeat(kind, len(column))
-    starts = ordinals.fill_null(0).to_numpy().astype(f"M8[{unit}]").astype("M8[s]")
+    (unit, length), ordinals = PERIODS[frequency], column.cast(pa.int64())
+    starts = (length * ordinals.fill_null(0).to_numpy() + FIRST_STARTS.get(ending, 0)).astype(
+        f"M8[{unit}]"
+    )
+    starts = starts.astype(np.promote_types(starts.dtype, "M8[s]"))
     return pa.array(starts, mask=ordinals.is_null().to_numpy(zero_copy_only=False))
 
 
-def _partition_keys(path: str, rows: int) -> Columns:
-    """Hive keeps the columns by which it splits a table in the folders' names."""
-    pairs = (unquote(folder).split("=", 1) for folder in Path(path).parts[:-1] if "=" in folder)
-    return {
-        key: pa.repeat("" if value == "__HIVE_DEFAULT_PARTITION__" else value, rows)
-        for key, value in pairs
-    }
+def _key_columns(keys: PartitionKeys, rows: int) -> Columns:
+    return {name: pa.repeat(pa.scalar(value, pa.string()), rows) for name, value in keys}
 
 
 def group_sizes(path: str) -> list[int]:
@@ -64,7 +98,7 @@ def group_sizes(path: str) -> list[int]:
     return [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
 
 
-def columns(path: str) -> Columns:
+def columns(path: str, keys: PartitionKeys) -> Columns:
     """For each column, a function that reads it."""
 
     def read(name: str) -> pa.ChunkedArray:
@@ -74,21 +108,23 @@ def columns(path: str) -> Columns:
 
     with open(path, "rb") as file:
         schema = parquet.read_schema(file)
-    return _partition_keys(path, sum(group_sizes(path))) | {
+    return _key_columns(keys, sum(group_sizes(path))) | {
         name: partial(read, name) for name in _names(schema)
     }
 
 
-def blocks(path: str, groups: range, wanted: list[str] | None) -> Iterator[Columns]:
+def blocks(
+    path: str, groups: range, keys: PartitionKeys, wanted: list[str] | None
+) -> Iterator[Columns]:
     with open(path, "rb") as file:
         reader = _reader(file)
-        schema, keys = reader.schema_arrow, _partition_keys(path, 0)
+        schema = reader.schema_arrow
         names = _names(schema)
-        if wanted and set(wanted) <= {*names, *keys}:
+        if wanted and set(wanted) <= {*names, *dict(keys)}:
             names = [name for name in wanted if name in names] or names[:1]
         size = min(max(2 * BLOCK_SIZE // max(len(names), 1), 1 << 12), BLOCK_SIZE // 2)
         for group in groups:
             for batch in reader.iter_batches(size, [group], names):
-                yield _partition_keys(path, len(batch)) | {
+                yield _key_columns(keys, len(batch)) | {
                     name: _meant(batch[name], schema, name) for name in names
                 }

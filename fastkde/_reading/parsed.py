@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from .._data.containers import Column, as_column
+from .._engine.compile import Floats
+
 #: A column is numeric if this share of its filled cells can be read.
 READABLE_SHARE = 0.7
 #: The spelling of times of day, which are durations that lie on a circle.
@@ -19,6 +22,11 @@ class Parsed(NamedTuple):
     bad_cells: tuple[str, ...] = ()
     words: int = 0
     spelling: str | None = None
+    censored: Floats | None = None
+
+    def column(self) -> Column:
+        column = as_column(self.values, "it")
+        return column if self.censored is None else column._replace(censored=self.censored)
 
 
 class HoldsText(ValueError):

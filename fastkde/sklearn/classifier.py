@@ -18,11 +18,12 @@ from .._engine.row_scan import column_extremes
 from .._kde import KDE, kde_of
 from .._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
 from .._parametric.mixture import GaussianMixture, fit_mixture
+from .._pickling import Versioned
 from .._types import ArrayLike, Bandwidth, Values
 from .shared import SharedDensities
 
 
-class DensityClassifier(ClassifierMixin, BaseEstimator):
+class DensityClassifier(Versioned, ClassifierMixin, BaseEstimator):
     """Assigns each row to the class with the greatest prior times density.
 
     By default the classes share their margins, and the evidence of their densities is joined with

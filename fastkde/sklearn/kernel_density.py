@@ -19,6 +19,7 @@ from .._density.radial import RadialSum, log_volume
 from .._engine.compile import ABSENT, Floats
 from .._engine.locks import cached_property
 from .._kde import KDE
+from .._pickling import Versioned
 from .._types import ArrayLike, KernelName, Selector, Values
 
 OUR_KERNELS: dict[str, KernelName] = {
@@ -34,7 +35,7 @@ Original = neighbors.KernelDensity
 _THEIRS = Original._parameter_constraints
 
 
-class KernelDensity(neighbors.KernelDensity):
+class KernelDensity(Versioned, neighbors.KernelDensity):
     """scikit-learn's class, with its parameters and their meanings.
 
     `bandwidth` may also be "sj", "isj", "lscv", "loo" or "kfold". Other metrics than the

@@ -20,6 +20,7 @@ from .._density.settings import DEFAULTS
 from .._density.stack.density import Stack
 from .._engine.compile import Floats
 from .._engine.threads import in_pieces
+from .._pickling import Versioned
 from .._types import ArrayLike, Values
 
 FEWEST_ROWS = 5
@@ -29,7 +30,7 @@ IMPOSSIBLE = -1000.0
 TYPICAL_ROWS = 1000
 
 
-class DensityOutlierDetector(OutlierMixin, BaseEstimator):
+class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
     """Flags the rows at which the default joint estimate is lowest.
 
     Each row is scored by a fit that would not have seen it, so the threshold holds on new rows.

@@ -18,13 +18,14 @@ from .._kde import KDE
 from .._modality.modes import find_modes
 from .._modality.partition import MIN_DEPTH
 from .._parametric.advice import Suggestion, signed_log, suggest_transform
+from .._pickling import Versioned
 from .._types import ArrayLike, Bandwidth, Values
 
 #: Keeps normal scores finite, at about 8 sd.
 LEAST_LEVEL = 1e-15
 
 
-class _ByColumn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class _ByColumn(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _columns(self, X: ArrayLike, fitting: bool = False) -> Values:
         if not fitting:
             check_is_fitted(self)

@@ -20,13 +20,14 @@ class Stack:
     """Its methods take finite rows in internal units."""
 
     def __init__(self, columns: Sequence[Column], members: Sequence[Member]) -> None:
+        self.layout, self.members = Layout(columns), list(members)
+
+    @staticmethod
+    def normalised(columns: Sequence[Column], members: Sequence[Member]) -> "Stack":
         total = sum(member.mass() for member in members)
         if not total > 0:
             raise ValueError("those values have no density; pass ones nearer to the data")
-        self.layout, self.members = (
-            Layout(columns),
-            [member.scaled(1 / total) for member in members],
-        )
+        return Stack(columns, [member.scaled(1 / total) for member in members])
 
     def logpdf(self, x: Floats) -> Floats:
         layout, logs = self.layout, np.full(len(x), -math.inf)
@@ -123,7 +124,7 @@ class Stack:
         return self.from_uniforms(uniforms, np.random.default_rng(0))
 
     def marginal(self, kept: list[int]) -> "Stack":
-        return Stack(*self._only(kept, self.members, list(self.layout.numeric)))
+        return Stack.normalised(*self._only(kept, self.members, list(self.layout.numeric)))
 
     def _only(
         self, kept: list[int], members: Sequence[Member], numeric: list[int]
@@ -150,4 +151,4 @@ class Stack:
                 parts = member.parts.take(heavy)._replace(weights=np.exp(logs[heavy] - top))
                 members.append(Member(member.scales, parts))
         kept = [i for i in range(len(layout.columns)) if i not in values]
-        return Stack(*self._only(kept, members, [i for i in numeric if i not in values]))
+        return Stack.normalised(*self._only(kept, members, [i for i in numeric if i not in values]))

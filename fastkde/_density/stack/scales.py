@@ -45,6 +45,7 @@ class Own(Scale):
         self, axis: Axis, fit: Fit, centre: float, spread: float, lowest: float, opened: Interval
     ) -> None:
         self.axis, self.centre, self.spread, self.opened = axis, centre, spread, opened
+        self.fit, self.lowest = fit, lowest
         self.atoms, self.width = fit.density.jumps, fit.spike_width
         low, high = self._standard(np.array(axis.boundaries)).tolist()
         self.floor = max(low, (lowest - centre) / spread - 1) if self.atoms.size else low

@@ -1,0 +1,1 @@
+"""Saved fits. docs/files.md describes the format."""
