@@ -22,16 +22,16 @@ SIZES, REPEATS = (10, 20, 50, 120, 256, 1000, 10_000, 100_000, 10_000_000), 20_0
 CHANGES = {
     "BANDWIDTH": (0.8, 1.5),
     "PLATEAU_SHARE": (0.25, 2),
-    "PLATEAU_CAUTION": (1, 2),
+    "PLATEAU_MARGIN": (1, 2),
     "STAIR_COST": (2, 5),
 }
 
 
-def score_quantiles(size: int) -> np.ndarray:
+def score_quantiles(size: int, repeats: int = REPEATS) -> np.ndarray:
     """A tenth of the rows lie in a spike, and the rest on a plateau beside it."""
     rng, ranks = np.random.default_rng(size), scan.knot_ranks(size - 1)
     test, scores = scan.Scan(np.tile(ranks, (4, 1)), 0.0), []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         levels = rng.standard_gamma(np.diff(ranks, prepend=-1, append=size)).cumsum()
         test.knots = np.array(
             [np.interp(levels[:-1] / levels[-1], [0, 0.1, 1], [0, 1e-6, 1]), ranks, ranks]
@@ -40,21 +40,23 @@ def score_quantiles(size: int) -> np.ndarray:
     return np.quantile(np.maximum(scores, -9), 1 - TAILS)
 
 
-def level_and_power(change: tuple[str, float]) -> tuple[float, float]:
+def level_and_power(change: tuple[str, float], repeats: int = 100) -> tuple[float, float]:
     name, value = change
     usual, rates = getattr(resampling, name), {}
     setattr(resampling, name, value)
     for key, truth in (ONE_MODE | SEVERAL).items():
         samples = (
-            truth.draw(n, np.random.default_rng([n, i, 1])) for n in (100, 300) for i in range(100)
+            truth.draw(n, np.random.default_rng([n, i, 1]))
+            for n in (100, 300)
+            for i in range(repeats)
         )
         rates[key] = np.mean([len(fastkde.find_modes(x)) > 1 for x in samples])
     setattr(resampling, name, usual)
     return max(rates[key] for key in ONE_MODE), np.mean([rates[key] for key in SEVERAL])
 
 
-def coverage(name: str, peak: float, size: int) -> float:
-    samples = (ONE_MODE[name].draw(size, np.random.default_rng(i)) for i in range(100))
+def coverage(name: str, peak: float, size: int, repeats: int = 100) -> float:
+    samples = (ONE_MODE[name].draw(size, np.random.default_rng(i)) for i in range(repeats))
     intervals = (fastkde.find_modes(x)[0].location_interval for x in samples)
     return np.mean([low <= peak <= high for low, high in intervals])
 

@@ -23,6 +23,10 @@ TUNED = {
 CASES = list(itertools.product(TUNING, (2, 5), (1000, 20_000)))
 
 
+def module_of(home: str):
+    return importlib.import_module(f"fastkde._auto.{home}")
+
+
 def error() -> float:
     with ProcessPoolExecutor() as pool:
         return float(gmean(list(pool.map(divergences, CASES, [[ours]] * len(CASES))))[0])
@@ -31,7 +35,7 @@ def error() -> float:
 if __name__ == "__main__":
     usual = error()
     for home, names in TUNED.items():
-        module = importlib.import_module(f"fastkde._auto.{home}")
+        module = module_of(home)
         for name in sorted(set(names.split()) & set(sys.argv[1:] or names.split())):
             value, ratios = getattr(module, name), []
             for factor in (0.5, 2):

@@ -52,3 +52,10 @@ def test_what_has_no_band_says_so(rng):
             kde.band(0.0)
     with pytest.raises(ValueError, match="a few values"):
         KDE([0.5, 7.1] * 20).band(0.0)
+
+
+def test_the_band_allows_for_a_bump_that_smoothing_flattens(rng):
+    """Sampling error alone reaches this peak in a third of the samples."""
+    peak = 0.9 * stats.norm.pdf(0) + 0.1 * stats.norm.pdf(0, scale=0.2)
+    samples = rng.normal(size=(400, 300)) * np.where(rng.random((400, 300)) < 0.1, 0.2, 1)
+    assert np.mean([KDE(rows).band(0.0)[1] >= peak for rows in samples]) > 0.45

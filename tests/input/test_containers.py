@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import fastkde
 from fastkde import KDE, Sketch
-from fastkde._data import sketch_file
+from fastkde._data import stored_file
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -73,7 +73,7 @@ def test_killed_saves_leave_no_pile(tmp_path, monkeypatch):
 
     sketch = Sketch().update(FRAME.x)
     with monkeypatch.context() as patch:
-        patch.setattr(sketch_file, "_replace", killed)
+        patch.setattr(stored_file, "_replace", killed)
         for _ in range(3):
             with pytest.raises(KeyboardInterrupt):
                 sketch.save(tmp_path / "day.sketch")
