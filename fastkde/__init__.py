@@ -58,7 +58,7 @@ _HOMES = {
     "_bandwidth.api": ("score_bandwidths", "select_bandwidth"),
     "_data.sketch": ("Sketch",),
     "_density.extrema": ("Extremum", "find_extrema"),
-    "_density.results": ("Atom", "Peak"),
+    "_density.model": ("Atom", "Peak"),
     "_each": ("each",),
     "_estimates": ("Estimates",),
     "_compare.api": ("Comparison", "Region", "compare"),
@@ -70,7 +70,8 @@ _HOMES = {
     "_modality.smooth": ("smooth",),
     "_modality.unidip": ("unidip",),
     "_parametric.advice": ("Suggestion", "suggest_transform"),
-    "_parametric.fits": ("FamilyFit", "Fits", "fit_families"),
+    "_parametric.family_fit": ("FamilyFit",),
+    "_parametric.fits": ("Fits", "fit_families"),
     "_parametric.gaussian": ("Gaussian", "GaussianPrior", "fit_gaussian"),
     "_parametric.mixture": ("GaussianMixture", "fit_mixture"),
     "_plots.kdeplot": ("kdeplot",),
@@ -86,7 +87,7 @@ if TYPE_CHECKING:
     from ._data.histogram import Histogram
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema
-    from ._density.results import Atom, Peak
+    from ._density.model import Atom, Peak
     from ._each import each
     from ._estimates import Estimates
     from ._kde import KDE, density
@@ -96,7 +97,8 @@ if TYPE_CHECKING:
     from ._modality.smooth import smooth
     from ._modality.unidip import unidip
     from ._parametric.advice import Suggestion, suggest_transform
-    from ._parametric.fits import FamilyFit, Fits, fit_families
+    from ._parametric.family_fit import FamilyFit
+    from ._parametric.fits import Fits, fit_families
     from ._parametric.gaussian import Gaussian, GaussianPrior, fit_gaussian
     from ._parametric.mixture import GaussianMixture, fit_mixture
     from ._plots.kdeplot import kdeplot

@@ -8,7 +8,6 @@ import numpy as np
 from ._auto.parts import Part, Whole, fit_parts
 from ._data.column_types import column_type
 from ._data.containers import as_column, is_lazy
-from ._data.errors import NotNumeric
 from ._data.frames import (
     MOST_PARTS,
     Frame,
@@ -21,7 +20,7 @@ from ._data.frames import (
 from ._data.groups import Keys, codes_of, rows_by_value
 from ._data.histogram import is_plottable
 from ._data.observations import PER_ROW, Observations, per_row, read_column
-from ._data.options import as_workers, check_choice
+from ._data.options import NotNumeric, as_workers, check_choice
 from ._data.rows import checked_counts, checked_flags, weight_range
 from ._density.settings import DEFAULTS, Options, check_options
 from ._estimates import Estimates

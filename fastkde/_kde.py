@@ -24,7 +24,7 @@ from ._data.options import (
 from ._data.units import PLAIN
 from ._density.axis import UNBOUNDED, Axis
 from ._density.line_model import LineModel
-from ._density.model import Model, TableModel
+from ._density.model import MOST_DRAWS, Atom, Model, Peak, TableModel, shaped
 from ._density.queries import (
     answer_at,
     cdf_at,
@@ -35,7 +35,6 @@ from ._density.queries import (
     pdf_at,
     pmf_at,
 )
-from ._density.results import MOST_DRAWS, Atom, Peak, shaped
 from ._density.settings import Options
 from ._engine.compile import Floats
 from ._pickling import Versioned

@@ -9,8 +9,8 @@ import numpy as np
 from .._engine.compile import Floats
 from .._types import Name
 from .containers import Column, as_column, is_a, is_arrow, is_categorical, is_null
-from .errors import NotNumeric
 from .groups import factorised, in_order
+from .options import NotNumeric
 from .units import Units
 
 MOST_LEVELS = 1000

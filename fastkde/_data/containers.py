@@ -10,7 +10,7 @@ import numpy as np
 
 from .._engine.compile import Bools, Floats, Index
 from .._types import Aggregate, Lazy, Name, Values
-from .errors import ACCEPTED, NotNumeric
+from .options import ACCEPTED, NotNumeric
 
 #: Starts the name under which pandas stores an index that has no name.
 STORED_INDEX = "__index_level_"

@@ -11,9 +11,8 @@ from .._engine.compile import ABSENT, Bools, Floats, frozen
 from .._types import NanPolicy
 from .categories import Category
 from .containers import Column, taken
-from .errors import ACCEPTED
 from .observations import FLAGS, Observations
-from .options import check_choice, counted
+from .options import ACCEPTED, check_choice, counted
 from .source import Rows
 from .units import PLAIN, TimeUnits, Units, probe_median, units_of
 

@@ -16,11 +16,10 @@ from .._pickling import Versioned
 from .._types import Aggregate, ArrayLike, Counts, Lazy, NanPolicy
 from . import sketch_file
 from .containers import Column, is_lazy, zone_name
-from .errors import MismatchedColumns
 from .frames import dimensions_of
 from .lazy import summarise_blocks
 from .observations import read_table
-from .options import as_workers, check_choice
+from .options import MismatchedColumns, as_workers, check_choice
 from .rows import checked_rows
 from .sketch_file import Header
 from .units import EXACT_INTEGERS

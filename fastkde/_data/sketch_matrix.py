@@ -7,8 +7,8 @@ import numpy as np
 
 from .._engine.compile import ABSENT, Floats, frozen
 from .._engine.row_scan import column_extremes
-from .errors import NeedsRows
 from .matrix import CellErrors, Matrix
+from .options import NeedsRows
 from .sketch import Sketch
 from .sketch_cells import Spans, offsets_across, spans_of
 from .sketch_source import contents, in_units

@@ -14,7 +14,7 @@ from .._engine.compile import ABSENT, Bools, Floats, Index, Interval, frozen
 from .._engine.locks import cached_property
 from .._engine.search import guide_to, searched
 from .._engine.threads import chunks, run
-from .errors import NeedsRows
+from .options import NeedsRows
 from .recording import Recording, describe
 from .summarise import SORTED_ROWS, exact_quantiles, summarise, summarise_evenly
 from .summary import Summary, of_sorted

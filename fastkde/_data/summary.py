@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._engine.cells import run_starts
+from .._engine.cells import merge_runs, run_starts
 from .._engine.compile import ABSENT, Bools, Floats, Index, Ints, dot, frozen
 from .._engine.locks import cached_property
-from .._engine.runs import merge_runs
 
 #: A weight is judged beside this many effective rows on each side, and counts as at least this
 #: share of theirs.

@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +11,33 @@ import numpy as np
 from .._engine.cells import sorted_distinct
 from .._engine.compile import ABSENT, Floats
 from .._engine.locks import cached_property
-from .convolution import Convolution
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """Transformed rows, their extremes, and a kernel whose covariance has the Cholesky `factor`.
+
+    For a compact kernel, `log_kernel` gives the log density at squared distances in bandwidths.
+    """
+
+    rows: Floats
+    weights: Floats
+    total_weight: float
+    lows: Floats
+    highs: Floats
+    factor: Floats
+    radius: float
+    log_kernel: Callable[[Floats], Floats]
+    workers: int | None
+
+    @property
+    def sds(self) -> Floats:
+        return np.sqrt((self.factor**2).sum(axis=1))
+
+    @property
+    def whitener(self) -> Floats:
+        sds = self.sds
+        return np.linalg.inv(self.factor / sds[:, None]) / sds
 
 
 class PlainSum(Protocol):

@@ -8,8 +8,7 @@ from .._data.recording import FEW_VALUES
 from .._data.summary import Summary
 from .._engine.compile import Floats, dot
 from .base import Density
-from .quantiles import ppf
-from .regions import highest_density_region
+from .quantiles import highest_density_region, ppf
 
 #: The counts are believed over the curve only where they miss it by this many times chance.
 SURE_MISFIT = 3.0

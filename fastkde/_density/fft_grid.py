@@ -15,7 +15,7 @@ from .._engine.compile import Floats
 from .._engine.resample import NODES, resampled
 from .._engine.row_scan import bin_cubic
 from .axis import Axis
-from .convolution import Convolution
+from .base import Convolution
 
 #: Nodes of a lattice: 270 MB.
 MOST_NODES = 1 << 25

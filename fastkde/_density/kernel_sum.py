@@ -15,8 +15,7 @@ from .._engine.gaussian import GaussianSums
 from .._engine.locks import cached_property
 from .._engine.running import ROUNDING, RunningSums
 from .._engine.tree import MomentTree
-from .base import Density
-from .convolution import Convolution
+from .base import Convolution, Density
 from .kernels import Kernel
 
 #: Knots per bandwidth, at least: enough to show any peak that is not vanishingly shallow.

@@ -20,12 +20,10 @@ from .base import Density
 from .curve import Curve
 from .discrete import Discrete, rounded_pmf
 from .fft_grid import by_method, fft_grid
-from .model import Model, require_sum_for
+from .model import Atom, Model, require_sum_for
 from .peaks import find_peaks
-from .quantiles import ppf
+from .quantiles import highest_density_region, ppf
 from .recorded import Recorded
-from .regions import highest_density_region
-from .results import Atom
 from .settings import Settings
 from .transforms import Transform
 

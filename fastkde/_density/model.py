@@ -1,15 +1,57 @@
-"""A fitted density with its choices, in one dimension or several."""
+"""A fitted density with its choices, in one dimension or several, and the results that it gives."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.space import Space
 from .._engine.compile import ABSENT, Floats, Interval
-from .._types import Value
+from .._types import ByColumns, Value
 from .axis import Axis
 from .kernels import Kernel
-from .results import Atom
+
+#: 8 GB of draws.
+MOST_DRAWS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A local maximum of an estimate.
+
+    Attributes
+    ----------
+    location : value, or array of shape (d,)
+        Where it is.
+    density : float
+        Its height.
+    prominence : float
+        Its height above the highest pass that leads to a higher peak.
+    """
+
+    location: ByColumns
+    density: float
+    prominence: float
+
+
+class Atom(NamedTuple):
+    """A point mass.
+
+    Attributes
+    ----------
+    value : value
+        Where it is.
+    share : float
+        The share of the mass that it holds.
+    """
+
+    value: Value
+    share: float
+
+
+def shaped(values: Floats, shape: tuple[int, ...]) -> ByColumns:
+    return values.reshape(shape) if shape else float(values[0])
 
 
 def require_sum_for(method: str) -> None:

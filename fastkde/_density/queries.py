@@ -16,8 +16,7 @@ from .._engine.threads import in_pieces
 from .._types import GridMethod, Lazy
 from .grid import DEFAULT_SIZES, MOST_POINTS, evenly
 from .line_model import LineModel
-from .model import Model, TableModel
-from .results import shaped
+from .model import Model, TableModel, shaped
 from .settings import as_interval
 
 

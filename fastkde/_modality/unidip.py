@@ -12,8 +12,7 @@ from .._data.options import as_fraction, check_choice
 from .._engine.compile import Floats, frozen
 from .._engine.dip import dip
 from .._types import Data, NanPolicy, Ties, Value
-from .dip import FEWEST_ROWS, require_testable
-from .null_table import uniform_pvalue
+from .dip import FEWEST_ROWS, require_testable, uniform_pvalue
 from .spread import spread_rows
 
 Ranks = tuple[int, int]  # a half-open range of the sorted values

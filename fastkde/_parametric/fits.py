@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, overload
 
@@ -18,70 +17,26 @@ from .._data.options import as_count
 from .._data.recording import FEW_VALUES, WELL_REPEATED, has_few_values, rounded_to
 from .._data.source import Source
 from .._data.summary import Summary, with_exact_ends
-from .._engine.compile import Ints
-from .._engine.locks import cached_property
 from .._pickling import Versioned
 from .._types import ArrayLike, Counts, Data, NanPolicy
-from .count_families import COUNT_FITTERS, OWN_FAMILIES
-from .families import FITTERS, fit_any
-from .intervals import observed_intervals, refitted
-from .likelihood import Arguments, Family, Frozen, Intervals, is_discrete, log_likelihoods
-from .points import MOST_INTERVALS, all_points, as_points, few_points, group_starts
+from .families import FITTERS
+from .family_fit import (
+    KNOWN_FITTERS,
+    FamilyFit,
+    checkpoints,
+    family_named,
+    fit_family,
+    known_steps,
+)
+from .intervals import observed_intervals
+from .likelihood import Family, is_discrete
+from .points import MOST_INTERVALS, all_points, few_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: A gap in the cdf this small is no practical misfit, however sure a large sample makes it.
-HARMLESS_DISTANCE = 0.015
-#: Times 1 / sqrt(n): the gap that a true family passes in about 2% of samples. Fitting a
-#: location and a scale shrinks it, unless they are edges. See tools/calibrate_fits.py.
-CHANCE_DISTANCE, CHANCE_DISTANCE_RIGID = 1.1, 1.5
-#: An edge is known to within 1 / n, not 1 / sqrt(n), so it costs up to twice what BIC's other
-#: parameters do. A lone edge pays half of that extra, to stay below the families that contain it.
-EDGES = {"uniform": 2, "expon": 0.5, "pareto": 0.5}
 #: A smaller gap in BIC is no strong evidence (Kass and Raftery, 1995).
 STRONG_EVIDENCE = 6.0
-KNOWN_FITTERS = FITTERS | COUNT_FITTERS
-
-
-@dataclass(frozen=True)
-class FamilyFit:
-    """One family, fitted.
-
-    Attributes
-    ----------
-    name : str
-        Its name in SciPy.
-    distribution : frozen scipy.stats distribution
-        The fitted distribution.
-    parameters : dict
-        SciPy's parameters, by name.
-    free : int
-        How many of them were estimated.
-    loglik, aic, bic : float
-        The log-likelihood, and the two criteria, for which lower is better. A rounded value counts
-        by the mean density over its interval.
-    distance : float
-        The largest gap between the fitted and the empirical cdf.
-    adequate : bool
-        Whether that gap is within chance, or too small to matter.
-    """
-
-    name: str
-    parameters: dict[str, float]
-    free: int
-    loglik: float
-    aic: float
-    bic: float
-    distance: float
-    adequate: bool
-    _family: Family = field(repr=False, compare=False)
-
-    @cached_property
-    def distribution(self) -> Frozen:
-        """The fitted distribution, frozen only when needed, since SciPy is slow at that."""
-        values, shapes = list(self.parameters.items()), self._family.numargs
-        return self._family(*dict(values[:shapes]).values(), **dict(values[shapes:]))
 
 
 class Fits(Sequence[FamilyFit], Versioned):
@@ -237,16 +192,12 @@ def fit_families(
     )
 
 
-def _named(name: str) -> Family | None:
-    return OWN_FAMILIES.get(name) or getattr(stats, name, None)
-
-
 def _resolve(families: Iterable[str | Family], option: str) -> list[Family]:
     found = []
     for given in (
         families if np.iterable(families) and not isinstance(families, str) else [families]
     ):
-        family = _named(given) if isinstance(given, str) else given
+        family = family_named(given) if isinstance(given, str) else given
         if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
             raise ValueError(
                 f"{option} holds {given!r}, which is no family of scipy.stats; pass a name such as "
@@ -295,21 +246,21 @@ def fits_of(
     if summary.size > MOST_INTERVALS or summary.widest:
         step = 0.0
     if families is None:
-        families = [_named(name) for name in (KNOWN_FITTERS if counts else FITTERS)]
+        families = [family_named(name) for name in (KNOWN_FITTERS if counts else FITTERS)]
 
     few, fits, failures = few_points(summary, step), [], {}
     many = few_points(summary, width=0.03) if summary.widest else all_points(summary, step)
-    marks, discrete = _checkpoints(summary), _has_few_levels(summary, bool(counts))
+    marks, discrete = checkpoints(summary), _has_few_levels(summary, bool(counts))
     intervals = None
     if isinstance(sample, Coarse):
         intervals = observed_intervals(sample)
-        summary, marks = _known_steps(sample, summary, marks)
+        summary, marks = known_steps(sample, summary, marks)
     for family in dict.fromkeys([*families, *extra]):
         try:
             if is_discrete(family) and not whole:
                 raise ValueError("it needs whole numbers")
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                fit = _fit(family, few, many, summary, marks, units.scale, intervals)
+                fit = fit_family(family, few, many, summary, marks, units.scale, intervals)
         except Exception as error:  # a user's own family may raise anything
             failures[family.name] = str(error) or type(error).__name__
         else:
@@ -344,84 +295,3 @@ def _on_the_step(summary: Summary, step: float) -> Summary:
     if not summary.widest and abs(turns - np.rint(turns)).max() < 0.1 < np.diff(turns).min():
         return summary
     return rounded_to(summary, anchor, step)
-
-
-def _fit(
-    family: Family,
-    few: Summary,
-    many: Summary,
-    summary: Summary,
-    marks: Ints,
-    unit: float,
-    intervals: Intervals | None,
-) -> FamilyFit:
-    size = summary.effective_size
-    known = family is _named(family.name)
-    fitter = KNOWN_FITTERS.get(family.name, fit_any) if known else fit_any
-
-    def cost(candidate: tuple[Arguments, int]) -> float:
-        return (
-            _penalty(family, candidate[1], size) - 2 * log_likelihoods(family, candidate[0], few)[0]
-        )
-
-    candidates, step = list(fitter(family, few)), few.widest
-    if intervals is not None:  # the points only guess at what is hidden, so they give a start
-        few = many = intervals
-        candidates = [(refitted(family, *own, intervals), own[1]) for own in candidates]
-        size = intervals.total_weight
-    arguments, free = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
-    loglik = float(log_likelihoods(family, arguments, many)[0])
-    extremes = as_points(summary.values[[0, -1]], np.ones(2), step)
-    if not math.isfinite(loglik + log_likelihoods(family, arguments, intervals or extremes)[0]):
-        raise ValueError("it gives some rows no density at all")
-    distance = _distance(family, arguments, summary, marks, 1.0 if is_discrete(family) else step)
-    rigid = free < 2 or family.name in EDGES
-    chance = (CHANCE_DISTANCE_RIGID if rigid else CHANCE_DISTANCE) / math.sqrt(size)
-
-    names, values = (family.shapes or "").replace(",", " ").split(), [float(a) for a in arguments]
-    if not is_discrete(family):
-        names, values[-2:] = [*names, "loc", "scale"], (unit * value for value in values[-2:])
-        loglik -= size * math.log(unit)
-    elif len(values) > len(names):
-        names.append("loc")
-    parameters = dict(zip(names, values, strict=True))
-    criteria = 2 * free - 2 * loglik, _penalty(family, free, size) - 2 * loglik
-    adequate = distance <= math.hypot(HARMLESS_DISTANCE, chance)
-    return FamilyFit(family.name, parameters, free, loglik, *criteria, distance, adequate, family)
-
-
-def _penalty(family: Family, free: int, size: float) -> float:
-    edges = free - 2 if family.name == "beta" else EDGES.get(family.name, 0)
-    held_at_zero = family.name == "expon" and free == 1
-    return (free + (0 if held_at_zero else min(edges, free))) * math.log(size)
-
-
-def _checkpoints(summary: Summary) -> Ints:
-    """A few hundred nodes, among which the cdfs are near their farthest apart."""
-    nodes = np.arange(summary.size)
-    if summary.size > MOST_INTERVALS:
-        nodes = np.union1d(group_starts(summary, 0.03), np.argsort(summary.weights)[-8:])
-        # Farther out, no gap could matter that the nearest of these does not show.
-        nodes = nodes[
-            (summary.cumulative[nodes + 1] > 1e-3) & (summary.cumulative[nodes] < 1 - 1e-3)
-        ]
-    return nodes
-
-
-def _known_steps(sample: Coarse, summary: Summary, marks: Ints) -> tuple[Summary, Ints]:
-    """Leave out the checkpoints at which the cdf was only guessed."""
-    observed, zero = sample.observed, sample.units.zero
-    if sample.recording.pieces is not None:
-        return observed.mapped(lambda values: values - zero), np.arange(observed.size)
-    exact = observed.values[observed.lows == observed.highs] - zero
-    return summary, marks[(summary.lows[marks] >= exact[0]) & (summary.highs[marks] <= exact[-1])]
-
-
-def _distance(
-    family: Family, arguments: Arguments, summary: Summary, nodes: Ints, step: float
-) -> float:
-    """The largest gap between the cdfs, on both sides of these nodes."""
-    ends = np.concatenate([summary.lows[nodes] - step / 2, summary.highs[nodes] + step / 2])
-    return float(
-        abs(family.cdf(ends, *arguments) - summary.cumulative[np.append(nodes, nodes + 1)]).max()
-    )

@@ -13,7 +13,7 @@ from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator, as_real, check_covariance
 from .._data.units import PLAIN, TimeUnits
-from .._density.results import MOST_DRAWS, shaped
+from .._density.model import MOST_DRAWS, shaped
 from .._density.transforms import Real
 from .._engine.compile import Floats
 from .._engine.row_scan import whitened

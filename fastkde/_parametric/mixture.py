@@ -16,13 +16,13 @@ from .._data.source import Rows
 from .._data.summary import Summary, join
 from .._data.ungroup import ungroup
 from .._data.units import PLAIN
-from .._density.results import MOST_DRAWS, shaped
+from .._density.model import MOST_DRAWS, shaped
 from .._engine.compile import ABSENT, Floats, Ints, frozen
 from .._engine.dip import dip
 from .._engine.mixtures import Parts, step_on_rows
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
-from .._modality.null_table import uniform_pvalue
+from .._modality.dip import uniform_pvalue
 from .._modality.partition import Partition, shape_model
 from .._pickling import Versioned
 from .._types import ArrayLike, ByColumns, Counts, Data, NanPolicy, Scalar, Seed, Values

@@ -10,10 +10,10 @@ import numpy as np
 
 from .._auto.parts import Part, Whole, fit_parts
 from .._data.containers import as_column
-from .._data.errors import NotNumeric
 from .._data.frames import Frame, aligned, first_labelled
 from .._data.groups import Keys, rows_by_value
 from .._data.observations import Observations, per_row, read_column
+from .._data.options import NotNumeric
 from .._data.rows import weight_range
 from .._density.settings import Options
 from .._engine.compile import Floats, Ints

@@ -106,4 +106,5 @@ def set_axis(axis: Axis, view: View, whole: bool = False) -> None:
 def set_height_axis(axis: Axis, logs: bool = False) -> None:
     axis.set_major_locator(_locator(axis, 0.0 if logs else None, False, False))
     axis.set_minor_formatter(ticker.NullFormatter())
-    axis.set_major_formatter(_number_formatter(*sorted(axis.get_view_interval()), logs))
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_formatter(_number_formatter(low, high, logs))

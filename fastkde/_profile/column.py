@@ -16,7 +16,7 @@ from .._data.summary import join
 from .._data.tabulated import Tabulated
 from .._data.units import TimeUnits
 from .._density.line_model import LineModel
-from .._density.results import Atom
+from .._density.model import Atom
 from .._engine.compile import Bools, Floats
 from .._engine.locks import cached_property
 from .._kde import KDE, kde_of
@@ -24,7 +24,8 @@ from .._modality.dip import FEWEST_ROWS, DipResult, dip_of
 from .._modality.modes import Modes
 from .._modality.partition import Partition, shape_model
 from .._parametric.advice import Suggestion, advice_for
-from .._parametric.fits import FamilyFit, Fits, fits_of
+from .._parametric.family_fit import FamilyFit
+from .._parametric.fits import Fits, fits_of
 from .._pickling import Versioned
 from .._plots.view import View, view_of_modes
 from .._types import Name, Value

@@ -15,11 +15,10 @@ from .._data.containers import (
     is_frame,
     is_lazy,
 )
-from .._data.errors import NotNumeric
 from .._data.groups import Keys, check_group_count, in_order, rows_by_value
 from .._data.intake import as_source
 from .._data.lazy import blocks_of, merge_tree
-from .._data.options import as_workers
+from .._data.options import NotNumeric, as_workers
 from .._engine.compile import Floats, Ints
 from .._engine.threads import for_each
 from .._reading.parsed import CLOCK, HoldsText, Parsed

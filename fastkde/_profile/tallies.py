@@ -10,10 +10,10 @@ import numpy as np
 from .._data.categories import MOST_LEVELS
 from .._data.censored import with_limits
 from .._data.containers import Column, taken
-from .._data.errors import MismatchedColumns, NotNumeric
 from .._data.frames import Frame
 from .._data.groups import Keys, check_group_count, rows_by_value
 from .._data.intake import as_source
+from .._data.options import MismatchedColumns, NotNumeric
 from .._data.sketch import Sketch, header_of
 from .._data.source import Source
 from .._engine.compile import Floats, Ints

@@ -15,7 +15,6 @@ from .._data.recording import Buckets, Recording
 from .._data.source import Rows, Source
 from .._data.summary import Summary
 from .._data.tabulated import Tabulated
-from .._density.adaptive import Adaptive
 from .._density.atoms import PointMasses
 from .._density.base import Density
 from .._density.curve import Curve
@@ -28,6 +27,7 @@ from .._density.mixture import Mixture
 from .._density.recorded import Recorded
 from .._density.settings import DEFAULT_SETTINGS
 from .._density.stack.line import CategoryModel
+from .._density.textbook import Adaptive
 from .._density.transforms import Transformed
 from .._engine.compile import Floats, Interval
 from .graph import Kind

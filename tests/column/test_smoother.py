@@ -16,8 +16,7 @@ from fastkde._column.fit import NO_SUMS, STEPS, workspace
 from fastkde._column.plan import Request
 from fastkde._density.curve import Curve
 from fastkde._density.mixture import Mixture
-from fastkde._density.quantiles import ppf
-from fastkde._density.regions import highest_density_region
+from fastkde._density.quantiles import highest_density_region, ppf
 from tests import naive
 
 TRUTHS = MARRON_WAND | OTHERS | GROUPED

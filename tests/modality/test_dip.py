@@ -7,7 +7,7 @@ from fastkde import dip_test
 from fastkde._engine import dip_cells
 from fastkde._engine.compile import frozen
 from fastkde._engine.dip import dip
-from fastkde._modality.null_table import uniform_pvalue
+from fastkde._modality.dip import uniform_pvalue
 from tests import naive
 from tests.datasets import COLUMNS, REFERENCE, load
 

@@ -12,7 +12,7 @@ from ..._engine.gridding import gridded_sums
 from ..._engine.locks import cached_property
 from ..._engine.plane import expanded_sums
 from ..._engine.row_scan import whitened
-from ..convolution import Convolution
+from ..base import Convolution
 from ..kernels import Kernel
 
 
