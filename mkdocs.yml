@@ -26,6 +26,7 @@ nav:
       - plots.md
       - profiles.md
       - sketches.md
+      - files.md
   - Reference:
       - api.md
       - reference.md

@@ -83,6 +83,11 @@ def test_a_subclass_takes_any_number_of_columns(rng):
         fastkde.fit_gaussian,
         fastkde.fit_mixture,
         fastkde.profile,
+        lambda data: fastkde.profile(data)[0],
+        lambda data: fastkde.sklearn.KernelDensity().fit(data[:, None]),
+        lambda data: fastkde.sklearn.ModeDiscretizer().fit(data[:, None]),
+        lambda data: fastkde.sklearn.DensityOutlierDetector().fit(data[:, None]),
+        lambda data: fastkde.sklearn.DensityClassifier().fit(data[:, None], data > 0),
         lambda data: fastkde.Sketch().update(data),
     ],
 )

@@ -12,7 +12,7 @@ from .histogram import Histogram, from_plottable, histogram_source, is_plottable
 from .matrix import Matrix, as_it_stands, matrix_of
 from .observations import Observations, read_column, read_table
 from .options import as_workers, check_choice
-from .rows import checked_rows, require_evidence
+from .rows import checked_rows, plain_rows, require_evidence
 from .sketch import Sketch, sketch_of
 from .sketch_matrix import matrix_of_line, sketch_matrix
 from .sketch_source import sketch_source
@@ -61,6 +61,9 @@ def as_source(
 ) -> Source:
     """Check one column. Without `copy`, float64 input is only viewed."""
     workers = as_workers(workers)
+    alone = weights is None and counts is None and censored is None
+    if alone and not copy and (plain := plain_rows(data, nan_policy, workers)):
+        return plain
     aggregate = _as_aggregate(data, weights, counts, nan_policy, censored)
     if isinstance(aggregate, Sketch):
         return sketch_source(aggregate, workers)

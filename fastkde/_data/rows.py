@@ -54,9 +54,11 @@ def checked_rows(
     columns, kept = [], None
     for i, column in enumerate(given.columns if given.columns[0].array.size else ()):
         units = _fixed_units(column) if absolute else _own_units(column, name)
-        rows = Rows.of(units.convert(column, name), ABSENT, units, workers)
+        values = frozen(units.convert(column, name))
+        low, high = scan.extremes(values, workers)
+        rows = Rows(values, ABSENT, low=low, high=high, units=units, workers=workers)
         marked = column.null is not None or column.masked is not None
-        if marked or not math.isfinite(rows.low + rows.high):
+        if marked or not math.isfinite(low + high):
             key = given.names[i] if given.names else i
             whose = f"column {key!r} of {name}" if len(given.columns) > 1 else name
             usable = _usable(rows.values, column, nan_policy, whose)
@@ -94,6 +96,15 @@ def checked_rows(
         rows = replace(rows, weights=frozen(weights)) if weights.size else rows
         columns[i] = rows if absolute else well_scaled(rows)
     return Checked(columns, counts, flags, kept)
+
+
+def plain_rows(data: object, nan_policy: NanPolicy, workers: int | None) -> Rows | None:
+    """A column of finite floats needs no reading."""
+    if type(data) is not np.ndarray or data.dtype.char != "d" or data.ndim != 1 or not data.size:
+        return None
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    rows = Rows.of(data, ABSENT, PLAIN, workers)
+    return well_scaled(rows) if math.isfinite(rows.low + rows.high) else None
 
 
 def _own_units(column: Column, name: str) -> Units:

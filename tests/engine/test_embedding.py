@@ -104,6 +104,12 @@ def test_the_cache_is_used_mended_and_renewed(tmp_path):
     assert run_python(script, tmp_path).split() == ["1", "0"]
     (engine / "inner.py").write_text("from .compile import jit\n@jit\ndef inner(): return 22")
     assert run_python(script, tmp_path).split() == ["22", "0"]
+    # The files are upgraded between the import and the first call.
+    (engine / "inner.py").write_text("from .compile import jit\n@jit\ndef inner(): return 333")
+    upgrade = f"import pathlib; p = pathlib.Path({str(engine / 'inner.py')!r})"
+    upgrade += "; p.write_text(p.read_text().replace('333', '4444'))"
+    assert run_python(script.replace("; ", f"; {upgrade}; "), tmp_path).split() == ["333", "0"]
+    assert run_python(script, tmp_path).split() == ["4444", "0"]
 
 
 TOUR = """
