@@ -652,9 +652,10 @@ class KDE(Versioned):
         return self._part(self._model.conditional(inner), kept)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that every later release opens. An existing one is replaced whole or not at all.
+        """Write a file that every later release opens.
 
-        It holds no pickle. That of a textbook estimate holds the rows.
+        An existing file is replaced whole or not at all. It holds no pickle, but that of a textbook
+        estimate holds the rows.
 
         Parameters
         ----------

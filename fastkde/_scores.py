@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ._auto.fitting import default_model
 from ._auto.folds import out_of_fold, training_sets
 from ._auto.joint import fit_joint, wants_stack
+from ._auto.recipe import default_model
 from ._data.intake import as_matrix
 from ._data.matrix import Matrix
 from ._data.rows import LARGEST

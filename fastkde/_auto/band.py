@@ -15,7 +15,7 @@ from .._density.curve import Curve
 from .._density.kernels import GAUSSIAN
 from .._density.line_model import LineModel
 from .._engine.compile import ABSENT, Floats
-from .fitting import fit_line
+from .recipe import fit_line
 
 _CURVES: "weakref.WeakKeyDictionary[LineModel, Curve]" = weakref.WeakKeyDictionary()
 

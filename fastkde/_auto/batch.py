@@ -21,7 +21,7 @@ from .._engine.compile import ABSENT, Floats, Ints, Records
 from .._engine.threads import run
 from .._types import Name, Values
 from .automatic import AutomaticModel
-from .fitting import fit_line
+from .recipe import fit_line
 from .smoothing import Smoothed
 
 Answer = TypeVar("Answer")

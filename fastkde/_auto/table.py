@@ -24,8 +24,8 @@ from .._density.stack.columns import Column, Layout, Levels, Numeric
 from .._density.stack.scales import Own, Scale, Scores
 from .._engine.compile import ABSENT, Floats, Index, Interval, Ints
 from .._engine.threads import run
-from .fitting import fit_line
 from .folds import FOLDS
+from .recipe import fit_line
 
 #: The mixtures see at most this many rows; the margins see all.
 MOST_ROWS = 100_000

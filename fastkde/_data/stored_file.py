@@ -66,8 +66,8 @@ class Format(NamedTuple):
             _, version, length, count = _START.unpack(start.ljust(_START.size, b"\0"))
             if version > self.version:
                 raise ValueError(
-                    f"{path} has {self.noun} format version {version}, but this release reads up to "
-                    f"{self.version}; upgrade to a newer fastkde"
+                    f"{path} has {self.noun} format version {version}, but this release reads "
+                    f"up to {self.version}; upgrade to a newer fastkde"
                 )
             rest = memoryview(file.read())
         try:

@@ -51,7 +51,7 @@ def adaptive_density(sample: Rows, bandwidth: float, build: Build, compact: bool
 
 
 def adaptive_sum(sample: Rows, bandwidth: float, build: Build) -> Density:
-    """Give each row a kernel whose width goes as the pilot density to the power -1/2 (Abramson, 1982).
+    """Abramson's (1982) law: each kernel's width goes as the pilot density to the power -1/2.
 
     A row's weight is shared by the two nearest rungs, so that the result is continuous in the data.
     """

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._auto.fitting import default_model
+from .._auto.recipe import default_model
 from .._data.source import Rows
 from .._data.summary import of_sorted, thinned
 from .._density.quantiles import ppf

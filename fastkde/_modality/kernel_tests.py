@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._auto.fitting import default_model
+from .._auto.recipe import default_model
 from .._bandwidth.select import select
 from .._data.source import Rows
 from .._data.summarise import summarise_evenly

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from .._auto.fitting import fit_line
+from .._auto.recipe import fit_line
 from .._data.source import Source
 from .._data.summary import Summary
 from .._density.axis import wrap

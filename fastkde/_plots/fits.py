@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr, ndtri
 
-from .._auto.fitting import default_model
+from .._auto.recipe import default_model
 from .._data.matrix import Matrix
 from .._data.source import Source
 from .._density.line_model import LineModel

@@ -46,7 +46,7 @@ def files_in(folder: str) -> list[str]:
 
 
 def partition_keys(paths: list[str], root: str) -> dict[str, PartitionKeys]:
-    """Hive keeps the columns by which it splits a table in the names of the folders below `root`."""
+    """Hive keeps the columns that split a table in the names of the folders below `root`."""
     folders = {path: os.path.relpath(os.path.dirname(path) or ".", root) for path in paths}
     if not any("=" in folder for folder in folders.values()):
         return {}

@@ -178,7 +178,8 @@ COLUMN = [
     Kind(
         "fit",
         Fit,
-        "density bandwidth bounds transform resolution shares rest error discrete spike_width curve surplus",
+        "density bandwidth bounds transform resolution shares rest error discrete spike_width "
+        "curve surplus",
         lambda surplus, **fields: Fit(**fields, surplus=dict(surplus)),
         {"surplus": lambda fit: list(fit.surplus.items())},
     ),
