@@ -4,7 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -338,7 +339,12 @@ class Rows(Source):
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Rows.of, (self.values, self.weights, self.units, self.workers)  # without caches
+        known = {"low": self.low, "high": self.high, "units": self.units, "workers": self.workers}
+        return partial(_restored, **known), (self.values, self.weights)  # without caches
+
+
+def _restored(values: Floats, weights: Floats, **source: Any) -> Rows:
+    return Rows(frozen(values), frozen(weights), **source)
 
 
 def _binned_sums(
