@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ._auto.folds import out_of_fold, training_sets
 from ._auto.joint import fit_joint, wants_stack
 from ._auto.recipe import default_model
 from ._data.intake import as_matrix
@@ -14,6 +13,7 @@ from ._data.units import PLAIN
 from ._density.joint.held_out import leave_one_out
 from ._density.model import Model
 from ._density.settings import LEAST_RTOL, Options, is_auto
+from ._table.folds import out_of_fold, training_sets
 from ._types import (
     ArrayLike,
     Auto,

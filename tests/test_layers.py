@@ -17,7 +17,7 @@ LAYERS = [
     {"_estimates"},
     {"_kde", "_scores"},
     {"_saving"},
-    {"_auto"},
+    {"_auto", "_table"},
     {"_density"},
     {"_bandwidth"},
     {"_data"},

@@ -24,7 +24,7 @@ CASES = list(itertools.product(TUNING, (2, 5), (1000, 20_000)))
 
 
 def module_of(home: str):
-    return importlib.import_module(f"fastkde._auto.{home}")
+    return importlib.import_module(f"fastkde._table.{home}")
 
 
 def error() -> float:

@@ -18,8 +18,8 @@ from .._density.model import TableModel
 from .._density.settings import Options, Settings, as_adjust, check_settings, is_auto, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._engine.compile import ABSENT, Floats
-from .stacking import fit_stack, stack_model
-from .table import describe_table
+from .._table.describe import describe_table
+from .._table.stacking import fit_stack, stack_model
 
 
 def wants_stack(options: Options) -> bool:

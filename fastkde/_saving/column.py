@@ -26,10 +26,10 @@ from .._density.line_model import Fit, LineModel
 from .._density.mixture import Mixture
 from .._density.recorded import Recorded
 from .._density.settings import DEFAULT_SETTINGS
-from .._density.stack.line import CategoryModel
 from .._density.textbook import Adaptive
 from .._density.transforms import Transformed
 from .._engine.compile import Floats, Interval
+from .._table.line import CategoryModel
 from .graph import Kind
 
 KNOT_FIELDS = "place log slope_before slope_after variance linear square cube below in_tail"

@@ -8,13 +8,13 @@ from .._density.joint.density import JointDensity
 from .._density.joint.model import JointModel
 from .._density.joint.sums import JointSum
 from .._density.kernels import KERNELS
-from .._density.stack.columns import Levels, Numeric
-from .._density.stack.density import Stack
-from .._density.stack.member import Member
-from .._density.stack.model import StackModel
-from .._density.stack.scales import Own, Scale, Scores
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts
+from .._table.columns import Levels, Numeric
+from .._table.member import Member
+from .._table.model import StackModel
+from .._table.scales import Own, Scale, Scores
+from .._table.stack import Stack
 from .column import require_finite
 from .graph import Kind
 

@@ -9,18 +9,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._auto.folds import out_of_fold, training_sets
-from .._auto.stacking import fit_stack
-from .._auto.table import describe_table
 from .._data.containers import is_frame
 from .._data.intake import as_matrix
 from .._data.options import as_real
 from .._data.space import Space
 from .._density.settings import DEFAULTS
-from .._density.stack.density import Stack
 from .._engine.compile import Floats
 from .._engine.threads import in_pieces
 from .._pickling import Versioned
+from .._table.describe import describe_table
+from .._table.folds import out_of_fold, training_sets
+from .._table.stack import Stack
+from .._table.stacking import fit_stack
 from .._types import ArrayLike, Values
 
 FEWEST_ROWS = 5

@@ -8,15 +8,15 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from .._auto.folds import FOLDS
-from .._auto.stacking import fit_stack, stack_model
-from .._auto.table import Table, describe_table
 from .._data.categories import Category
 from .._data.intake import as_matrix
 from .._data.space import Space
 from .._density.settings import DEFAULTS
 from .._engine.compile import Floats, Ints
 from .._engine.threads import in_pieces
+from .._table.describe import Table, describe_table
+from .._table.folds import FOLDS
+from .._table.stacking import fit_stack, stack_model
 
 #: In nats: a class that trails by this much has lost, however much more it trails.
 HOPELESS = 200.0

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastkde._density.stack.cutting import rough_masses, total_mass
 from fastkde._engine.mixtures import Parts, Prior, improve, log_densities, prepared
 from fastkde._engine.part_grid import parts_on_grid
 from fastkde._engine.stacking import stacking_weights
+from fastkde._table.cutting import rough_masses, total_mass
 
 
 def random_parts(rng, count, width):

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..._engine.compile import Floats, Interval
-from ..axis import UNBOUNDED, Axis, wrap
-from ..line_model import Fit
-from ..quantiles import ppf
+from .._density.axis import UNBOUNDED, Axis, wrap
+from .._density.line_model import Fit
+from .._density.quantiles import ppf
+from .._engine.compile import Floats, Interval
 
 #: In sds of its spike: a value this near a point mass belongs to it.
 SPIKE_REACH = 4.0

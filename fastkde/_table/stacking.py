@@ -11,19 +11,19 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .._data.matrix import Matrix
-from .._density.stack.columns import Layout, Levels
-from .._density.stack.cutting import cut_to_limits, wrapped
-from .._density.stack.density import Stack
-from .._density.stack.member import Member
-from .._density.stack.model import StackModel
 from .._engine.compile import Bools, Floats, Ints, dot
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
 from .._engine.threads import run
 from .candidates import Search, coordinates
+from .columns import Layout, Levels
+from .cutting import cut_to_limits, wrapped
+from .describe import Table
 from .growth import WIDTHS, Coordinates, Rung, standard_part
+from .member import Member
+from .model import StackModel
 from .neighbours import typical_kernel
-from .table import Table
+from .stack import Stack
 
 #: In rows: the least weight of the margins' product, so that no new row is all but impossible.
 FAINT_ROWS = 0.002

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._engine.compile import Floats
-from ..._engine.part_grid import parts_on_grid
+from .._engine.compile import Floats
+from .._engine.part_grid import parts_on_grid
 from .columns import Column, Layout, Levels
 from .cutting import even_uniforms
 from .member import Member

@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._data.categories import Category
-from ..._data.options import brief
-from ..._data.space import Space
-from ..._engine.compile import Floats, Interval
-from ..._engine.locks import cached_property
-from ..._engine.threads import in_pieces
-from ..joint.cdf import cdf_of_draws
-from ..joint.peaks import find_peaks, levels_holding
-from ..kernels import GAUSSIAN
-from ..model import Model, TableModel, require_sum_for
+from .._data.categories import Category
+from .._data.options import brief
+from .._data.space import Space
+from .._density.joint.cdf import cdf_of_draws
+from .._density.joint.peaks import find_peaks, levels_holding
+from .._density.kernels import GAUSSIAN
+from .._density.model import Model, TableModel, require_sum_for
+from .._engine.compile import Floats, Interval
+from .._engine.locks import cached_property
+from .._engine.threads import in_pieces
 from . import grid
 from .columns import Levels, Numeric
-from .density import Stack
 from .derived import Rule, find_rules
 from .line import line_model
+from .stack import Stack
 
 #: The cdf counts 2 ** this many even draws, for an error of about 5e-4.
 CDF_BITS = 18

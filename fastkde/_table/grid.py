@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..._engine.compile import Floats, Interval
-from ..grid import DEFAULT_SIZES, MASS_TOLERANCE
+from .._density.grid import DEFAULT_SIZES, MASS_TOLERANCE
+from .._engine.compile import Floats, Interval
 from .columns import Levels
-from .density import Stack
 from .scales import SPIKE_REACH
+from .stack import Stack
 
 #: The most points per axis, by dimension.
 MOST_POINTS = {2: 2048, 3: 256}

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._density.stack.columns import Layout
-from .._density.stack.cutting import cut_to_limits
-from .._density.stack.scales import Scale
 from .._engine.compile import Floats, Interval, Ints, dot
 from .._engine.mixtures import Parts, Prior, improve, joined, log_densities, prepared
+from .columns import Layout
+from .cutting import cut_to_limits
+from .scales import Scale
 
 #: Each mixture is also offered with its covariances times these, which gives it heavier tails.
 #: Normal scores get less, since their margins have the tails already and corners would swell.

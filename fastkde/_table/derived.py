@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.recording import FEW_VALUES
-from ..._engine.compile import Floats
+from .._data.recording import FEW_VALUES
+from .._engine.compile import Floats
 from .columns import Layout
 
 #: In nats: independent columns must be this unlikely to obey a rule. That is 2e-9 for each pair.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._density.stack.columns import Layout
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts
+from .columns import Layout
 from .growth import FLOOR, Points
 
 #: A local kernel's rms radius is the distance from its row to the neighbour of this rank.

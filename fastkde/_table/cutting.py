@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..._engine.compile import Floats, Interval
-from ..._engine.mixtures import Parts, joined, prepared
+from .._engine.compile import Floats, Interval
+from .._engine.mixtures import Parts, joined, prepared
 from .scales import Scale, log_normal
 
 

@@ -7,6 +7,7 @@ from typing import Self, cast
 
 import numpy as np
 
+from .._auto.recipe import fit_line
 from .._bandwidth.rules import robust_scale
 from .._data.categories import Category
 from .._data.matrix import Matrix
@@ -20,12 +21,11 @@ from .._density.line_model import LineModel
 from .._density.quantiles import ppf
 from .._density.recorded import Recorded
 from .._density.settings import Options, check_settings, stated_axis
-from .._density.stack.columns import Column, Layout, Levels, Numeric
-from .._density.stack.scales import Own, Scale, Scores
 from .._engine.compile import ABSENT, Floats, Index, Interval, Ints
 from .._engine.threads import run
+from .columns import Column, Layout, Levels, Numeric
 from .folds import FOLDS
-from .recipe import fit_line
+from .scales import Own, Scale, Scores
 
 #: The mixtures see at most this many rows; the margins see all.
 MOST_ROWS = 100_000

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from ..._engine.compile import Bools, Floats, Interval, Ints
-from ..._engine.locks import cached_property
-from ..._engine.mixtures import Parts, log_densities, prepared
+from .._engine.compile import Bools, Floats, Interval, Ints
+from .._engine.locks import cached_property
+from .._engine.mixtures import Parts, log_densities, prepared
 from .cutting import rough_masses, total_mass, with_axes
 from .scales import Scale
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._engine.compile import Bools, Floats, Ints
-from ..axis import Axis
-from ..line_model import Fit
-from ..recorded import Recorded
+from .._density.axis import Axis
+from .._density.line_model import Fit
+from .._density.recorded import Recorded
+from .._engine.compile import Bools, Floats, Ints
 from .scales import SPIKE_REACH, Scale, Scores, log_normal
 
 

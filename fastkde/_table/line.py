@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from ..._column.estimate import through
-from ..._data.source import Rows, Source
-from ..._data.summary import Summary
-from ..._data.tabulated import tabulate
-from ..._engine.compile import ABSENT, Floats, frozen
-from ..atoms import SPIKE_WIDTH, add_atoms
-from ..base import Density
-from ..curve import Curve
-from ..discrete import Discrete
-from ..line_model import Fit, LineModel
-from ..settings import Options, check_settings
+from .._column.estimate import through
+from .._data.source import Rows, Source
+from .._data.summary import Summary
+from .._data.tabulated import tabulate
+from .._density.atoms import SPIKE_WIDTH, add_atoms
+from .._density.base import Density
+from .._density.curve import Curve
+from .._density.discrete import Discrete
+from .._density.line_model import Fit, LineModel
+from .._density.settings import Options, check_settings
+from .._engine.compile import ABSENT, Floats, frozen
 from .columns import Levels, Numeric
 from .cutting import rough_masses
-from .density import Stack
 from .scales import SPIKE_REACH
+from .stack import Stack
 
 
 class CategoryModel(LineModel):

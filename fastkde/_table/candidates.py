@@ -5,17 +5,17 @@ import math
 
 import numpy as np
 
-from .._density.stack.cutting import cut_to_limits
-from .._density.stack.scales import Scale, open_limits
 from .._engine.compile import Floats, Ints
 from .._engine.locks import cached_property
 from .._engine.mixtures import Parts
 from .._engine.stacking import stacking_weights
 from .._engine.threads import run
+from .cutting import cut_to_limits
+from .describe import Table
 from .folds import FOLDS
 from .growth import SCORE_WIDTHS, WIDTHS, Coordinates, Points, Rung, ladder, prior_for, refit
 from .neighbours import candidate_covariances, centre_count, kernel_parts
-from .table import Table
+from .scales import Scale, open_limits
 
 #: In rows for each dimension: how hard each part is shrunk to the pooled shape.
 STRENGTHS = (1.0, 0.01)

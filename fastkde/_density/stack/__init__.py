@@ -1,1 +1,0 @@
-"""The automatic estimate of a table: mixtures in several coordinates, with weights."""
