@@ -52,11 +52,11 @@ from ._types import (
     Lazy,
     Limits,
     Name,
-    NanPolicy,
     Number,
     PerAxis,
     Scalar,
     Seed,
+    TablePolicy,
     TransformName,
     Value,
     Values,
@@ -118,8 +118,10 @@ class KDE(Versioned):
         Widen the kernels where data are sparse [3]_.
     rtol : float
         The relative error allowed in `pdf` and `logpdf`, at every point.
-    nan_policy : {"raise", "omit"}
-        What to do with NaN, missing and infinite values.
+    nan_policy : {"raise", "omit", "keep"}
+        What to do with NaN, missing and infinite values. "omit" leaves out their rows. For the
+        default estimate of a table, "keep" uses the cells that are there: `logpdf` is then that of
+        a row's present cells, and `sample_frame` draws gaps as the data have them.
     copy : bool
         False keeps only a view of float64 data, which must then stay unchanged. An automatic
         estimate keeps only a summary.
@@ -185,7 +187,7 @@ class KDE(Versioned):
         discrete: Auto | bool = "auto",
         adaptive: bool = False,
         rtol: float = 1e-8,
-        nan_policy: NanPolicy = "raise",
+        nan_policy: TablePolicy = "raise",
         copy: bool = True,
         workers: int | None = None,
     ) -> None:
@@ -796,7 +798,7 @@ def density(
     discrete: Auto | bool = "auto",
     adaptive: bool = False,
     rtol: float = 1e-8,
-    nan_policy: NanPolicy = "raise",
+    nan_policy: TablePolicy = "raise",
     copy: bool = False,
     workers: int | None = None,
 ) -> tuple[ByColumns, FloatArray]:

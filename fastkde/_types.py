@@ -13,6 +13,8 @@ KernelName = Literal["gaussian", "uniform", "triangular", "epanechnikov", "biwei
 TransformName = Literal["log", "sqrt", "asinh", "logit"]
 GridMethod = Literal["auto", "fft", "exact"]
 NanPolicy = Literal["raise", "omit"]
+#: The default estimate of a table can also keep rows that lack some cells.
+TablePolicy = Literal["raise", "omit", "keep"]
 Ties = Literal["spread", "keep"]
 Auto = Literal["auto"]
 

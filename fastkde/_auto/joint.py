@@ -18,7 +18,7 @@ from .._density.model import TableModel
 from .._density.settings import Options, Settings, as_adjust, check_settings, is_auto, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._engine.compile import ABSENT, Floats
-from .._table.describe import describe_table
+from .._table.points import table_of
 from .._table.stacking import fit_stack, stack_model
 
 
@@ -60,8 +60,8 @@ def fit_joint(data: Matrix, options: Options) -> TableModel:
             "weights put nearly everything on one row, so no shape can be estimated; "
             "pass more even weights, or a number as bandwidth"
         )
-    table = describe_table(data, by_axis)
-    return stack_model(table, data, fit_stack(table, adjust))
+    table = table_of(data, by_axis)
+    return stack_model(table, data, fit_stack(table, adjust), adjust != 1)
 
 
 def _kernel_sum(

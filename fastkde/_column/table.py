@@ -109,6 +109,14 @@ def masses_below(knots: Records, x: Floats, out: Floats) -> None:
         out[i] = mass_below(knots, k, max(u, 0.0)) if u < 1 else knots[k + 1].below
 
 
+@jit
+def fill_margins(knots: Records, starts: Ints, x: Floats, below: Floats, logs: Floats) -> None:
+    """The cdf and the log density of several tables, each at its own row of `x`."""
+    for j in range(starts.size - 1):
+        masses_below(knots[starts[j] : starts[j + 1]], x[j], below[j])
+        fill_logs(knots[starts[j] : starts[j + 1]], x[j], logs[j])
+
+
 @subroutine
 def quantile(knots: Records, level: float) -> float:
     """By Newton's method within one piece, with bisection where that would leave its bracket."""

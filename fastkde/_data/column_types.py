@@ -133,6 +133,10 @@ def _as_typed(column: pandas.Series, own: ColumnType) -> pandas.Series:
         return column.astype(pandas.CategoricalDtype(*own.dtype))
     dtype = pandas.api.types.pandas_dtype(own.dtype)
     plain = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    if dtype.kind in "biu" and column.isna().any():  # only pandas' own types can hold gaps
+        whole = column.round().clip(*((0, 1) if dtype.kind == "b" else _limits(plain)))
+        nullable = pandas.array(np.empty(0, plain)).dtype
+        return whole.astype(nullable if isinstance(dtype, np.dtype) else dtype)
     if dtype.kind in "biu":
         column = column.round().clip(*((0, 1) if dtype.kind == "b" else _limits(plain)))
         column = column.astype(plain)

@@ -4,15 +4,15 @@ from typing import cast
 
 import numpy as np
 
-from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable
+from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable, TablePolicy
 from .censored import censored_source
-from .containers import is_lazy
+from .containers import is_lazy, taken
 from .frames import dimensions_of
 from .histogram import Histogram, from_plottable, histogram_source, is_plottable
 from .matrix import Matrix, as_it_stands, matrix_of
 from .observations import Observations, read_column, read_table
 from .options import as_workers, check_choice
-from .rows import checked_rows, plain_rows, require_evidence
+from .rows import KEEP, OMIT, checked_rows, plain_rows, require_evidence, with_gaps_filled
 from .sketch import Sketch, sketch_of
 from .sketch_matrix import matrix_of_line, sketch_matrix
 from .sketch_source import sketch_source
@@ -82,23 +82,30 @@ def as_source(
 def as_matrix(
     data: object,
     weights: ArrayLike | None,
-    nan_policy: NanPolicy,
+    nan_policy: TablePolicy,
     workers: int | None,
     copy: bool = False,
     counts: Counts = None,
-    text: bool = False,
+    mixed: bool = False,
 ) -> Matrix:
-    """Check data of shape (n, d), or (n,). A row with a missing value is missing as a whole."""
-    workers = as_workers(workers)
-    aggregate = _as_aggregate(data, weights, counts, nan_policy)
+    """Check data of shape (n, d), or (n,). A `mixed` table may hold text, and keep its gaps as NaN."""
+    workers, keeping = as_workers(workers), mixed and is_keep(nan_policy)
+    policy = cast(NanPolicy, "raise" if keeping else nan_policy)
+    aggregate = _as_aggregate(data, weights, counts, policy)
     if isinstance(aggregate, Sketch) and dimensions_of(aggregate) > 1:
         return sketch_matrix(aggregate, workers)
     if aggregate is not None:
         return matrix_of_line(as_source(aggregate, workers=workers))
     plain = weights is None and counts is None
-    if plain and (matrix := as_it_stands(data, nan_policy, workers, copy)):
+    if plain and (matrix := as_it_stands(data, policy, workers, copy)):
         return matrix
-    given = read_table(data, weights, counts, text=text)
-    checked = checked_rows(given, nan_policy, workers)
+    given, gaps = read_table(data, weights, counts, text=mixed), None
+    if keeping:
+        given, gaps = with_gaps_filled(given)
+    checked = checked_rows(given, policy, workers, remedy=KEEP if mixed else OMIT)
     require_evidence(checked.counts)
-    return matrix_of(checked, given.names)
+    return matrix_of(checked, given.names, taken(gaps, checked.kept))
+
+
+def is_keep(nan_policy: object) -> bool:
+    return isinstance(nan_policy, str) and nan_policy == "keep"

@@ -42,6 +42,8 @@ class Matrix:
     space: Space
     workers: int | None
     counts: Floats = field(default_factory=lambda: ABSENT)
+    #: The columns that hold NaN for missing cells.
+    gappy: tuple[int, ...] = ()
 
     @property
     def size(self) -> int:
@@ -84,7 +86,13 @@ class Matrix:
             units=self.space.units[axis],
             workers=self.workers,
         )
-        return tabulate(rows, self.counts) if self.counts.size else rows
+        counts = self.counts
+        if axis in self.gappy:
+            present = ~np.isnan(rows.values)
+            if not present.any():
+                raise ValueError(f"{self.space.label(axis)} of data has too few values; drop it")
+            rows, counts = rows.subset(present), counts[present] if counts.size else counts
+        return tabulate(rows, counts) if counts.size else rows
 
     def with_rows(
         self, rows: Floats, weights: Floats | None = None, axes: Sequence[int] | None = None
@@ -105,6 +113,8 @@ class Matrix:
 
     def subset(self, kept: Bools) -> "Matrix":
         weights, counts = (own[kept] if own.size else own for own in (self.weights, self.counts))
+        if self.gappy:  # the extremes of all the rows will do
+            return replace(self, rows=frozen(self.rows[kept]), weights=weights, counts=counts)
         return replace(self.with_rows(self.rows[kept], weights), counts=counts)
 
     def stretched(self, axis: int, slope: Map) -> "Matrix":
@@ -167,14 +177,18 @@ class Matrix:
             raise ValueError(f"{involved} of data are collinear; drop one, or {remedy}")
 
 
-def matrix_of(checked: Checked, names: tuple[Name, ...] | None) -> Matrix:
+def matrix_of(checked: Checked, names: tuple[Name, ...] | None, gaps: Bools | None) -> Matrix:
     columns, counts = checked.columns, checked.counts
-    rows = frozen(np.column_stack([column.values for column in columns]))
+    rows = np.column_stack([column.values for column in columns])
+    if gaps is not None:
+        rows[gaps] = np.nan
     lows, highs = np.array([column.extent for column in columns]).T
     space, weights = Space(tuple(column.units for column in columns), names), columns[0].weights
     if counts.size:
         weights = counts * weights if weights.size else counts
-    return Matrix(rows, frozen(weights.copy()), lows, highs, space, columns[0].workers, counts)
+    gappy = () if gaps is None else tuple(gaps.any(axis=0).nonzero()[0].tolist())
+    arrays = frozen(rows), frozen(weights.copy()), lows, highs
+    return Matrix(*arrays, space, columns[0].workers, counts, gappy)
 
 
 def as_it_stands(

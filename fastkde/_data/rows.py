@@ -24,6 +24,8 @@ OFFSET = 1e10
 LARGEST = 1e150
 #: Far above any real count, and low enough for sums of squared counts to stay exact enough.
 MOST_COUNT = 1e15
+OMIT = 'pass nan_policy="omit" to leave them out'
+KEEP = 'pass nan_policy="keep" to use the cells that are there, or "omit" to leave out their rows'
 
 
 class Checked(NamedTuple):
@@ -45,6 +47,7 @@ def checked_rows(
     copy: bool = False,
     name: str = "data",
     absolute: bool = False,
+    remedy: str = OMIT,
 ) -> Checked:
     """Values get well-scaled units, and weights are relative.
 
@@ -61,7 +64,7 @@ def checked_rows(
         if marked or not math.isfinite(low + high):
             key = given.names[i] if given.names else i
             whose = f"column {key!r} of {name}" if len(given.columns) > 1 else name
-            usable = _usable(rows.values, column, nan_policy, whose)
+            usable = _usable(rows.values, column, nan_policy, whose, remedy)
             kept = usable if kept is None else kept & usable
         columns.append(rows)
     weights = counts = flags = ABSENT
@@ -107,6 +110,23 @@ def plain_rows(data: object, nan_policy: NanPolicy, workers: int | None) -> Rows
     return well_scaled(rows) if math.isfinite(rows.low + rows.high) else None
 
 
+def with_gaps_filled(given: Observations) -> tuple[Observations, Bools]:
+    """Each missing or infinite cell holds another value of its column; and which cells those are."""
+    columns, gaps = [], np.zeros(given.shape, np.bool_)
+    for i, column in enumerate(given.columns):
+        absent = ~np.isfinite(column.array)
+        for marks in (column.null, column.masked):
+            absent |= False if marks is None else marks
+        if absent.size and absent.all():
+            key = given.names[i] if given.names else i
+            raise ValueError(f"column {key!r} of data has no values; drop it")
+        if absent.any():
+            filled = np.where(absent, column.array[absent.argmin()], column.array)
+            column, gaps[:, i] = column._replace(array=filled, null=None, masked=None), absent
+        columns.append(column)
+    return given._replace(columns=columns), gaps
+
+
 def _own_units(column: Column, name: str) -> Units:
     return units_of(column, name) if column.labels is None else Category(labels=column.labels)
 
@@ -124,7 +144,7 @@ def _narrowed(kept: Bools | None, among_them: Bools | None) -> Bools | None:
     return kept
 
 
-def _usable(values: Floats, column: Column, nan_policy: NanPolicy, name: str) -> Bools:
+def _usable(values: Floats, column: Column, nan_policy: NanPolicy, name: str, remedy: str) -> Bools:
     """Which entries hold a finite value; an error for the others, unless they may be left out."""
     missing = np.isnan(values) if column.null is None else np.isnan(values) | column.null
     shown = True if column.masked is None else ~column.masked
@@ -135,7 +155,7 @@ def _usable(values: Floats, column: Column, nan_policy: NanPolicy, name: str) ->
             (int(infinite.sum()), "infinite value"),
         )
         found = " and ".join(counted(*kind) for kind in kinds if kind[0])
-        raise ValueError(f'{name} holds {found}; pass nan_policy="omit" to leave them out')
+        raise ValueError(f"{name} holds {found}; {remedy}")
     return ~missing & ~infinite & shown
 
 

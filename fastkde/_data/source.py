@@ -339,7 +339,12 @@ class Rows(Source):
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        known = {"low": self.low, "high": self.high, "units": self.units, "workers": self.workers}
+        known: dict[str, Any] = {
+            "low": self.low,
+            "high": self.high,
+            "units": self.units,
+            "workers": self.workers,
+        }
         return partial(_restored, **known), (self.values, self.weights)  # without caches
 
 

@@ -77,6 +77,8 @@ class Model(ABC):
     workers: int | None
     #: How many points are best evaluated at once.
     piece: int
+    #: Whether a row that lacks some cells has the density of the others.
+    takes_gaps = False
     adaptive = False
     discrete = False
 
@@ -102,6 +104,10 @@ class Model(ABC):
 
     @abstractmethod
     def logpdf(self, x: Floats) -> Floats: ...
+
+    def logpdf_with_gaps(self, x: Floats) -> Floats:
+        """For a model that `takes_gaps`."""
+        raise NotImplementedError
 
     def pdf(self, x: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -43,15 +43,28 @@ def _lazily(query: Callable[..., Any], model: Model, x: Lazy, name: str, **optio
     return map_lazily(partial(query, model, **options), x, len(model.axes), name)
 
 
+def _logs_of_present_cells(model: Model, x: object) -> Any:
+    rows, shape = model.space.inward(x, "x")
+    finite, logs = ~np.isinf(rows).any(axis=1), np.full(len(rows), -math.inf)
+    logs[finite] = model.logpdf_with_gaps(rows[finite])
+    return shaped(logs - ~np.isnan(rows) @ np.log(model.space.scales), shape)
+
+
 def pdf_at(model: Model, x: object) -> object:
     if is_lazy(x):
         return _lazily(pdf_at, model, x, "pdf")
+    if model.takes_gaps:
+        with np.errstate(over="ignore"):
+            heights = np.exp(_logs_of_present_cells(model, x))
+        return heights if np.ndim(heights) else float(heights)
     return answer_at(model, x, lambda rows: model.space.per_volume(model.pdf(rows)), 0.0)
 
 
 def logpdf_at(model: Model, x: object) -> object:
     if is_lazy(x):
         return _lazily(logpdf_at, model, x, "logpdf")
+    if model.takes_gaps:
+        return _logs_of_present_cells(model, x)
     return answer_at(model, x, lambda rows: model.logpdf(rows) - model.space.log_volume, -math.inf)
 
 

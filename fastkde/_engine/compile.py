@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .code_cache import CodeCache
 
@@ -99,10 +99,10 @@ def frozen(array: ArrayLike) -> Floats:
     return view
 
 
-def aligned_zeros(size: int) -> Floats:
+def aligned_zeros(size: int, dtype: DTypeLike = np.float64) -> Floats:
     """Zeros that start on a cache line, so that no short row of a table straddles two."""
-    padded = np.zeros(size + 8)
-    start = -padded.ctypes.data % 64 // 8
+    padded = np.zeros(size + 16, dtype)
+    start = -padded.__array_interface__["data"][0] % 64 // padded.itemsize
     return padded[start : start + size]
 
 

@@ -1,8 +1,10 @@
-"""Eight floats side by side, so that code which looks scalar runs on the vector units.
+"""Floats side by side, so that code which looks scalar runs on the vector units.
 
 `lanes(record)` views a record whose fields each hold eight floats. Its attributes are read and set
-as whole vectors, which take + - * / and the functions below, with numbers or with each other.
-Each function has a plain form, which says what it does and runs when the compiler is turned off.
+as whole vectors. `load` and `store` do that for tiles: runs of 64 floats, single or double, which
+LLVM cuts into the CPU's own vectors. Both kinds take + - * / and the functions below, with numbers
+or with each other. Each function has a plain form, which says what it does and runs when the
+compiler is turned off.
 """
 
 import math
@@ -23,17 +25,19 @@ from numba.core.typing.templates import (
 )
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from .compile import Record, Records, aligned_zeros
+from .compile import Floats, Record, Records, aligned_zeros
 
-WIDTH = 8
-#: Eight floats, or one that stands for eight.
+WIDTH, TILE = 8, 64
+#: The partial sums into which `add_folded` adds a tile.
+FOLDED = 16
+#: Floats side by side, or one that stands for all.
 Vector: TypeAlias = Any
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _FUSED = ("contract",)
-#: Added to a small whole float, this leaves its exponent's bits at the low end.
-_EXPONENT_SHIFT = 2.0**52 + 1023
+#: By the bits of a float: those of its fraction, its exponent's bias, and terms of exp's series.
+_LAYOUTS = {64: (52, 1023, 12), 32: (23, 127, 6)}
 _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 
 
@@ -44,8 +48,14 @@ def vector_records(names: str, size: int) -> Records:
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+    def __init__(self, scalar: types.Float = types.float64, count: int = WIDTH) -> None:
+        self.scalar, self.count = scalar, count
+        super().__init__(f"Vector({scalar}, {count})")
+
+    @property
+    def machine_type(self) -> ir.VectorType:
+        scalar = ir.DoubleType() if self.scalar == types.float64 else ir.FloatType()
+        return ir.VectorType(scalar, self.count)
 
 
 class _ViewType(types.Type):
@@ -55,7 +65,9 @@ class _ViewType(types.Type):
 
 
 _VECTOR = _VectorType()
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(_VectorType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, kind.machine_type)
+)
 register_model(_ViewType)(models.OpaqueModel)
 
 
@@ -110,12 +122,18 @@ lower_builtin(lanes, types.Record)(
 )
 
 
-def _as_vector(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
-    if kind == _VECTOR:
+def _common(kinds: Sequence[object]) -> _VectorType:
+    return next((kind for kind in kinds if isinstance(kind, _VectorType)), _VECTOR)
+
+
+def _as_vector(
+    context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, wanted: _VectorType
+) -> ir.Value:
+    if kind == wanted:
         return value
-    number = context.cast(builder, value, kind, types.float64)
-    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    number = context.cast(builder, value, kind, wanted.scalar)
+    first = builder.insert_element(wanted.machine_type(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), wanted.count)(None))
 
 
 class _Operator(AbstractTemplate):
@@ -123,24 +141,29 @@ class _Operator(AbstractTemplate):
     metadata: ClassVar = {"target": "cpu"}
 
     def generic(self, kinds: tuple[types.Type, ...], _: object) -> object:
-        return _VECTOR(*kinds) if _VECTOR in kinds else None
+        return _common(kinds)(*kinds) if _common(kinds) in kinds else None
 
 
-def _compiled_as(emit: Callable[..., ir.Value], result: types.Type = _VECTOR) -> Callable[..., Any]:
+def _compiled_as(emit: Callable[..., ir.Value], result: types.Type = None) -> Callable[..., Any]:
     """Teach Numba a function directly. An overload would be compiled, at 30 ms for each use."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+        wanted = _common(signature.args)
+        return emit(builder, *(_as_vector(context, builder, *pair, wanted) for pair in pairs))
+
+    def typer(a: object, b: object = None, c: object = None, d: object = None) -> types.Type:
+        return result or _common((a, b, c, d))
 
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
         if function.__module__ == __name__:
-            type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: result)
+            type_callable(function)(lambda _: typer)
             lower_builtin(function, types.VarArg(types.Any))(generate)
         else:  # an operator, which other types have too
             infer_global(function)(type("Operator", (_Operator,), {}))
-            for pair in (_VECTOR, _VECTOR), (_VECTOR, types.Number), (types.Number, _VECTOR):
-                lower_builtin(function, *pair)(generate)
+            lower_builtin(function, _VectorType, _VectorType)(generate)
+            lower_builtin(function, _VectorType, types.Number)(generate)
+            lower_builtin(function, types.Number, _VectorType)(generate)
         return function
 
     return register
@@ -157,12 +180,13 @@ if not config.DISABLE_JIT:
 
 
 def _constant(number: float, kind: ir.VectorType = _FLOATS) -> ir.Value:
-    return kind([number] * WIDTH)
+    return kind([number] * kind.count)
 
 
 def _intrinsic(builder: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    kind = ir.FunctionType(value.type, [value.type])
+    name = f"llvm.{name}.v{value.type.count}{value.type.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, [value])
 
 
@@ -172,7 +196,7 @@ def _select(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, *choices: ir.Value)
 
 def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
     """By Estrin's scheme, whose steps need not wait for each other."""
-    terms = [_constant(coefficient) for coefficient in coefficients]
+    terms = [_constant(coefficient, x.type) for coefficient in coefficients]
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
         sums = [builder.fadd(a, builder.fmul(b, x, flags=_FUSED), flags=_FUSED) for a, b in pairs]
@@ -181,11 +205,18 @@ def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float
 
 
 def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    twos = _intrinsic(builder, "rint", builder.fmul(x, _constant(1 / math.log(2))))
-    rest = builder.fsub(x, builder.fmul(twos, _constant(math.log(2)), flags=_FUSED), flags=_FUSED)
-    bits = builder.bitcast(builder.fadd(twos, _constant(_EXPONENT_SHIFT)), _INTEGERS)
-    power = builder.bitcast(builder.shl(bits, _constant(52, _INTEGERS)), _FLOATS)
-    series = _polynomial(builder, rest, [1 / math.factorial(k) for k in range(12)])
+    size = 64 if x.type.element == ir.DoubleType() else 32
+    (fraction, bias, terms), integers = (
+        _LAYOUTS[size],
+        ir.VectorType(ir.IntType(size), x.type.count),
+    )
+    twos = _intrinsic(builder, "rint", builder.fmul(x, _constant(1 / math.log(2), x.type)))
+    whole = builder.fmul(twos, _constant(math.log(2), x.type), flags=_FUSED)
+    rest = builder.fsub(x, whole, flags=_FUSED)
+    # This sum leaves the bits of the exponent at the low end.
+    bits = builder.bitcast(builder.fadd(twos, _constant(2.0**fraction + bias, x.type)), integers)
+    power = builder.bitcast(builder.shl(bits, _constant(fraction, integers)), x.type)
+    series = _polynomial(builder, rest, [1 / math.factorial(k) for k in range(terms)])
     return builder.fmul(series, power)
 
 
@@ -209,7 +240,7 @@ def _total(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
 
 @_compiled_as(lambda _, x: x)
 def splat(x: Vector) -> Vector:
-    return np.full(WIDTH, x, np.float64).view(_PlainVector)
+    return (np.array(x) if np.ndim(x) else np.full(WIDTH, x, np.float64)).view(_PlainVector)
 
 
 @_compiled_as(_select)
@@ -242,16 +273,79 @@ def sqrt(x: Vector) -> Vector:
 
 @_compiled_as(_exp)
 def exp(x: Vector) -> Vector:
-    """Within 1e-13 of its size, for x within 700 of 0."""
+    """Within 1e-13 of its size, for x within 700 of 0; in single precision, 4e-6 and 80."""
     return np.exp(x)
 
 
 @_compiled_as(_log)
 def log(x: Vector) -> Vector:
-    """Within 1e-15, for positive normal floats."""
+    """Within 1e-15, for eight positive normal floats."""
     return np.log(x)
 
 
 @_compiled_as(_total, types.float64)
 def total(x: Vector) -> float:
     return float(x.sum())
+
+
+def _on_tiles(emit: Callable[..., Any], returns: bool = False) -> Callable[..., Any]:
+    """For a function of a contiguous array, a place in it, and perhaps a vector.
+
+    No bounds are checked, even when Numba is asked to.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        array, place, *others = signature.args
+        tile = _VectorType(array.dtype, TILE)
+        data = context.make_array(array)(context, builder, values[0]).data
+        index = context.cast(builder, values[1], place, types.intp)
+
+        def run_of(count: int) -> ir.Value:
+            start = builder.gep(data, [builder.mul(index, index.type(count))])
+            return builder.bitcast(start, _VectorType(array.dtype, count).machine_type.as_pointer())
+
+        given = (
+            _as_vector(context, builder, *pair, tile)
+            for pair in zip(values[2:], others, strict=True)
+        )
+        result = emit(builder, run_of, *given)
+        return result if returns else context.get_dummy_value()
+
+    def typer(array: Any, place: object, vector: object = None) -> types.Type:
+        return _VectorType(array.dtype, TILE) if returns else types.none
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        type_callable(function)(lambda _: typer)
+        lower_builtin(function, types.VarArg(types.Any))(generate)
+        return function
+
+    return register
+
+
+def _add_folded(builder: ir.IRBuilder, run_of: Callable[[int], ir.Value], x: ir.Value) -> None:
+    sums = builder.load(run_of(FOLDED), align=4)
+    for first in range(0, TILE, FOLDED):
+        run = ir.VectorType(ir.IntType(32), FOLDED)(list(range(first, first + FOLDED)))
+        sums = builder.fadd(sums, builder.shuffle_vector(x, x, run), flags=_FUSED)
+    builder.store(sums, run_of(FOLDED), align=4)
+
+
+@_on_tiles(lambda builder, run_of: builder.load(run_of(TILE), align=4), returns=True)
+def load(array: Floats, tile: int) -> Vector:
+    return splat(array.reshape(-1, TILE)[tile])
+
+
+@_on_tiles(lambda builder, run_of, x: builder.store(x, run_of(TILE), align=4))
+def store(array: Floats, tile: int, x: Vector) -> None:
+    array.reshape(-1, TILE)[tile] = x
+
+
+@_on_tiles(lambda builder, run_of, x: x, returns=True)
+def filled(array: Floats, tile: int, x: float) -> Vector:
+    """A tile of one number, in the precision of this array."""
+    return splat(np.full(TILE, x, array.dtype))
+
+
+@_on_tiles(_add_folded)
+def add_folded(sums: Floats, run: int, x: Vector) -> None:
+    sums.reshape(-1, FOLDED)[run] += x.reshape(-1, FOLDED).sum(axis=0)

@@ -1,6 +1,6 @@
-"""Mixtures of normals and categories: their log density, and expectation-maximisation.
+"""Mixtures of normals and categories, and the one evaluator of their log density.
 
-Rows come as `columns` of shape (d, n), and as `codes` of shape (c, n) that index a part's `levels`.
+Rows come in tiles, in single or double precision, and the same loops serve both.
 """
 
 import math
@@ -8,16 +8,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .compile import Floats, Ints, frozen, inlined, jit
-from .elementary import fast_exp
+from .compile import Floats, Ints, aligned_zeros, inlined, jit, subroutine
+from .elementary import fast_log
+from .lanes import TILE, Vector, exp, filled, load, maximum, store, where_less
 from .threads import chunks, run
 
-BLOCK = 256
 #: Parts whose densities are held at once while a large mixture is summed.
-BATCH = 32
-#: In rows: a part with less of a block's mass than this is not updated by that block.
-NEGLIGIBLE = 1e-12
+BATCH = 64
+#: In nats below a row's largest term: smaller terms are 0.
+FAINTEST = -40.0
 
 
 class Parts(NamedTuple):
@@ -28,362 +29,197 @@ class Parts(NamedTuple):
     covariances: Floats
     levels: Floats
 
-    def take(self, index: slice | np.ndarray) -> "Parts":
+    def take(self, index: int | slice | np.ndarray) -> "Parts":
         return Parts(*(np.array(array[index]) for array in self))
+
+
+class Ready(NamedTuple):
+    """A mixture in the form in which it is evaluated.
+
+    Row a of a part's map holds an offset, and then the slopes, of its a-th whitened coordinate over
+    the root of 2. `heights` and `levels` are logs.
+    """
+
+    heights: Floats
+    maps: Floats
+    levels: Floats
+
+
+class Tiles(NamedTuple):
+    """`values` and `codes` have the shape (tiles, columns, 64). A code indexes a part's `levels`."""
+
+    values: Floats
+    codes: Ints
 
 
 def joined(mixtures: Sequence[Parts]) -> Parts:
     return Parts(*(np.concatenate(arrays) for arrays in zip(*mixtures, strict=True)))
 
 
-class Prior(NamedTuple):
-    """Each shape is shrunk to the pooled one by `rows`, and each level to its `shares`."""
-
-    floors: Floats
-    rows: float
-    shares: Floats
-    level_rows: float
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    return aligned_zeros(math.prod(shape), dtype).reshape(shape)
 
 
-@jit
-def _factorise(covariance: Floats, factor: Floats) -> float:
-    """Cholesky's factor, and the log of the normal's height."""
-    width = factor.shape[0]
-    log = -0.5 * width * math.log(2 * math.pi)
-    for a in range(width):
-        for b in range(a + 1):
-            rest = covariance[a, b]
-            for c in range(b):
-                rest -= factor[a, c] * factor[b, c]
-            if a == b:
-                factor[a, b] = math.sqrt(max(rest, 1e-15 * covariance[a, a]))
-            else:
-                factor[a, b] = rest / factor[b, b]
-        log -= math.log(factor[a, a])
-    return log
-
-
-@jit
-def prepare(parts: Parts, ready: Parts) -> None:
-    """Fill `ready` with the log heights, the means, the factors and the logs of the levels."""
-    for k in range(parts.weights.size):
-        height = _factorise(parts.covariances[k], ready.covariances[k])
-        ready.weights[k] = math.log(max(parts.weights[k], 1e-300)) + height
-        for a in range(parts.means.shape[1]):
-            ready.means[k, a] = parts.means[k, a]
-        for level in range(parts.levels.shape[1]):
-            ready.levels[k, level] = math.log(parts.levels[k, level])
-
-
-@inlined
-def _part_logs(
-    columns: Floats,
-    codes: Ints,
-    start: int,
-    size: int,
-    ready: Parts,
-    k: int,
-    white: Floats,
-    logs: Floats,
-) -> None:
-    first, factor, constant = np.uint64(start), ready.covariances[k], ready.weights[k]
-    for i in range(size):
-        logs[i] = constant
-    for a in range(columns.shape[0]):
-        own, mean, inverse = white[a], ready.means[k, a], 1.0 / factor[a, a]
-        for i in range(size):
-            own[i] = columns[a, first + np.uint64(i)] - mean
-        for b in range(0, a - 1, 2):  # two at a time, since stores limit the speed
-            one, two, slope, other = white[b], white[b + 1], factor[a, b], factor[a, b + 1]
-            for i in range(size):
-                own[i] -= slope * one[i] + other * two[i]
-        last, slope = white[max(a - 1, 0)], factor[a, max(a - 1, 0)] * (a % 2)
-        if a == 0:
-            for i in range(size):
-                own[i] *= inverse
-                logs[i] -= 0.5 * own[i] * own[i]
-        else:
-            for i in range(size):
-                own[i] = (own[i] - slope * last[i]) * inverse
-                logs[i] -= 0.5 * own[i] * own[i]
-    for c in range(codes.shape[0]):
-        for i in range(size):
-            logs[i] += ready.levels[k, np.uint64(codes[c, first + np.uint64(i)])]
-
-
-@jit
-def _add_batch(
-    columns: Floats,
-    codes: Ints,
-    start: int,
-    size: int,
-    ready: Parts,
-    low: int,
-    high: int,
-    white: Floats,
-    work: Floats,
-) -> None:
-    """Add some parts to the sums in `work[-2]`, which are scaled by the exp of `work[-1]`.
-
-    Each part's own term is left in a row of `work`.
-    """
-    earlier, total, top = work[-3], work[-2], work[-1]
-    for i in range(size):
-        earlier[i] = top[i]
-    for k in range(low, high):
-        logs = work[k - low]
-        _part_logs(columns, codes, start, size, ready, k, white, logs)
-        for i in range(size):
-            top[i] = logs[i] if logs[i] > top[i] else top[i]
-    for i in range(size):
-        total[i] *= fast_exp(earlier[i] - top[i])
-    for k in range(high - low):
-        terms, near = work[k], 0
-        for i in range(size):
-            terms[i] -= top[i]
-            near += terms[i] > -36.0
-        if near:
-            for i in range(size):
-                terms[i] = fast_exp(max(terms[i], -300.0))
-                total[i] += terms[i]
-        else:
-            for i in range(size):
-                terms[i] = 0.0
-
-
-@jit
-def _log_sums(
-    columns: Floats,
-    codes: Ints,
-    first: int,
-    stop: int,
-    ready: Parts,
-    white: Floats,
-    work: Floats,
-    out: Floats,
-) -> None:
-    count = ready.weights.size
-    for start in range(first, stop, BLOCK):
-        size = min(BLOCK, stop - start)
-        for i in range(size):
-            work[-2, i], work[-1, i] = 0.0, -1e300
-        for low in range(0, count, BATCH):
-            _add_batch(
-                columns, codes, start, size, ready, low, min(low + BATCH, count), white, work
-            )
-        for i in range(size):
-            out[start + i] = work[-1, i] + math.log(work[-2, i])
-
-
-@jit
-def _expect(
-    columns: Floats,
-    codes: Ints,
-    weights: Floats,
-    ready: Parts,
-    white: Floats,
-    work: Floats,
-    sums: Parts,
-) -> float:
-    """Set `sums`, which are taken about each part's mean, and return the log-likelihood."""
-    (width, rows), count, loglik = columns.shape, ready.weights.size, 0.0
-    pulled, total, top = work[-3], work[-2], work[-1]
-    for k in range(count):
-        sums.weights[k] = 0.0
-        for a in range(width):
-            sums.means[k, a] = 0.0
-            for b in range(width):
-                sums.covariances[k, a, b] = 0.0
-        for level in range(sums.levels.shape[1]):
-            sums.levels[k, level] = 0.0
-    for start in range(0, rows, BLOCK):
-        size, first = min(BLOCK, rows - start), np.uint64(start)
-        for i in range(size):
-            total[i], top[i] = 0.0, -1e300
-        _add_batch(columns, codes, start, size, ready, 0 * count, count, white, work)
-        for i in range(size):
-            loglik += weights[first + np.uint64(i)] * (top[i] + math.log(total[i]))
-            total[i] = weights[first + np.uint64(i)] / total[i]
-        for k in range(count):
-            shares, mass = work[k], 0.0
-            for i in range(size):
-                shares[i] *= total[i]
-                mass += shares[i]
-            if mass < NEGLIGIBLE:
-                continue
-            sums.weights[k] += mass
-            for a in range(width):
-                offsets, part, mean = white[a], 0.0, ready.means[k, a]
-                for i in range(size):
-                    offsets[i] = columns[a, first + np.uint64(i)] - mean
-                    pulled[i] = shares[i] * offsets[i]
-                    part += pulled[i]
-                sums.means[k, a] += part
-                for b in range(a + 1):
-                    other, part = white[b], 0.0
-                    for i in range(size):
-                        part += pulled[i] * other[i]
-                    sums.covariances[k, a, b] += part
-            for c in range(codes.shape[0]):
-                for i in range(size):
-                    sums.levels[k, np.uint64(codes[c, first + np.uint64(i)])] += shares[i]
-    return loglik
-
-
-@jit
-def _maximise(sums: Parts, prior: Prior, parts: Parts, square: Floats) -> None:
-    (count, width), total = parts.means.shape, 0.0
-    for k in range(count):
-        total += sums.weights[k]
-    for k in range(count):
-        mass = sums.weights[k]
-        parts.weights[k] = max(mass / total, 1e-300)
-        if mass > 0:
-            for a in range(width):
-                for b in range(a + 1):
-                    entry = sums.covariances[k, a, b] - sums.means[k, a] * sums.means[k, b] / mass
-                    parts.covariances[k, a, b] = parts.covariances[k, b, a] = entry / mass
-                parts.means[k, a] += sums.means[k, a] / mass
-        for level in range(prior.shares.size):
-            seen = sums.levels[k, level] + prior.level_rows * prior.shares[level]
-            parts.levels[k, level] = seen / (mass + prior.level_rows)
-    if prior.rows and width:
-        _shrink(sums.weights, total, prior, parts, square)
-    for k in range(count):
-        for a in range(width):  # a ridge also keeps a matrix from lying flat
-            variance, floor = max(parts.covariances[k, a, a], 0.0), prior.floors[a]
-            parts.covariances[k, a, a] = max(variance, floor) if width == 1 else variance + floor
-
-
-@jit
-def _shrink(masses: Floats, total: float, prior: Prior, parts: Parts, square: Floats) -> None:
-    """Shrink the pooled shape to its diagonal, and each part to that shape at its own size."""
-    (count, width), pooled, factor, inverse = parts.means.shape, square[0], square[1], square[2]
-    for a in range(width):
-        for b in range(width):
-            entry = 0.0
-            for k in range(count):
-                entry += masses[k] * parts.covariances[k, a, b]
-            pooled[a, b] = (
-                entry / total + prior.floors[a] if a == b else entry / (total + prior.rows)
-            )
-    _factorise(pooled, factor)
-    for b in range(width):
-        for a in range(width):
-            rest = 1.0 * (a == b)
-            for c in range(b, a):
-                rest -= factor[a, c] * inverse[c, b]
-            inverse[a, b] = rest / factor[a, a]
-    for a in range(width):
-        for b in range(width):
-            entry = 0.0
-            for c in range(max(a, b), width):
-                entry += inverse[c, a] * inverse[c, b]
-            factor[a, b] = entry
-    for k in range(count):
-        covariance, trace = parts.covariances[k], 0.0
-        for a in range(width):
-            for b in range(width):
-                trace += factor[a, b] * covariance[a, b]
-        size = (masses[k] * max(trace, 0.0) / width + 1) / (masses[k] + 1)
-        pull = prior.rows / (masses[k] + prior.rows) if count > 1 else 1.0
-        size = size if count > 1 else 1.0
-        for a in range(width):
-            for b in range(width):
-                covariance[a, b] += pull * (size * pooled[a, b] - covariance[a, b])
-
-
-@jit
-def _iterate(
-    columns: Floats,
-    codes: Ints,
-    weights: Floats,
-    parts: Parts,
-    prior: Prior,
-    ready: Parts,
-    sums: Parts,
-    white: Floats,
-    work: Floats,
-    square: Floats,
-    steps: int,
-    tolerance: float,
-) -> tuple[float, bool]:
-    loglik = -np.inf
-    for _ in range(steps):
-        prepare(parts, ready)
-        before, loglik = loglik, _expect(columns, codes, weights, ready, white, work, sums)
-        _maximise(sums, prior, parts, square)
-        if abs(loglik - before) < tolerance:
-            return loglik, True
-    return loglik, False
-
-
-def _like(parts: Parts) -> Parts:
-    return Parts(*(np.zeros(array.shape) for array in parts))
-
-
-def _scratch(width: int, count: int) -> tuple[Floats, Floats]:
-    return np.zeros((width, BLOCK)), np.empty((count + 3, BLOCK))
-
-
-def prepared(parts: Parts) -> Parts:
-    ready = _like(parts)
-    prepare(Parts(*(np.array(array, np.float64, order="C") for array in parts)), ready)
-    return ready
+def tiled(columns: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """From the shape (columns, rows). The last tile is filled with zeros."""
+    (count, size), whole = columns.shape, columns.shape[1] // TILE
+    tiles = aligned((-(-size // TILE), count, TILE), dtype)
+    if whole:
+        tiles[:whole] = columns[:, : whole * TILE].reshape(count, whole, TILE).swapaxes(0, 1)
+    if size % TILE:
+        tiles[whole, :, : size % TILE] = columns[:, whole * TILE :]
+    return tiles
 
 
 def no_codes(size: int) -> Ints:
-    return np.empty((0, size), np.int64)
+    return np.empty((0, size), np.int32)
 
 
-def log_densities(ready: Parts, columns: Floats, codes: Ints, workers: int | None) -> Floats:
-    """The log density of a `prepared` mixture."""
-    (width, size), columns, codes = columns.shape, frozen(columns), np.ascontiguousarray(codes)
-    out, cost = np.empty(size), ready.weights.size * (width + 4) ** 2
+@subroutine
+def invert_root(covariance: Floats, inverse: Floats, floor: float) -> float:
+    """The inverse of Cholesky's factor, and the log of its determinant.
 
-    def fill(rows: slice) -> None:
-        _log_sums(columns, codes, rows.start, rows.stop, ready, *_scratch(width, BATCH), out)
+    Each variance is first raised, in place, until the other axes leave this `floor` of it.
+    """
+    dimensions, product, log = covariance.shape[0], 1.0, 0.0
+    row = inverse[inverse.shape[0] - 1]  # a spare one
+    for a in range(dimensions):
+        rest = covariance[a, a]
+        for b in range(a):
+            entry = 0.0
+            for c in range(b + 1):
+                entry += inverse[b, c] * covariance[a, c]
+            row[b] = entry
+            rest -= entry * entry
+        least = floor * abs(covariance[a, a]) + 1e-200
+        if not rest >= least:
+            covariance[a, a] += least - rest
+            rest = least
+        scale = 1 / math.sqrt(rest)
+        for c in range(a):
+            inverse[a, c] = 0.0
+        for b in range(a):
+            slope = row[b] * scale
+            for c in range(b + 1):
+                inverse[a, c] -= slope * inverse[b, c]
+        inverse[a, a] = scale
+        product *= scale
+        if not 1e-100 < product < 1e100:
+            log, product = log + fast_log(product), 1.0
+    return log + fast_log(product)
 
-    run(fill, chunks(size, BLOCK + (1 << 24) // cost, BLOCK + (1 << 31) // cost), workers)
+
+@jit
+def prepare(parts: Parts, floor: float, inverse: Floats, ready: Ready) -> None:
+    count, dimensions = parts.means.shape
+    for k in range(count):
+        height = invert_root(parts.covariances[k], inverse, floor)
+        height += fast_log(max(parts.weights[k], 1e-300)) - 0.5 * dimensions * math.log(2 * math.pi)
+        ready.heights[k] = height
+        for a in range(dimensions):
+            offset = 0.0
+            for b in range(a + 1):
+                ready.maps[k, a, b + 1] = inverse[a, b] * math.sqrt(0.5)
+                offset -= ready.maps[k, a, b + 1] * parts.means[k, b]
+            ready.maps[k, a, 0] = offset
+        for level in range(parts.levels.shape[1]):
+            ready.levels[k, level] = fast_log(max(parts.levels[k, level], 1e-300))
+
+
+@subroutine
+def fill_terms(
+    tiles: Tiles, tile: int, ready: Ready, first: int, stop: int, width: float, terms: Floats
+) -> Vector:
+    """Put the log of each part's term in a row of `terms`, and return the greatest.
+
+    Covariances are multiplied by `width`, but the heights stay as they are.
+    """
+    values, maps, dimensions = tiles.values, ready.maps, tiles.values.shape[1]
+    top, start, narrowing = filled(terms, 0, -np.inf), tile * dimensions, 1 / width
+    for k in range(first, stop):
+        square = filled(terms, 0, 0.0)
+        for a in range(dimensions):
+            white = load(values, start) * maps[k, a, 1] + maps[k, a, 0]
+            for b in range(1, a + 1):
+                white += load(values, start + b) * maps[k, a, b + 1]
+            square += white * white
+        store(terms, k - first, ready.heights[k] - square * narrowing)
+        for c in range(tiles.codes.shape[1]):
+            for lane in range(TILE):
+                terms[k - first, lane] += ready.levels[k, np.uint32(tiles.codes[tile, c, lane])]
+        top = maximum(load(terms, k - first), top)
+    return top
+
+
+@inlined
+def exponentiate(terms: Floats, count: int, top: Vector) -> Vector:
+    """Turn log terms into their ratios to `top`, and add those up."""
+    total = filled(terms, 0, 0.0)
+    for k in range(count):
+        log = load(terms, k) - top
+        term = where_less(FAINTEST, log, exp(log), 0.0)
+        store(terms, k, term)
+        total += term
+    return total
+
+
+@jit
+def fill_logs(
+    tiles: Tiles, first: int, stop: int, ready: Ready, width: float, terms: Floats, out: Floats
+) -> None:
+    """The log density of these tiles, from the start of `out`."""
+    count, lowering = ready.heights.size, 0.5 * tiles.values.shape[1] * fast_log(width)
+    for tile in range(first, stop):
+        top, total = filled(terms, 0, -np.inf), filled(terms, 0, 0.0)
+        for low in range(0, count, BATCH):
+            high, earlier = min(low + BATCH, count), top
+            top = maximum(fill_terms(tiles, tile, ready, low, high, width, terms), top)
+            total *= exp(maximum(earlier - top, FAINTEST))
+            total += exponentiate(terms, high - low, top)
+        store(terms, 0, top)
+        store(terms, 1, total)
+        start = np.uint64((tile - first) * TILE)
+        for lane in range(TILE):
+            out[start + np.uint64(lane)] = terms[0, lane] + fast_log(terms[1, lane]) - lowering
+
+
+def room_for(count: int, dimensions: int, levels: int, dtype: DTypeLike) -> Ready:
+    shapes = count, (count, dimensions, dimensions + 1), (count, levels)
+    return Ready(*(np.zeros(shape, dtype) for shape in shapes))
+
+
+def relative_floor(dtype: DTypeLike) -> float:
+    """The share of a variance that rounding leaves unsure."""
+    return 1e-6 if np.dtype(dtype).itemsize == 4 else 1e-15
+
+
+def prepared(parts: Parts, dtype: DTypeLike = np.float64) -> Ready:
+    count, dimensions = parts.means.shape
+    ready = room_for(count, dimensions, parts.levels.shape[1], dtype)
+    copies = Parts(*(np.array(array, np.float64, order="C") for array in parts))
+    prepare(copies, relative_floor(dtype), np.zeros((dimensions + 1, dimensions)), ready)
+    return ready
+
+
+def tile_logs(ready: Ready, tiles: Tiles, workers: int | None = 1) -> Floats:
+    count, dimensions, _ = tiles.values.shape
+    out, cost = (
+        np.empty(count * TILE, ready.heights.dtype),
+        ready.heights.size * (dimensions + 4) ** 2,
+    )
+
+    def fill(some: slice) -> None:
+        terms = aligned((BATCH, TILE), out.dtype)
+        fill_logs(tiles, some.start, some.stop, ready, 1.0, terms, out[some.start * TILE :])
+
+    if count == 1:
+        fill(slice(0, 1))
+    else:
+        run(fill, chunks(count, 1 + (1 << 18) // cost, 1 + (1 << 26) // cost), workers)
     return out
 
 
-def improve(
-    columns: Floats,
-    codes: Ints,
-    weights: Floats,
-    parts: Parts,
-    prior: Prior,
-    steps: int,
-    tolerance: float,
-) -> float:
-    """Improve `parts` in place, and return about their log-likelihood."""
-    count, width = parts.means.shape
-    data = frozen(columns), np.ascontiguousarray(codes), frozen(weights), parts, prior
-    scratch = _like(parts), _like(parts), *_scratch(width, count), np.zeros((3, width, width))
-    burst = max((1 << 25) // (weights.size * count * (width + 3) ** 2) * 16, 3)
-    for done in range(0, steps, burst):  # returns to Python now and then, for Ctrl-C
-        loglik, settled = _iterate(*data, *scratch, min(burst, steps - done), tolerance)
-        if settled:
-            break
-    return loglik
-
-
-def step_on_rows(
-    rows: Floats, weights: Floats, parts: Parts, prior: Prior | None, workers: int | None
-) -> float:
-    """The log-likelihood of many rows; with a `prior`, also improve `parts` by one step."""
-    ready, (count, width) = prepared(parts), parts.means.shape
-
-    def expect(part: slice) -> tuple[float, Parts]:
-        sums, data = (
-            _like(parts),
-            (frozen(rows[part].T), no_codes(len(rows[part])), frozen(weights[part])),
-        )
-        return _expect(*data, ready, *_scratch(width, count), sums), sums
-
-    logliks, sums = zip(*run(expect, chunks(len(rows), 1 << 14, 1 << 17), workers), strict=True)
-    if prior is not None:
-        totals = Parts(*(np.sum(arrays, axis=0) for arrays in zip(*sums, strict=True)))
-        _maximise(totals, prior, parts, np.zeros((3, width, width)))
-    return sum(logliks)
+def log_densities(ready: Ready, columns: Floats, codes: Ints, workers: int | None = 1) -> Floats:
+    """Of rows that come as `columns` of shape (d, n), and `codes` of shape (c, n)."""
+    tiles = Tiles(tiled(columns, ready.heights.dtype), tiled(codes, np.int32))
+    return tile_logs(ready, tiles, workers)[: columns.shape[1]]

@@ -1,43 +1,54 @@
 """The weights of several densities that give held-out rows the greatest likelihood."""
 
+import math
+
 import numpy as np
 
-from .compile import Floats, frozen, jit
+from .compile import Floats, jit
 
-#: Members lighter than this are dropped on the way, which makes the later steps cheap.
-LIGHTEST = 1e-5
+#: The share of its last change that a log weight repeats, and the most that it repeats.
+MOMENTUM, FASTEST = 0.7, 0.3
 
 
 @jit
-def _climb(table: Floats, row_shares: Floats, steps: int, weights: Floats, totals: Floats) -> None:
+def _climb(
+    table: Floats,
+    shares: Floats,
+    prices: Floats,
+    steps: int,
+    weights: Floats,
+    speeds: Floats,
+    totals: Floats,
+) -> None:
     count, size = table.shape
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         for i in range(size):
-            totals[i] = 1e-300
+            totals[i] = 1e-30
         for k in range(count):
-            weight = weights[k]
-            if weight:
-                for i in range(size):
-                    totals[i] += weight * table[k, i]
+            weight = np.float32(weights[k])
+            for i in range(size if weight else 0):
+                totals[i] += weight * table[k, i]
         for i in range(size):
-            totals[i] = row_shares[i] / totals[i]
+            totals[i] = shares[i] / totals[i]
+        total = 0.0
         for k in range(count):
-            if weights[k]:
-                gain = 0.0
-                for i in range(size):
-                    gain += table[k, i] * totals[i]
-                weights[k] *= gain * (weights[k] > LIGHTEST or gain > 1)
+            gain = np.float32(0)
+            for i in range(size if weights[k] else 0):
+                gain += table[k, i] * totals[i]
+            speeds[k] = math.log(gain + 1e-30) + MOMENTUM * min(speeds[k], FASTEST)
+            kept = gain > 0.9999 or weights[k] > prices[k] * (step / steps) ** 2
+            weights[k] *= math.exp(speeds[k]) * kept
+            total += weights[k]
+        for k in range(count):
+            weights[k] /= total
 
 
-def stacking_weights(logs: Floats, row_weights: Floats, steps: int = 100) -> Floats:
-    """By EM (Smyth and Wolpert, 1999). `logs` has a row for each member."""
-    table = np.exp(np.maximum(logs - logs.max(axis=0), -200))
-    weights = np.full(len(logs), 1 / len(logs))
-    _climb(
-        frozen(table),
-        frozen(row_weights / row_weights.sum()),
-        steps,
-        weights,
-        np.empty(logs.shape[1]),
-    )
-    return weights / weights.sum()
+def stacking_weights(table: Floats, row_weights: Floats, prices: Floats, steps: int = 40) -> Floats:
+    """By EM with momentum (Smyth and Wolpert, 1999). A member that stays under its price is dropped.
+
+    `table` holds single-precision densities, with a row for each member.
+    """
+    weights = np.full(len(table), 1 / len(table))
+    shares = (row_weights / row_weights.sum()).astype(np.float32)
+    _climb(table, shares, prices, steps, weights, np.zeros(len(table)), np.empty_like(shares))
+    return weights

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,21 +12,16 @@ from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator
 from .._data.recording import describe
-from .._data.source import Rows
 from .._data.summary import Summary, join
 from .._data.ungroup import ungroup
-from .._data.units import PLAIN
 from .._density.model import MOST_DRAWS, shaped
-from .._engine.compile import ABSENT, Floats, Ints, frozen
-from .._engine.dip import dip
-from .._engine.mixtures import Parts, step_on_rows
+from .._engine.compile import Floats
+from .._engine.mixtures import Parts, log_densities, no_codes, prepared
 from .._engine.search import guide_to, searched
 from .._engine.threads import in_pieces
-from .._modality.dip import uniform_pvalue
-from .._modality.partition import Partition, shape_model
 from .._pickling import Versioned
 from .._types import ArrayLike, ByColumns, Counts, Data, NanPolicy, Scalar, Seed, Values
-from .mixture_search import Search, parameter_count
+from .mixture_search import Likelihood, Search, parameter_count
 from .points import few_points
 
 if TYPE_CHECKING:
@@ -37,7 +32,6 @@ MOST_COMPONENTS = 100
 MOST_TRIED, PATIENCE = 20, 2
 #: In several dimensions the search runs on this many rows, and is finished on all.
 SEARCH_ROWS = 10_000
-OUTLINE_ROWS = 3000
 
 
 class GaussianMixture(Versioned):
@@ -96,22 +90,14 @@ class GaussianMixture(Versioned):
         with np.printoptions(precision=3):
             return f"GaussianMixture(weights={self.weights}, means={self.means})".replace("\n", "")
 
+    def _logs(self, parts: Parts, rows: Floats) -> Floats:
+        logs = log_densities(prepared(parts), rows.T.clip(-1e100, 1e100), no_codes(len(rows)))
+        return np.where(np.isnan(rows).any(axis=1), np.nan, logs)
+
     def _component_logs(self, rows: Floats) -> Floats:
         """The log of each component's weighted density, with shape (k, m)."""
-        rows, logs = np.clip(rows, -1e100, 1e100).T, np.empty((len(self._factors), len(rows)))
-        for log, weight, mean, factor in zip(
-            logs, *self._components[:2], self._factors, strict=True
-        ):
-            white = np.linalg.inv(factor) @ (rows - mean[:, None])
-            log[:] = math.log(weight) - np.log(np.diag(factor) * math.sqrt(2 * math.pi)).sum()
-            log -= 0.5 * np.einsum("dm,dm->m", white, white)
-        return logs
-
-    def _scaled_shares(self, rows: Floats) -> tuple[Floats, Floats]:
-        shares = self._component_logs(rows)
-        top = shares.max(axis=0)
-        shares -= top
-        return top, np.exp(shares, out=shares)
+        each = (self._components.take(np.s_[k : k + 1]) for k in range(len(self._factors)))
+        return np.array([self._logs(component, rows) for component in each])
 
     def logpdf(self, x: Scalar | ArrayLike) -> ByColumns:
         """The log density.
@@ -128,8 +114,7 @@ class GaussianMixture(Versioned):
         """
 
         def evaluate(piece: Floats) -> Floats:
-            top, shares = self._scaled_shares(piece)
-            return top + np.log(shares.sum(axis=0)) - np.log(self._data.space.scales).sum()
+            return self._logs(self._components, piece) - self._data.space.log_volume
 
         rows, shape = self._data.space.inward_rows(x, "x")
         return shaped(in_pieces(evaluate, rows, self._data.workers, 1 << 15), shape)
@@ -165,7 +150,8 @@ class GaussianMixture(Versioned):
         """
 
         def evaluate(piece: Floats) -> Floats:
-            shares = self._scaled_shares(piece)[1]
+            logs = self._component_logs(piece)
+            shares = np.exp(logs - logs.max(axis=0))
             return (shares / shares.sum(axis=0)).T
 
         rows, shape = self._data.space.inward_rows(x, "x")
@@ -258,36 +244,34 @@ def fit_mixture(
     matrix = as_matrix(data, weights, nan_policy, workers, copy=True, counts=counts)
     search, rows, row_weights = _on_a_line(matrix) if matrix.dimensions == 1 else _in_space(matrix)
     found = _choose(search, count)
-    loglik = -math.inf
+    everything = Likelihood(rows, row_weights, search.prior.floors, matrix.workers)
+    loglik = everything.of(found)
     for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.dimensions > 1 else 0):
-        before, loglik = loglik, step_on_rows(rows, row_weights, found, search.prior, workers)
+        everything.step(found)
+        before, loglik = loglik, everything.of(found)
         if loglik - before < 1e-6 * matrix.size:
             break
-    return GaussianMixture(matrix, found, step_on_rows(rows, row_weights, found, None, workers))
+    return GaussianMixture(matrix, found, loglik)
 
 
 def _choose(search: Search, count: int | None) -> Parts:
-    fits: list[tuple[float, Parts]] = []
-    # Growing one at a time finds better optima, but costs too much for many components.
-    first = 1 if count is None or count <= 10 else count
-    for size in range(first, (count or MOST_TRIED) + 1):
-        found = (
-            search.best(size, fits[-1][1] if fits else None) if size <= len(search.rows) else None
-        )
-        if found is None:
-            break
-        fits.append(
-            (
-                parameter_count(size, search.dimensions) * math.log(search.size) - 2 * found[0],
-                found[1],
-            )
-        )
-        best = min(fits, key=lambda fit: fit[0])[1]
-        if count is None and size >= max(best.weights.size + PATIENCE, search.groups.max() + 1):
-            break
-    if count is not None and not (fits and fits[-1][1].weights.size == count):
+    if count is not None and count > search.count:
         raise ValueError(f"data has too few distinct values for components={count}; pass fewer")
-    return best if count is None else fits[-1][1]
+    size, found, best, least = 0, None, None, math.inf
+    while size < min(count or MOST_TRIED, search.count):
+        # Growing one at a time finds better optima, but costs too much for many components.
+        size = (
+            size + 1
+            if count is None or count <= 10 or not size
+            else min(math.ceil(1.3 * size), count)
+        )
+        score, found = search.best(size, found)
+        bic = parameter_count(size, search.dimensions) * math.log(search.size) - 2 * score
+        if best is None or bic < least or count is not None:
+            best, least = found, bic
+        elif size >= best.weights.size + PATIENCE:
+            break
+    return cast(Parts, best)
 
 
 def _least_variance(summary: Summary, step: float | None) -> float:
@@ -308,13 +292,8 @@ def _on_a_line(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     coarse = rounding.resolution is not None and summary.size < 50
     points = few_points(join(ungroup(rounding), rounding.atoms) if coarse else summary, width=0.06)
     floors = np.array([_least_variance(summary, rounding.resolution)])
-    if sample.count > OUTLINE_ROWS:  # the main modes show in a few thousand quantiles
-        levels = (np.arange(OUTLINE_ROWS) + 0.5) / OUTLINE_ROWS
-        rows = summary.values[summary.cumulative[1:-1].searchsorted(levels)]
-        sample = sample.with_values(rows, ABSENT)
-    cuts = Partition(shape_model(sample), scale="linear").cuts
     weights = points.shares * _safe_size(summary.weights, summary.squares) / rounding.dispersion
-    search = Search(points.values[:, None], weights, floors, cuts.searchsorted(points.values))
+    search = Search(points.values[:, None], weights, floors)
     return (
         search,
         summary.values[:, None],
@@ -334,8 +313,7 @@ def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
     # Against rounding error, when the rows of a component lie in a plane.
     floors = np.maximum(floors, 1e-13 * np.diag(matrix.covariance) * (floors > 0))
     scaled = weights / weights.sum() * _safe_size(weights, weights**2)
-    unrounded = rows + steps * (np.random.default_rng(0).random(rows.shape) - 0.5)
-    search = Search(rows, scaled, floors, _clusters_across(matrix.with_rows(unrounded, weights)))
+    search = Search(rows, scaled, floors)
     everything = matrix.weights if matrix.weights.size else np.ones(matrix.size)
     return search, matrix.rows, everything * (matrix.effective_size / matrix.total_weight)
 
@@ -346,23 +324,3 @@ def _safe_size(weights: Floats, squares: Floats) -> float:
     Kish's size is the total over the typical weight. Here that is weighted by the squares.
     """
     return float(weights.sum() * squares.sum() / (squares * (squares / weights)).sum())
-
-
-def _clusters_across(data: Matrix) -> Ints:
-    """The modes along the direction with the largest dip, which part long parallel clusters.
-
-    The directions are the principal axes, and those of the kurtosis matrix (Cardoso, 1989).
-    """
-    mean, covariance = data.moments
-    sds = np.sqrt(np.diag(covariance))
-    variances, axes = np.linalg.eigh(covariance / sds / sds[:, None])
-    white = (data.rows - mean) / sds @ (axes / np.sqrt(variances))
-    own_axes = (data.rows - mean) @ np.linalg.eigh(covariance)[1]
-    kurtosis = (white.T * (white**2).sum(axis=1)) @ white
-    views = np.hstack([white, own_axes, white @ np.linalg.eigh(kurtosis)[1]]).T
-    dips = [dip(frozen(np.sort(view)))[0] for view in views]
-    if uniform_pvalue(max(dips), data.size) > 0.01:
-        return np.zeros(data.size, np.int64)
-    view = views[np.argmax(dips)]
-    model = shape_model(Rows.of(view, data.weights, PLAIN, data.workers))
-    return Partition(model, scale="linear").cuts.searchsorted(view)

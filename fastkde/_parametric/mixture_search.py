@@ -1,102 +1,132 @@
-"""Finds a good Gaussian mixture of each size; EM reaches only the optimum nearest its start."""
+"""The most likely mixture of each size, by the births, splits and EM of the default estimate.
+
+EM reaches only the optimum nearest its start, so each size tries several ways to grow the last.
+"""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from .._engine.compile import Floats, Ints
-from .._engine.mixtures import Parts, Prior, improve, joined, no_codes
+from .._engine.compile import Floats
+from .._engine.em import Prior, Room, expect, maximise, split
+from .._engine.kd_cells import cells_of, grow_tree
+from .._engine.mixtures import Parts, Tiles, no_codes, prepared, tile_logs, tiled
+from .._engine.rungs import Fold, Plan, add_parts, improve
+from .._engine.threads import chunks, run
 
 #: A component on too few rows has an unbounded likelihood; it must gain this much to be believed.
 DEGENERATE_PENALTY = 30.0
-#: Steps that rank the starts, and steps for the best of them.
-TRIAL_STEPS, FINAL_STEPS = 40, 3000
+#: Steps that rank the starts; and the most for the best of them, in one dimension and in more.
+TRIAL_STEPS, FINAL_STEPS = 20, (3000, 300)
+#: The heaviest components that are each tried for a split.
+MOST_SPLIT = 8
 
 
 def parameter_count(count: int, dimensions: int) -> int:
     return count * (1 + dimensions + dimensions * (dimensions + 1) // 2) - 1
 
 
-class Search:
-    """`rows` are sorted if one-dimensional, and `groups` gives the mode that each lies in."""
+class Likelihood:
+    """That of weighted rows, with variances of at least these `floors`."""
 
-    def __init__(self, rows: Floats, weights: Floats, floors: Floats, groups: Ints) -> None:
-        self.rows, self.weights, self.floors, self.groups = rows, weights, floors, groups
-        self.dimensions, self.size, self._columns = rows.shape[1], weights.sum(), rows.T.copy()
-        self.prior = Prior(floors, 0.0, np.empty(0), 0.0)
+    def __init__(self, rows: Floats, weights: Floats, floors: Floats, workers: int | None) -> None:
+        self.dimensions, self.size, self.workers = rows.shape[1], float(weights.sum()), workers
+        self.tiles = Tiles(tiled(rows.T, np.float64), tiled(no_codes(len(rows)), np.int32))
+        self.weights = tiled(weights[None], np.float64).ravel()
+        self.prior = Prior(0.0, 0.0, 0.0, 1e-13, floors, np.empty(0), np.zeros(1, np.int64))
 
-    def _from_labels(self, labels: Ints) -> Parts:
-        parts = []
-        for label in np.unique(labels):
-            members = (labels == label).nonzero()[0]
-            columns, weights = self._columns.take(members, axis=1), self.weights[members]
-            mean = (columns * weights).sum(axis=1) / weights.sum()
-            columns -= mean[:, None]
-            covariance = np.einsum("an,bn->ab", columns * weights, columns) / weights.sum()
-            parts.append((weights.sum() / self.size, mean, covariance + np.diag(self.floors), ()))
-        return Parts(*map(np.array, zip(*parts, strict=True)))
+    def of(self, parts: Parts) -> float:
+        return float(
+            np.einsum("n,n", tile_logs(prepared(parts), self.tiles, self.workers), self.weights)
+        )
 
-    def _seeded(self, count: int, rng: np.random.Generator) -> Ints:
-        """The labels of k-means++ seeds on standardised columns."""
-        scaled = self._columns / (self._columns.std(axis=1) + np.sqrt(self.floors))[:, None]
-        nearest, labels = np.full(len(self.rows), 1e100), np.zeros(len(self.rows), np.int64)
-        for label in range(count):
-            probabilities = self.weights * nearest + 1e-300
-            seed = rng.choice(len(self.rows), p=probabilities / probabilities.sum())
-            squares = ((scaled - scaled[:, seed, None]) ** 2).sum(axis=0)
-            labels[squares < nearest], nearest = label, np.minimum(nearest, squares)
-        return labels
+    def step(self, parts: Parts) -> None:
+        """One step of EM, with the rows shared among threads."""
 
-    def _starts(self, count: int, smaller: Parts | None) -> Iterator[Parts]:
-        if self.groups.max() == count - 1:
-            yield self._from_labels(self.groups)
-        if self.dimensions == 1:
-            ranks = (self.weights.cumsum() - self.weights / 2) / self.size
-            yield self._from_labels((ranks * count).astype(np.int64))
-        rng = np.random.default_rng(count)
-        for _ in range(1 if count == 1 else 4):
-            yield self._from_labels(self._seeded(count, rng))
-        if smaller is None:
-            return
-        # Split one, side by side or one within another.
-        splits = ((0.7, (0.6, 0.6)), (0, (0.3, 1.7)))[: 1 + (self.dimensions == 1)]
-        for k in np.argsort(-smaller.weights)[:8]:
-            values, vectors = np.linalg.eigh(smaller.covariances[k])
-            for shift, factors in splits:
-                pair = smaller.take(np.array([k, k]))
-                pair.means[:] += np.outer(
-                    [-shift, shift], vectors[:, -1] * math.sqrt(max(values[-1], 0))
-                )
-                pair.covariances[:] *= np.reshape(factors, (2, 1, 1))
-                pair.weights[:] /= 2
-                yield joined([smaller.take(np.arange(count - 1) != k), pair])
+        def sums(some: slice) -> Room:
+            room, own = Room.of(parts.weights.size, self.tiles, 0), parts.take(slice(None))
+            expect(
+                self.tiles, self.weights, some.start, some.stop - some.start, own, self.prior, room
+            )
+            return room
 
-    def _improved(self, components: Parts, steps: int) -> tuple[float, Parts]:
+        first, *others = run(sums, chunks(len(self.tiles.values), 1 << 8, 1 << 11), self.workers)
+        first.moments[:] += sum(room.moments for room in others)
+        maximise(self.size, self.prior, parts, first)
+
+
+class Search(Likelihood):
+    def __init__(self, rows: Floats, weights: Floats, floors: Floats) -> None:
+        super().__init__(rows, weights, floors, 1)
+        self.count, self._rng = len(rows), np.random.default_rng(0)
+        self._sds = np.sqrt(
+            np.cov(rows.T, aweights=weights, ddof=0).reshape(self.dimensions, -1).diagonal()
+            + floors
+        )
+        shuffled = self._rng.permutation(len(rows))
+        depth = max(int(math.log2(len(rows) / (2 * self.dimensions))), 1)
+        _, order, spans = grow_tree(rows[shuffled] / self._sds, depth)
+        cells = cells_of(
+            np.array(rows, order="C"), self.weights, shuffled[order].astype(np.uint32), spans
+        )
+        blank = np.zeros(self.weights.size)
+        self._fold = Fold(self.tiles, self.weights, self.size, 0, 0, cells, blank, blank.copy())
+        root = cells.means[1:2], cells.covariances[1:2] + np.diag(floors)
+        self._single = Parts(np.ones(1), *root, np.empty((1, 0)))
+
+    def _noise(self, *shape: int) -> Floats:
+        """Directions in which no column counts for more because of its units."""
+        return self._rng.normal(size=(*shape, self.dimensions)) / self._sds
+
+    def _starts(self, smaller: Parts, count: int) -> Iterator[Parts]:
+        lower, added = smaller.weights.size, count - smaller.weights.size
+        room, places = Room.of(count, self.tiles, 0), np.arange(count) % lower
+        for births in {added, added // 2}:
+            parts = smaller.take(places)
+            plan = Plan(births, 0.0, 0, 0, 0)
+            add_parts(self._fold, smaller, parts, self.prior, plan, self._noise(added), room)
+            yield parts
+        for k in np.argsort(-smaller.weights)[: MOST_SPLIT * (added == 1)].tolist():
+            # Along a long axis; and in any direction, which also parts clusters that lie side by side.
+            whitener = prepared(smaller.take(np.s_[k : k + 1])).maps[0, :, 1:]
+            ways = [
+                self._noise(),
+                *self._rng.normal(size=(2 * (self.dimensions > 1), self.dimensions)) @ whitener,
+            ]
+            for way in ways:
+                parts = smaller.take(places)
+                split(parts, k, lower, self.prior, way, np.empty(self.dimensions))
+                yield parts
+            if self.dimensions == 1:  # or one within the other
+                parts = smaller.take(np.append(places[:-1], k))
+                parts.weights[[k, -1]] /= 2
+                parts.covariances[[k, -1]] *= np.reshape([0.3, 1.7], (2, 1, 1))
+                yield parts
+
+    def _improved(self, parts: Parts, steps: int) -> tuple[float, Parts]:
         tolerance = 1e-4 if self.dimensions == 1 else 1e-6 * self.size
-        loglik = improve(
-            self._columns,
-            no_codes(len(self.rows)),
-            self.weights,
-            components,
-            self.prior,
-            steps,
-            tolerance,
-        )
-        too_few = np.count_nonzero(components.weights * self.size < self.dimensions + 1.5)
+        room, loglik = Room.of(parts.weights.size, self.tiles, 0), -math.inf
+        for _ in range(0, steps, TRIAL_STEPS):
+            improve(
+                self._fold, parts, self.prior, Plan(0, 0.0, 0, 0, min(steps, TRIAL_STEPS)), room
+            )
+            before, loglik = loglik, self.of(parts)
+            if loglik - before < TRIAL_STEPS * tolerance:
+                break
+        too_few = np.count_nonzero(parts.weights * self.size < self.dimensions + 1.5)
         return loglik - DEGENERATE_PENALTY * self.dimensions * too_few * (
-            components.weights.size > 1
-        ), components
+            parts.weights.size > 1
+        ), parts
 
-    def best(self, count: int, smaller: Parts | None) -> tuple[float, Parts] | None:
-        """The score and components of the best mixture found, given the best with one fewer."""
-        starts = (start for start in self._starts(count, smaller) if start.weights.size == count)
-        trials = sorted(
-            (self._improved(start, TRIAL_STEPS) for start in starts), key=lambda t: -t[0]
-        )
-        steps = FINAL_STEPS if self.dimensions == 1 else FINAL_STEPS // 10
+    def best(self, count: int, smaller: Parts | None) -> tuple[float, Parts]:
+        """The score and components of the best mixture found, given the best with fewer."""
+        if smaller is None:
+            return self._improved(self._single.take(slice(None)), 2)
+        trials = [self._improved(start, TRIAL_STEPS) for start in self._starts(smaller, count)]
+        trials.sort(key=lambda trial: -trial[0])
+        steps = FINAL_STEPS[self.dimensions > 1]
         finals = [
-            self._improved(components, steps)
-            for _, components in trials[: 4 if self.size < 2000 else 1]
+            self._improved(parts, steps) for _, parts in trials[: 4 if self.size < 2000 else 1]
         ]
-        return max(finals, key=lambda final: final[0], default=None)
+        return max(finals, key=lambda final: final[0])

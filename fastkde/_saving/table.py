@@ -11,6 +11,7 @@ from .._density.kernels import KERNELS
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts
 from .._table.columns import Levels, Numeric
+from .._table.derived import Order
 from .._table.member import Member
 from .._table.model import StackModel
 from .._table.scales import Own, Scale, Scores
@@ -47,11 +48,13 @@ def _member(scales: tuple[Scale, ...], **parts: Floats) -> Member:
     return Member(scales, Parts(**parts))
 
 
-def _stack(columns: Any, members: Any, chosen: Any, **fields: Any) -> StackModel:
+def _stack(columns: Any, members: Any, chosen: Any, orders: Any, **fields: Any) -> StackModel:
     stack = Stack(columns, members)
     if any(member.parts.levels.shape[1] != stack.layout.unseen + 1 for member in members):
         raise ValueError("its levels do not match its parts")
-    return StackModel(stack, chosen=dict(chosen), **fields)
+    return StackModel(
+        stack, chosen=dict(chosen), orders=tuple(Order(*order) for order in orders), **fields
+    )
 
 
 TABLE = [
@@ -76,7 +79,7 @@ TABLE = [
     ),
     Kind("own_scale", Own, "axis fit centre spread lowest opened", Own),
     Kind("normal_scores", Scores, "axis fit rare", Scores),
-    Kind("numeric", Numeric, "axis fit own scores spread recorded discrete", Numeric),
+    Kind("numeric", Numeric, "axis fit own scores median spread recorded discrete", Numeric),
     Kind("levels", Levels, "axis values[k] shares[k] rare width spread", Levels),
     Kind(
         "member",
@@ -88,11 +91,12 @@ TABLE = [
     Kind(
         "stack",
         StackModel,
-        "columns members space covariance[d,d] count sample chosen error",
+        "columns members gappy space covariance[d,d] count sample chosen error orders own_margins takes_gaps",
         _stack,
         {
-            "columns": "stack.layout.columns",
-            "members": "stack.members",
+            "columns": "whole.layout.columns",
+            "members": "whole.members",
+            "orders": lambda model: list(map(tuple, model.orders)),
             "chosen": lambda model: list(model.chosen.items()),
         },
         threaded=True,

@@ -15,19 +15,20 @@ from .scales import SPIKE_REACH, Scale, Scores, log_normal
 
 @dataclass(frozen=True)
 class Numeric:
-    """A column with a smooth part. `spread` is its robust sd, in the units of a bandwidth."""
+    """A column with a smooth part. `median` and `spread`, its robust sd, are as it is smoothed."""
 
     axis: Axis
     fit: Fit
     own: Scale
     scores: Scores
+    median: float
     spread: float
     recorded: Recorded
     discrete: bool
 
     def on_atom(self, x: Floats) -> Bools:
         near = abs(x[:, None] - self.fit.density.jumps) < SPIKE_REACH * self.fit.spike_width
-        return np.count_nonzero(near, axis=1) > 0
+        return near.any(axis=1)
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,13 @@ class Layout:
         self.spans = dict(zip(self.levels, map(slice, ends, ends[1:]), strict=True))
         #: The place after all levels, where every part has a chance of 1.
         self.unseen: int = ends[-1]
+        self.starts = np.array(ends)
 
     def codes(self, x: Floats) -> Ints:
-        codes = np.empty((len(self.levels), len(x)), np.int64)
+        codes = np.empty((len(self.levels), len(x)), np.int32)
         for row, (i, column) in zip(codes, self.levels.items(), strict=True):
             own = column.codes(x[:, i])
-            row[:] = np.where(own < 0, self.unseen, own + self.spans[i].start)
+            row[:] = np.where((own < 0) | np.isnan(x[:, i]), self.unseen, own + self.spans[i].start)
         return codes
 
     @property

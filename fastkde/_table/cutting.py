@@ -20,6 +20,12 @@ def even_uniforms(size: int, width: int) -> Floats:
     return points.clip(1e-12, 1 - 1e-12)
 
 
+def roots_of(parts: Parts) -> Floats:
+    """Cholesky's factors, even of covariances that rounding has left flat."""
+    inverses = prepared(parts).maps[:, :, 1:] * math.sqrt(2)
+    return np.tril(np.linalg.inv(inverses))
+
+
 def _standard_limits(parts: Parts, limits: Sequence[Interval]) -> tuple[Floats, Floats, Floats]:
     lows, highs = np.reshape(limits, (-1, 2)).T
     sds = np.sqrt(np.einsum("kaa->ka", parts.covariances))
@@ -55,11 +61,11 @@ def total_mass(parts: Parts, limits: Sequence[Interval], rough: Floats) -> float
     """Corrects the `rough` masses of the parts by the Geweke-Hajivassiliou-Keane simulator."""
     total, (lows, highs) = float(rough.sum()), np.reshape(limits, (-1, 2)).T
     lost = np.sort(np.einsum("k,ka->a", rough, 1 - _between(*_standard_limits(parts, limits)[:2])))
-    if lost[:-1].sum() <= 1e-4 * total:
+    if lost[:-1].sum() <= 3e-3 * total:
         return total
     uniforms = even_uniforms(1 << 12, len(limits) + 1)
     chosen = rough.cumsum()[:-1].searchsorted(uniforms[:, 0] * total)
-    factors, noise = prepared(parts).covariances, np.zeros((chosen.size, len(limits)))
+    factors, noise = roots_of(parts), np.zeros((chosen.size, len(limits)))
     ratios = (parts.weights / np.maximum(rough, 1e-300))[chosen]
     for axis in range(len(limits)):
         row = factors[:, axis][chosen]

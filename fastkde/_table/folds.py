@@ -6,34 +6,44 @@ import numpy as np
 
 from .._data.matrix import Matrix
 from .._engine.compile import Floats, Ints
+from .._engine.strata import row_hashes
+from .points import FOLDS, POINT_MASS
 
-FOLDS = 5
-#: A row with this many copies is in every fold's fit: a new copy would find the others there.
-COMMON = 3
-
-
-def _hashes(rows: Floats) -> Ints:
-    """The finaliser of Steele, Lea and Flood's SplitMix64, applied after each column."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for column in rows.T:
-        hashes ^= (column + 0.0).view(np.uint64)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            hashes = (hashes ^ (hashes >> np.uint64(shift))) * np.uint64(factor)
-    return hashes
+#: Copies are ordinary in a table where this share of the rows has at least so many.
+COPIED_SHARE, COMMON = 0.1, 3
 
 
-def training_sets(data: Matrix) -> list[Matrix]:
-    hashes = _hashes(data.rows)
-    copies = np.unique(hashes, return_inverse=True)[1]
-    common = np.bincount(copies, data.row_counts)[copies] >= COMMON
-    masks = [common | (hashes % FOLDS != fold) for fold in range(FOLDS)]
-    # A handful of rows may nearly all fall in one fold.
-    return [data.subset(mask) if mask.sum() >= 3 else data for mask in masks]
+class Dealer:
+    """Its columns are taken in an order of their own."""
+
+    def __init__(self, data: Matrix, count: int = FOLDS) -> None:
+        self.count, self._order = count, np.lexsort((data.highs, data.lows))
+
+    def training_sets(self, data: Matrix) -> list[Matrix]:
+        """A point mass is in every fit, as are ordinary copies: a new one would find the others."""
+        keys = row_hashes(data.rows, self._order, data.workers)
+        which = np.unique(keys, return_inverse=True)[1]
+        copies = np.bincount(which, data.row_counts)[which]
+        ordinary = np.average(copies >= COMMON, weights=data.row_counts) > COPIED_SHARE
+        common = copies >= (COMMON if ordinary else max(POINT_MASS * data.count, COMMON))
+        folds = self._folds(keys)
+        masks = [common | (folds != fold) for fold in range(self.count)]
+        return [data.subset(mask) if _can_be_fitted(data, mask) else data for mask in masks]
+
+    def _folds(self, keys: Ints) -> Ints:
+        return (keys >> np.uint64(32)) % np.uint64(self.count)
+
+    def out_of_fold(self, scorers: Sequence[Callable[[Floats], Floats]], rows: Floats) -> Floats:
+        """Each row's result from the scorer of its fold."""
+        folds = self._folds(row_hashes(rows, self._order, 1))
+        if len(rows) == 1:
+            return scorers[folds[0]](rows)
+        members = [(folds == fold).nonzero()[0] for fold in range(self.count)]
+        found = [score(rows[at]) for score, at in zip(scorers, members, strict=True) if at.size]
+        return np.concatenate(found or [np.empty(0)])[np.argsort(np.concatenate(members))]
 
 
-def out_of_fold(scorers: Sequence[Callable[[Floats], Floats]], rows: Floats) -> Floats:
-    """Each row's result from the scorer of its fold."""
-    folds = _hashes(rows) % FOLDS
-    members = [(folds == fold).nonzero()[0] for fold in range(FOLDS)]
-    found = [score(rows[at]) for score, at in zip(scorers, members, strict=True) if at.size]
-    return np.concatenate(found or [np.empty(0)])[np.argsort(np.concatenate(members))]
+def _can_be_fitted(data: Matrix, kept: np.ndarray) -> bool:
+    """A handful of rows, or the few values of a column with gaps, may nearly all fall in one fold."""
+    present = (~np.isnan(data.rows[kept, i]) for i in data.gappy)
+    return kept.sum() >= 3 and all(cells.any() for cells in present)

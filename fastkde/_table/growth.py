@@ -1,155 +1,345 @@
-"""Grows a mixture by splitting its parts, for as long as held-out rows gain.
+"""Grows mixtures on each fold, for as long as held-out rows gain.
 
 tools/tune_stack.py prints the effect of the constants.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.compile import Floats, Interval, Ints, dot
-from .._engine.mixtures import Parts, Prior, improve, joined, log_densities, prepared
+from .._engine.compile import Floats, Ints
+from .._engine.em import Prior, Room
+from .._engine.gaps import redraw
+from .._engine.kd_cells import cells_of, empty_cells, grow_tree
+from .._engine.lanes import TILE
+from .._engine.locks import cached_property
+from .._engine.mixtures import Parts, Tiles, aligned, prepared, relative_floor, tiled
+from .._engine.rungs import Fold, Plan, climb
+from .._engine.threads import run
 from .columns import Layout
-from .cutting import cut_to_limits
-from .scales import Scale
+from .points import FOLDS, Table
+from .scales import Mapper, Own, Scale, Scores
 
 #: Each mixture is also offered with its covariances times these, which gives it heavier tails.
 #: Normal scores get less, since their margins have the tails already and corners would swell.
-WIDTHS, SCORE_WIDTHS = (1.0, 1.5, 4.0), (1.0, 1.25, 2.0)
-WIDTH_SHARES = np.array([0.8, 0.15, 0.05])
-#: The share of the parts that is split at each rung, and how many sds apart the halves start.
-SPLIT_SHARE, SPLIT_STEP = 0.67, 0.7
-STEPS, MOST_RUNGS = 15, 11
-#: All but the last steps use a batch of the rows, with this many for each part and dimension.
-BATCH_ROWS, LAST_STEPS = 12, 3
-#: Growth stops after this many rungs that gain under so many nats a row.
-PATIENCE, LEAST_GAIN = 2, 0.001
-#: With this many held-out rows, one such rung is proof enough, once there are a few parts.
-SURE_ROWS, SURE_PARTS = 1500, 7
+WIDTHS, SCORE_WIDTHS = np.array([1.0, 1.5, 4.0]), np.array([1.0, 1.25, 2.0])
+WIDTH_SHARES = np.array([0.75, 0.2, 0.05], np.float32)
+#: Each rung has this many times the parts of the last, up to the most.
+GROWTH, MOST_PARTS = 1.8, 1000
+#: Steps of EM on batches, for each dimension and at most; and then on all the points.
+STEPS, MOST_STEPS, FULL_STEPS = 3, 9, 2
+#: A batch has this many points for each part and dimension, and at least this many tiles.
+BATCH_ROWS, FEWEST_TILES = 6, 16
+#: In nats a row: what a rung must gain, with up to so many rows. More rows can show less.
+LEAST_GAIN, USUAL_ROWS = 0.002, 20_000
+#: No ladder stops below this many parts, and from here parts are also born on cells.
+FEWEST_PARTS = 8
+#: Folds are run until this many rows have been held out, and at least two.
+HELD_ROWS = 4000
 #: In squared robust sds: no part is thinner than this along an axis.
 FLOOR = 1e-12
+#: In robust sds: the mixtures leave a few rows this far out to the margins' tails.
+STRAY = 1e3
+#: Columns whose correlations have a smaller eigenvalue need double precision.
+COLLINEAR = 1e-4
+#: A cell holds about this many points for each dimension; with more dimensions, none is tried.
+CELL_ROWS, MOST_CELL_DIMENSIONS = 5, 20
+#: Rounds of filling missing cells and fitting a single normal to them.
+FIRST_FILLINGS = 4
+#: From this many multiplications in a step of EM, folds are worth a thread each.
+THREADED_WORK = 1 << 20
 
 
-class Points(NamedTuple):
-    """Rows in some coordinates, with the log slope of the map to them."""
+class Folds:
+    """Lays the points out in tiles, with each fold starting a new one."""
 
-    columns: Floats
-    codes: Ints
-    weights: Floats
-    log_slopes: Floats
+    def __init__(self, table: Table) -> None:
+        sizes = np.bincount(table.folds.astype(np.int64))
+        sizes = sizes[sizes > 0]
+        self.bounds: list[int] = np.append(0, (-(-sizes // TILE)).cumsum()).tolist()
+        shifts = TILE * np.array(self.bounds[:-1]) - (sizes.cumsum() - sizes)
+        #: Where each point lies among the lanes of the tiles.
+        self.lanes = np.arange(sizes.sum()) + shifts.repeat(sizes)
+        wanted = max(math.ceil(FOLDS * HELD_ROWS / sizes.sum()), 2)
+        self.count = sizes.size if table.gappy else min(wanted, sizes.size)
+        self.held = int(sizes[: self.count].sum())
+        self.starts: list[int] = np.append(0, sizes.cumsum()).tolist()
 
-    def take(self, rows: Ints) -> "Points":
-        columns, codes = self.columns.take(rows, axis=1), self.codes.take(rows, axis=1)
-        return Points(columns, codes, self.weights[rows], self.log_slopes[rows])
+    def padded(self, values: np.ndarray) -> np.ndarray:
+        """With the points along the last axis."""
+        out = np.zeros((*values.shape[:-1], self.bounds[-1] * TILE), values.dtype)
+        for tile, start, stop in zip(self.bounds, self.starts, self.starts[1:], strict=False):
+            out[..., tile * TILE : tile * TILE + stop - start] = values[..., start:stop]
+        return out
 
-    def logs(self, parts: Parts) -> Floats:
-        return log_densities(prepared(parts), self.columns, self.codes, 1) + self.log_slopes
+
+class Coordinates:
+    """The points in one system of coordinates. `log_slopes` are those of the held-out ones."""
+
+    def __init__(
+        self, table: Table, folds: Folds, name: str, scales: list[Scale], widths: Floats
+    ) -> None:
+        self.name, self.scales, self.widths, self.folds = name, scales, widths, folds
+        layout, x = table.layout, table.rows.T[list(table.layout.numeric)]
+        self.gaps = np.isnan(x) if table.gappy else np.zeros(x.shape, np.bool_)
+        if table.gappy:
+            x = np.where(self.gaps, np.fmax.reduce(x, axis=1)[:, None], x)
+        self.columns, logs = Mapper(scales)(x)
+        logs = logs[:, : folds.held]
+        for axis, scale in enumerate(scales):
+            if isinstance(scale, Own) and scale.period:
+                self.columns[axis] = scale.opened_out(x[axis])
+            elif isinstance(scale, Scores) and table.own_margins:
+                # A row raises its own margin's log density by about the variance of that.
+                logs[axis] -= np.minimum(scale.curve.variance(x[axis, : folds.held]), 1.0)
+        if table.gappy:
+            logs[self.gaps[:, : folds.held]] = 0.0
+            self.columns[self.gaps] = np.random.default_rng(0).normal(size=self.gaps.sum())
+        self.log_slopes = np.maximum(logs.sum(axis=0), -1e30)
+        self.codes, self.weights = layout.codes(table.rows), table.weights
+        if abs(self.columns).max(initial=0) > STRAY:
+            strays = abs(self.columns).max(axis=0) > STRAY
+            self.weights = np.where(strays & (strays.mean() < 0.01), 0, table.weights)
+            self.columns = self.columns.clip(-1e6, 1e6)
+        self.dtype = (
+            np.float64 if _is_collinear(self.columns[:, self.weights > 0][:, :2048]) else np.float32
+        )
+        self.tiles = Tiles(
+            tiled(folds.padded(self.columns), self.dtype), tiled(folds.padded(self.codes), np.int32)
+        )
+        self.level_logs = folds.padded(np.log(np.append(layout.shares, 1))[self.codes].sum(axis=0))
+
+    @cached_property
+    def tree(self) -> tuple[Floats, Ints, Ints]:
+        """The padded points as rows; and the order and spans of the nodes among them."""
+        size, dimensions = self.weights.size, len(self.scales)
+        depth = max(int(math.log2(size / (CELL_ROWS * dimensions))), 1)
+        _, order, spans = grow_tree(self.columns.T, depth)
+        rows = np.ascontiguousarray(self.folds.padded(self.columns).T)
+        return rows, self.folds.lanes[order].astype(np.uint32), spans
 
 
-class Coordinates(NamedTuple):
-    name: str
-    scales: list[Scale]
-    limits: list[Interval]
-    widths: tuple[float, ...]
-    points: Points
-
-    def widened(self, parts: Parts) -> list[Parts]:
-        wide = (parts._replace(covariances=parts.covariances * width) for width in self.widths)
-        return [cut_to_limits(each, self.limits) for each in wide]
+def _is_collinear(columns: Floats) -> bool:
+    if len(columns) < 2 or columns.shape[1] <= len(columns):
+        return False
+    offsets = columns - columns.mean(axis=1, keepdims=True)
+    products = np.einsum("an,bn->ab", offsets, offsets)
+    sds = np.sqrt(products.diagonal()) + 1e-300
+    return bool(np.linalg.eigvalsh(products / sds / sds[:, None])[0] < COLLINEAR)
 
 
 class Rung(NamedTuple):
-    """A mixture, and the log density of the held-out rows under each of its widths."""
+    """The mixture of each fold, and the held-out points' log density under each width."""
 
-    parts: Parts
-    prior: Prior
+    mixtures: list[Parts]
     held_logs: Floats
+    score: float
+
+    @property
+    def size(self) -> int:
+        return self.mixtures[0].weights.size
 
 
-def prior_for(layout: Layout, strength: float) -> Prior:
-    width = len(layout.numeric)
-    return Prior(np.full(width, FLOOR), strength * (width + 2), layout.shares, 0.3 + 2 * strength)
+def fineness(table: Table) -> float:
+    """How much smaller a gain these rows can show than the usual number can."""
+    return math.sqrt(min(USUAL_ROWS / table.evidence, 1))
 
 
 def standard_part(layout: Layout) -> Parts:
-    width = len(layout.numeric)
-    return Parts(
-        np.ones(1), np.zeros((1, width)), np.eye(width)[None], np.append(layout.shares, 1)[None]
-    )
+    dimensions, levels = len(layout.numeric), np.append(layout.shares, 1)
+    return Parts(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None], levels[None])
 
 
-def refit(parts: Parts, points: Points, prior: Prior, steps: int) -> Parts:
-    """Parts that are left with under two rows are dropped."""
-    size = points.weights.sum()
-    improve(*points[:3], parts, prior, steps, 1e-5 * size)
-    kept = parts.take(parts.weights >= min(2 / size, parts.weights.max()))
-    return kept._replace(weights=kept.weights / kept.weights.sum())
+@cache
+def _noise(dimensions: int) -> Floats:
+    return np.random.default_rng(0).normal(size=(FOLDS, 127, dimensions + 31))
 
 
-def ladder(
-    layout: Layout,
-    train: Points,
-    held: Points,
-    space: Coordinates,
-    prior: Prior,
-    rng: np.random.Generator,
-) -> list[Rung]:
-    parts, rungs, scores = refit(standard_part(layout), train, prior, 2), [], []
-    floor = None
-    while True:
-        logs = np.array([held.logs(wide) for wide in space.widened(parts)])
-        rungs.append(Rung(parts, prior, logs))
-        blend = np.logaddexp.reduce(logs + np.log(WIDTH_SHARES)[:, None])
-        # A stray row must not decide: the stack has other members for it.
-        floor = np.median(blend) - 20 - 3 * len(layout.columns) if floor is None else floor
-        scores.append(dot(np.maximum(blend, floor), held.weights))
-        idle = (
-            len(rungs)
-            - 1
-            - np.argmax(scores - LEAST_GAIN * held.weights.sum() * np.arange(len(rungs)))
+NO_CELLS = empty_cells(np.empty(0, np.uint32), np.zeros((0, 2), np.int64), 0)
+
+
+class Ladder:
+    """Mixtures of growing size. `strengths` say how hard those of each fold are shrunk."""
+
+    def __init__(self, table: Table, space: Coordinates, strengths: list[float]) -> None:
+        self.table, self.space = table, space
+        self.rungs: list[Rung] = []
+        folds, dimensions = space.folds, len(space.scales)
+        self._tiles = space.tiles
+        if table.gappy:  # it will fill them in its own way
+            self._tiles = self._tiles._replace(values=self._tiles.values.copy())
+        weights = folds.padded(space.weights).astype(space.dtype)
+        self._folds = [self._fold(weights, *folds.bounds[f : f + 2]) for f in range(folds.count)]
+        priors = [self._prior(strength) for strength in strengths]
+        self._priors = [priors[f % len(priors)] for f in range(folds.count)]
+        self._lower = [standard_part(table.layout)] * folds.count
+        self.most_parts = min(max(weights.sum() / max(2 * dimensions, 2), 2), MOST_PARTS)
+        self._least_gain = LEAST_GAIN * fineness(table)
+        self.extra_rungs = 0
+        self._floor: float | None = None
+
+    def _fold(self, weights: Floats, first: int, stop: int) -> Fold:
+        own = weights.copy()
+        own[first * TILE : stop * TILE] = 0
+        logs = np.empty_like(own)
+        return Fold(
+            self._tiles,
+            own,
+            float(own.sum()) or 1.0,
+            first,
+            stop,
+            NO_CELLS,
+            self.space.level_logs,
+            logs,
         )
-        sure = held.weights.size >= SURE_ROWS and parts.weights.size >= SURE_PARTS
-        if idle >= (1 if sure else PATIENCE) or len(rungs) == MOST_RUNGS:
-            return rungs
-        parts = _settled(_split(parts, layout, rng), train, prior)
 
-
-def _settled(parts: Parts, train: Points, prior: Prior) -> Parts:
-    size = max(BATCH_ROWS * parts.weights.size * (len(train.columns) + len(train.codes) + 2), 1024)
-    size = min(size, max(train.weights.size // 3, 1024))
-    if 2 * size > train.weights.size:
-        return refit(parts, train, prior, STEPS)
-    for start in range(0, (STEPS - LAST_STEPS) // 3 * size, size):
-        batch = train.take(np.arange(start, start + size) % train.weights.size)
-        improve(
-            batch.columns,
-            batch.codes,
-            batch.weights * (train.weights.size / size),
-            parts,
-            prior,
-            3,
-            0.0,
+    def _prior(self, strength: float) -> Prior:
+        layout, dimensions = self.table.layout, len(self.space.scales)
+        per_row = self.table.weights.sum() / self.table.evidence
+        return Prior(
+            shape_rows=strength * (dimensions + 2),
+            diagonal_rows=strength * (dimensions + 2) * per_row * (self.space.dtype is np.float32),
+            level_rows=(0.3 + 2 * strength) * per_row,
+            relative_floor=max(relative_floor(self.space.dtype), 1e-13),
+            floors=np.full(dimensions, FLOOR),
+            shares=layout.shares,
+            starts=layout.starts,
         )
-    return refit(parts, train, prior, LAST_STEPS)
+
+    @property
+    def next_size(self) -> int:
+        return math.ceil(GROWTH * self.rungs[-1].size) if self.rungs else 1
+
+    @property
+    def work(self) -> int:
+        columns = len(self.space.scales) + 3 * len(self.space.codes)
+        return self.next_size * self.table.weights.size * (columns + 2) ** 2 // 16
+
+    def _plan(self) -> Plan:
+        count, dimensions, tiles = self.next_size, len(self.space.scales), len(self._tiles.values)
+        if count == 1:
+            return Plan(0, 0.0, 0, 0, 1 + (self.space.dtype is np.float32))
+        added, columns = count - self.rungs[-1].size, dimensions + len(self.space.codes)
+        fertile = count > FEWEST_PARTS and 0 < dimensions <= MOST_CELL_DIMENSIONS
+        price = (dimensions + 1) * (dimensions + 2) / 2 + math.log(self.table.weights.size)
+        batch = max(min(BATCH_ROWS * count * (columns + 2) // TILE, tiles // 3), FEWEST_TILES)
+        return Plan(
+            fertile * (3 * added // 4), price, batch, min(STEPS * columns, MOST_STEPS), FULL_STEPS
+        )
+
+    def climb(self) -> None:
+        """Add a rung."""
+        count, plan, space = self.next_size, self._plan(), self.space
+        dimensions, levels = len(space.scales), self.table.layout.unseen + 1
+        shapes = (count,), (count, dimensions), (count, dimensions, dimensions), (count, levels)
+        arrays = [np.ones((len(self._folds), *shape)) for shape in shapes]
+        mixtures = list(map(Parts, *arrays))
+        logs = aligned((space.widths.size, self._folds[-1].stop * TILE), space.dtype)
+        alone = self.work < THREADED_WORK
+        shared = Room.of(count, self._tiles, levels) if alone else None
+
+        def fit(f: int) -> int:
+            if plan.most_births and self._folds[f].cells is NO_CELLS:
+                rows, order, spans = space.tree
+                cells = cells_of(rows, self._folds[f].weights, order, spans)
+                self._folds[f] = self._folds[f]._replace(cells=cells)
+            room = shared or Room.of(count, self._tiles, levels)
+            given = self._folds[f], self._lower[f], mixtures[f], self._priors[f], plan
+            return climb(*given, _noise(dimensions)[f], room, space.widths, logs)
+
+        folds = range(len(self._folds))
+        for _ in range(FIRST_FILLINGS if self.table.gappy and count == 1 else 1):
+            run(fit, folds, 1 if alone else self.table.workers)
+            self._lower = mixtures
+            if self.table.gappy and dimensions:
+                self._fill_gaps(mixtures, logs)
+        held_logs = logs.take(space.folds.lanes[: space.folds.held], axis=1)
+        self.rungs.append(Rung(mixtures, held_logs, self._score(held_logs)))
+
+    def _fill_gaps(self, mixtures: list[Parts], logs: Floats) -> None:
+        """Each fold's mixture fills the points that it has not seen."""
+        space, dimensions = self.space, len(self.space.scales)
+        rng = np.random.default_rng(len(self.rungs))
+        for parts, start, stop in zip(
+            mixtures, space.folds.starts, space.folds.starts[1:], strict=False
+        ):
+            points = start + space.gaps[:, start:stop].any(axis=0).nonzero()[0]
+            noise = np.column_stack(
+                [rng.normal(size=(points.size, dimensions)), rng.random(points.size)]
+            )
+            gaps, ready = np.ascontiguousarray(space.gaps[:, points].T), prepared(parts)
+            scratch = np.empty(dimensions + 1, np.int64), np.zeros((4, dimensions + 1, dimensions))
+            terms = np.empty((3, parts.weights.size))
+            redraw(
+                self._tiles,
+                space.folds.lanes[points],
+                gaps,
+                ready,
+                noise,
+                space.widths,
+                *scratch,
+                terms,
+                logs,
+            )
+
+    def _score(self, logs: Floats) -> float:
+        """In nats a row, less the gain that so many rungs must make."""
+        top = logs.max(axis=0)
+        blend = top + np.log(
+            np.einsum("j,jn->n", WIDTH_SHARES, np.exp(np.maximum(logs - top, -60)))
+        )
+        if self._floor is None:  # a stray row must not decide: the stack has other members for it
+            self._floor = (
+                np.sort(blend[:255])[min(blend.size, 255) // 2]
+                - 20
+                - 3 * len(self.table.layout.columns)
+            )
+        weights = self.table.weights[: blend.size]
+        mean = (
+            np.einsum(
+                "n,n", np.fmax(blend, self._floor) + self.space.log_slopes.clip(-1e3), weights
+            )
+            / weights.sum()
+        )
+        return float(mean) - self._least_gain * len(self.rungs)
+
+    @property
+    def best(self) -> Rung:
+        return max(self.rungs, key=lambda rung: rung.score)
+
+    def is_spent(self, rival: float) -> bool:
+        """Whether it has stopped gaining, or could not soon reach a rival's score."""
+        last, size = self.rungs[-1], self.rungs[-1].size
+        if size >= self.most_parts:
+            return True
+        if size < FEWEST_PARTS or (
+            size == FEWEST_PARTS and self._plan().most_births and self._may_bear()
+        ):
+            return False
+        gain = last.score - max(rung.score for rung in self.rungs[:-1])
+        return gain < 0 or last.score + 3 * gain < rival
+
+    def _may_bear(self) -> bool:
+        return self.table.weights.size > 20 * TILE
 
 
-def _split(parts: Parts, layout: Layout, rng: np.random.Generator) -> Parts:
-    """The heavier parts each become two, which differ along a random direction."""
-    order = np.argsort(-parts.weights, kind="stable")
-    heavy, light = np.split(order, [math.ceil(SPLIT_SHARE * order.size)])
-    weights, means, covariances, levels = parts.take(heavy)
-    ways = rng.normal(size=means.shape)
-    ways *= SPLIT_STEP / (np.linalg.norm(ways, axis=1, keepdims=True) + 1e-300)
-    steps = np.einsum("kab,kb->ka", prepared(parts).covariances[heavy], ways)
-    covariances = covariances - steps[:, :, None] * steps[:, None]
-    tilts, halves = (
-        rng.normal(size=levels.shape) * (np.arange(layout.unseen + 1) < layout.unseen),
-        [],
-    )
-    for side in (-1, 1):
-        tilted = levels * np.exp(side * tilts)
-        for span in layout.spans.values():
-            tilted[:, span] /= tilted[:, span].sum(axis=1, keepdims=True)
-        halves.append(Parts(weights / 2, means + side * steps, covariances, tilted))
-    return joined([parts.take(light), *halves])
+def grow(ladders: list[Ladder], extra_rungs: int) -> None:
+    """Climb side by side, so that a ladder which falls far behind can stop. Then add more rungs."""
+    climbing, workers = ladders, ladders[0].table.workers
+    while climbing:
+        _climb_all(climbing, workers)
+        rival = max(ladder.best.score for ladder in ladders)
+        climbing = [ladder for ladder in climbing if not ladder.is_spent(rival)]
+    for ladder in ladders:
+        while ladder.extra_rungs < extra_rungs and ladder.rungs[-1].size < ladder.most_parts:
+            ladder.climb()
+            ladder.extra_rungs += 1
+
+
+def _climb_all(ladders: list[Ladder], workers: int | None) -> None:
+    """Light ladders take a thread each; a heavy one shares its folds among them all."""
+    works = [ladder.work for ladder in ladders]
+    light = works and min(works) > THREADED_WORK // 32 and max(works) < THREADED_WORK
+    run(Ladder.climb, ladders, workers if light else 1)

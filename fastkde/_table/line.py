@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -14,6 +15,7 @@ from .._density.atoms import SPIKE_WIDTH, add_atoms
 from .._density.base import Density
 from .._density.curve import Curve
 from .._density.discrete import Discrete
+from .._density.extrema import maxima
 from .._density.line_model import Fit, LineModel
 from .._density.settings import Options, check_settings
 from .._engine.compile import ABSENT, Floats, frozen
@@ -21,6 +23,13 @@ from .columns import Levels, Numeric
 from .cutting import rough_masses
 from .scales import SPIKE_REACH
 from .stack import Stack
+
+#: Over the root of n: how far a margin's cdf may lie from that of the column's own estimate. It
+#: is half of the 5% point of Kolmogorov's statistic, which leaves the rest to that estimate.
+MOST_SHIFT = 0.68
+LEVELS = np.linspace(0.005, 0.995, 199)
+#: A peak rises this share of its height above its valley.
+LEAST_PROMINENCE = 0.1
 
 
 class CategoryModel(LineModel):
@@ -35,9 +44,9 @@ class CategoryModel(LineModel):
 
 
 def line_model(
-    stack: Stack, rows: Floats, count: int, bandwidth: float, workers: int | None
+    stack: Stack, rows: Floats, count: int, bandwidth: float, workers: int | None, own_margin: bool
 ) -> LineModel:
-    """`rows` stand for the data in a histogram."""
+    """`rows` stand for the data in a histogram. An `own_margin` is that of all the column's rows."""
     (column,) = stack.layout.columns
     sample = Rows.of(frozen(rows), ABSENT, column.axis.units, workers)
     source = tabulate(sample, np.full(rows.size, count / rows.size))
@@ -67,7 +76,30 @@ def line_model(
         fit = add_atoms(fit, masses, 1.0, column.fit.spike_width / SPIKE_WIDTH, settings)
     if column.discrete and not column.axis.periodic:
         fit = replace(fit, discrete=_discrete(source, column, fit.density))
-    return LineModel(source, settings, fit, sliced=True)
+    model = LineModel(source, settings, fit, sliced=True)
+    if own_margin:
+        own = replace(column.fit, bandwidth=bandwidth, transform=column.axis.transform, error=None)
+        if own.discrete is None and fit.discrete is not None:
+            own = replace(own, discrete=_discrete(source, column, own.density))
+        if _strays(model, alone := LineModel(source, settings, own, sliced=True)):
+            return alone
+    return model
+
+
+def _strays(margin: LineModel, own: LineModel) -> bool:
+    """Whether a margin contradicts its column's own estimate, as the ripples of thin parts can."""
+    x = own.ppf(LEVELS)[:, None]
+    if abs(margin.cdf(x) - own.cdf(x)).max() > MOST_SHIFT / math.sqrt(own.count):
+        return True
+    return _peak_count(margin) > _peak_count(own)
+
+
+def _peak_count(model: LineModel) -> int:
+    curve = cast(Curve, model.smooth_part)
+    inner = (curve.table["below"] > 1e-9) & (curve.table["below"] < 1 - 1e-9)
+    heights = np.exp(curve.table["log"][inner])
+    places, prominences = maxima(heights, None if curve.periodic else 0.0)
+    return int(np.count_nonzero(prominences > LEAST_PROMINENCE * heights[places]))
 
 
 def _discrete(source: Source, column: Numeric, density: Density) -> Discrete | None:

@@ -7,8 +7,8 @@ from scipy.special import ndtri
 
 from .._engine.compile import Bools, Floats, Interval, Ints
 from .._engine.locks import cached_property
-from .._engine.mixtures import Parts, log_densities, prepared
-from .cutting import rough_masses, total_mass, with_axes
+from .._engine.mixtures import Parts, Ready, log_densities, prepared
+from .cutting import roots_of, rough_masses, total_mass, with_axes
 from .scales import Scale
 
 #: A draw that falls outside the limits is repeated this often, and then clipped.
@@ -25,8 +25,12 @@ class Member:
         return {"scales": self.scales, "parts": self.parts}
 
     @cached_property
-    def ready(self) -> Parts:
+    def ready(self) -> Ready:
         return prepared(self.parts)
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return roots_of(self.parts)
 
     @property
     def limits(self) -> list[Interval]:
@@ -49,7 +53,7 @@ class Member:
     def _around(self, chosen: Ints, uniforms: Floats) -> Floats:
         noise, t = ndtri(uniforms.clip(1e-16)), self.parts.means[chosen]
         for axis in range(t.shape[1]):
-            t[:, axis] += np.einsum("na,na->n", self.ready.covariances[:, axis][chosen], noise)
+            t[:, axis] += np.einsum("na,na->n", self._roots[:, axis][chosen], noise)
         return t
 
     def _outside(self, t: Floats) -> Bools:
@@ -66,6 +70,10 @@ class Member:
                 again = again[np.flatnonzero(self._outside(t[again]).any(axis=1))]
         pairs = zip(self.scales, t.T, strict=True)
         return [scale.inverse(column.clip(*scale.limits)) for scale, column in pairs]
+
+    def reordered(self, axes: list[int], levels: Ints) -> "Member":
+        parts = with_axes(self.parts, axes)._replace(levels=self.parts.levels[:, levels])
+        return Member([self.scales[axis] for axis in axes], parts)
 
     def marginal(self, axes: list[int], levels: Ints) -> "Member":
         """Each part keeps its mass, though a cut on another axis would also skew it a little."""

@@ -1,6 +1,9 @@
 """The automatic model of several columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +19,7 @@ from .._engine.locks import cached_property
 from .._engine.threads import in_pieces
 from . import grid
 from .columns import Levels, Numeric
-from .derived import Rule, find_rules
+from .derived import Order, Rule, find_rules
 from .line import line_model
 from .stack import Stack
 
@@ -24,24 +27,38 @@ from .stack import Stack
 CDF_BITS = 18
 #: In kernel sds: the step of the differences that give the gradient.
 STEP = 1e-5
+#: A draw that breaks an order is repeated at most this often.
+MOST_REDRAWS = 500
 
 
 @dataclass
 class StackModel(TableModel):
-    """`covariance` is that of a typical kernel, and `sample` is a few thousand of the rows."""
+    """`whole` has the columns, and then a flag for where each of the `gappy` ones has a value.
 
-    stack: Stack
+    `covariance` is that of a typical kernel, and `sample` is a few thousand of the rows. With
+    `own_margins`, the estimate of each column alone is that of just these rows.
+    """
+
+    whole: Stack
+    gappy: tuple[int, ...]
     space: Space
     covariance: Floats
     count: int
     workers: int | None
     sample: Floats | None
     chosen: dict[str, float]
-    error: float | None = 0.0
+    error: float | None
+    orders: tuple[Order, ...]
+    own_margins: bool
+    takes_gaps: bool = False
 
     kernel, piece, most_climbs = GAUSSIAN, 1 << 12, 48
 
     def __post_init__(self) -> None:
+        count = self.space.dimensions
+        flags = dict.fromkeys(range(count, count + len(self.gappy)), 1.0)
+        #: The density of the rows that have all these columns.
+        self.stack = self.whole.conditional(flags) if flags else self.whole
         self.axes = tuple(column.axis for column in self.stack.layout.columns)
         self.bandwidths = self.details = np.sqrt(np.diag(self.covariance))
 
@@ -62,7 +79,10 @@ class StackModel(TableModel):
 
     @property
     def rows(self) -> Floats:
-        return self._draws if self.sample is None else self.sample
+        if self.sample is None:
+            return self._draws
+        complete = self.sample[~np.isnan(self.sample).any(axis=1)] if self.gappy else self.sample
+        return complete if len(complete) else self._draws
 
     def _require_order(self, what: str) -> None:
         for i, units in enumerate(self.space.units):
@@ -74,6 +94,23 @@ class StackModel(TableModel):
 
     def logpdf(self, x: Floats) -> Floats:
         return in_pieces(self.stack.logpdf, x, self.workers, self.piece)
+
+    def where_present(self, x: Floats, function: Callable[[Stack, Floats], Floats]) -> Floats:
+        """A function of each row's present cells, and of their marginal; 0 for a row with none."""
+        gaps = np.isnan(x)
+        if not gaps.any():
+            return in_pieces(partial(function, self.stack), x, self.workers, self.piece)
+        patterns = np.packbits(gaps, axis=1).view(f"V{-(-x.shape[1] // 8)}").ravel()
+        order = np.argsort(patterns, kind="stable")
+        starts = (patterns[order][1:] != patterns[order][:-1]).nonzero()[0] + 1
+        found = np.zeros(len(x))
+        for rows in np.split(order, starts):
+            if kept := (~gaps[rows[0]]).nonzero()[0].tolist():
+                found[rows] = function(self._restricted(kept).stack, x[np.ix_(rows, kept)])
+        return found
+
+    def logpdf_with_gaps(self, x: Floats) -> Floats:
+        return self.where_present(x, Stack.logpdf)
 
     def logpdf_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """By differences; one-sided at a bound."""
@@ -109,17 +146,37 @@ class StackModel(TableModel):
         return x
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        x = np.empty((size, len(self.axes)))
-        for start in range(0, size, 1 << 17):
-            rows = x[start : start + (1 << 17)]
-            uniforms = rng.random((len(rows), len(self.axes) + 1))
-            rows[:] = self._as_recorded(self.stack.from_uniforms(uniforms, rng), True)
-        return x
+        return self._in_order(partial(self._drawn, self.stack, rng), size)
 
     def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
-        rows = self._as_recorded(self.draw(size, rng), False)
-        for rule in self._rules:
-            rule.enforce(rows)
+        def draw(count: int) -> Floats:
+            drawn = self._as_recorded(self._drawn(self.whole, rng, count), False)
+            rows, flags = np.split(drawn, [len(self.axes)], axis=1)
+            for rule in self._rules:
+                rule.enforce(rows)
+            for i, present in zip(self.gappy, flags.T, strict=True):
+                rows[present == 0, i] = np.nan
+            return rows
+
+        return self._in_order(draw, size)
+
+    def _drawn(self, stack: Stack, rng: np.random.Generator, size: int) -> Floats:
+        x = np.empty((size, len(stack.layout.columns)))
+        for start in range(0, size, 1 << 17):
+            rows = x[start : start + (1 << 17)]
+            uniforms = rng.random((len(rows), x.shape[1] + 1))
+            rows[:] = self._as_recorded(stack.from_uniforms(uniforms, rng), True)
+        return x
+
+    def _in_order(self, draw: Callable[[int], Floats], size: int) -> Floats:
+        """Rows that break an order are drawn again."""
+        rows, again = draw(size), np.arange(size)
+        for _ in range(MOST_REDRAWS if self.orders else 0):
+            broken = [order.is_broken(rows[again], self.space) for order in self.orders]
+            again = again[np.any(broken, axis=0)]
+            if not again.size:
+                break
+            rows[again] = draw(again.size)
         return rows
 
     @cached_property
@@ -148,10 +205,34 @@ class StackModel(TableModel):
             return float(np.quantile(self.pdf(self.even_draws(14)), 1 - mass))
         return float(levels_holding(self, np.array([mass]))[0])
 
-    def marginal(self, kept: list[int]) -> Model:
-        return self._part(
-            self.stack.marginal(kept), kept, None if self.sample is None else self.sample[:, kept]
+    def _restricted(self, kept: list[int], given: dict[int, float] | None = None) -> Self:
+        """The model of some columns: their marginal, or given the values of all the others."""
+        count, gappy = len(self.axes), self.gappy
+        flags = [count + place for place, i in enumerate(gappy) if i in kept]
+        if given is None:
+            whole = self.whole.marginal(kept + flags)
+        else:
+            present = {count + place: 1.0 for place, i in enumerate(gappy) if i in given}
+            whole = self.whole.conditional(given | present)
+        places = {i: place for place, i in enumerate(kept)}
+        return replace(
+            self,
+            whole=whole,
+            gappy=tuple(places[i] for i in gappy if i in places),
+            space=self.space.take(kept),
+            covariance=self.covariance[np.ix_(kept, kept)],
+            sample=None if self.sample is None or given else self.sample[:, kept],
+            error=None if self.error else self.error,
+            orders=tuple(
+                Order(places[first], places[second], strict)
+                for first, second, strict in self.orders
+                if first in places and second in places
+            ),
+            own_margins=self.own_margins and not given,
         )
+
+    def marginal(self, kept: list[int]) -> Model:
+        return self._restricted(kept)._simplest()
 
     def conditional(self, values: dict[int, float]) -> Model:
         for i, value in values.items():
@@ -168,22 +249,14 @@ class StackModel(TableModel):
                     "pass one inside its bounds"
                 )
         kept = [i for i in range(len(self.axes)) if i not in values]
-        return self._part(self.stack.conditional(values), kept, None)
+        return self._restricted(kept, values)._simplest()
 
-    def _part(self, stack: Stack, kept: list[int], sample: Floats | None) -> Model:
-        covariance, error = self.covariance[np.ix_(kept, kept)], None if self.error else self.error
-        model = replace(
-            self,
-            stack=stack,
-            space=self.space.take(kept),
-            covariance=covariance,
-            sample=sample,
-            error=error,
-        )
-        if len(kept) > 1:
-            return model
+    def _simplest(self) -> Model:
+        if len(self.axes) > 1:
+            return self
+        bandwidth = float(self.bandwidths[0])
         return line_model(
-            stack, model.rows[:, 0], self.count, float(model.bandwidths[0]), self.workers
+            self.stack, self.rows[:, 0], self.count, bandwidth, self.workers, self.own_margins
         )
 
     def error_bound(self) -> float | None:

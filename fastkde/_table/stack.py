@@ -1,19 +1,22 @@
 """A weighted sum of members over the same columns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._engine.compile import Floats
+from .._density.axis import UNBOUNDED
+from .._engine.compile import Floats, Ints
+from .._engine.locks import cached_property
 from .._engine.part_grid import parts_on_grid
-from .columns import Column, Layout, Levels
+from .columns import Column, Layout
 from .cutting import even_uniforms
 from .member import Member
-from .scales import Own, Scale
+from .scales import Mapper, Own
 
 #: A conditional drops parts that are this many nats lighter than its heaviest.
 NEGLIGIBLE = 40
+ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 class Stack:
@@ -29,20 +32,26 @@ class Stack:
             raise ValueError("those values have no density; pass ones nearer to the data")
         return Stack(columns, [member.scaled(1 / total) for member in members])
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"layout": self.layout, "members": self.members}
+
+    @cached_property
+    def _mappers(self) -> list[Mapper]:
+        return [Mapper(member.scales) for member in self.members]
+
     def logpdf(self, x: Floats) -> Floats:
         layout, logs = self.layout, np.full(len(x), -math.inf)
         codes, columns = layout.codes(x), x.T[list(layout.numeric)]
-        mapped: dict[Scale, tuple[Floats, Floats]] = {}
-        for member in self.members:
-            t, log_slopes = np.empty((2, *columns.shape))
-            for axis, scale in enumerate(member.scales):
-                if scale not in mapped:
-                    mapped[scale] = scale.forward(columns[axis])
-                t[axis], log_slopes[axis] = mapped[scale]
+        for member, mapper in zip(self.members, self._mappers, strict=True):
+            t, log_slopes = mapper(columns)
             logs = np.logaddexp(logs, member.logs(t, codes, log_slopes))
             # The other values have a density at the place of a point mass too.
             for axis, scale in enumerate(member.scales):
-                if isinstance(scale, Own) and (rows := np.flatnonzero(t[axis] < scale.floor)).size:
+                if (
+                    isinstance(scale, Own)
+                    and scale.atoms.size
+                    and (rows := np.flatnonzero(t[axis] < scale.floor)).size
+                ):
                     moved, slopes = t[:, rows], log_slopes[:, rows]
                     moved[axis], slopes[axis] = scale.smooth_forward(columns[axis, rows])
                     logs[rows] = np.logaddexp(
@@ -58,22 +67,30 @@ class Stack:
 
     def log_masses(self, x: Floats) -> Floats:
         """The log density per robust sd, with each point mass counted by its probability."""
-        x, widths = x.copy(), np.zeros(len(x))
-        for i, column in enumerate(self.layout.columns):
-            if isinstance(column, Levels):
-                widths += math.log(column.width * math.sqrt(2 * math.pi)) if column.width else 0
-                continue
-            spike, on_atom = (
-                column.fit.spike_width * math.sqrt(2 * math.pi),
-                column.on_atom(x[:, i]),
-            )
-            widths += np.log(np.where(on_atom, spike, column.spread))
-            # A value rounded to a bound stands for those inside it.
-            inward = (column.recorded.step or 0) / 4 * ~on_atom
-            x[:, i] += inward * (
-                1.0 * (x[:, i] == column.axis.bounds[0]) - (x[:, i] == column.axis.bounds[1])
-            )
+        x, widths = x.copy(), np.full(len(x), self._log_widths)
+        for i, column in self.layout.numeric.items():
+            on_atom = column.on_atom(x[:, i]) if column.fit.shares else np.False_
+            if column.fit.shares:
+                widths += on_atom * math.log(column.fit.spike_width * ROOT_TWO_PI / column.spread)
+            if column.recorded.step and column.axis.bounds != UNBOUNDED:
+                # A value rounded to a bound stands for those inside it.
+                low, high = column.axis.bounds
+                x[:, i] += (
+                    column.recorded.step
+                    / 4
+                    * ~on_atom
+                    * (1.0 * (x[:, i] == low) - (x[:, i] == high))
+                )
         return self.logpdf(x) + widths
+
+    @cached_property
+    def _log_widths(self) -> float:
+        spikes = [
+            column.width * ROOT_TWO_PI for column in self.layout.levels.values() if column.width
+        ]
+        return sum(
+            map(math.log, spikes + [column.spread for column in self.layout.numeric.values()])
+        )
 
     def on_grid(self, axes: list[Floats]) -> Floats:
         shape = tuple(axis.size for axis in axes)
@@ -123,11 +140,18 @@ class Stack:
         uniforms = even_uniforms(1 << bits, len(self.layout.columns) + 1)
         return self.from_uniforms(uniforms, np.random.default_rng(0))
 
+    def reordered(self, order: list[int]) -> "Stack":
+        return Stack(*self._only(order, self.members, list(self.layout.numeric), Member.reordered))
+
     def marginal(self, kept: list[int]) -> "Stack":
         return Stack.normalised(*self._only(kept, self.members, list(self.layout.numeric)))
 
     def _only(
-        self, kept: list[int], members: Sequence[Member], numeric: list[int]
+        self,
+        kept: list[int],
+        members: Sequence[Member],
+        numeric: list[int],
+        take: Callable[[Member, list[int], Ints], Member] = Member.marginal,
     ) -> tuple[list[Column], list[Member]]:
         """`numeric` are the columns that the members' axes stand for."""
         layout, places = self.layout, np.arange(self.layout.unseen + 1)
@@ -135,9 +159,7 @@ class Stack:
             [*(places[layout.spans[i]] for i in kept if i in layout.spans), places[-1:]]
         )
         axes = [numeric.index(i) for i in kept if i in numeric]
-        return [layout.columns[i] for i in kept], [
-            member.marginal(axes, levels) for member in members
-        ]
+        return [layout.columns[i] for i in kept], [take(member, axes, levels) for member in members]
 
     def conditional(self, values: dict[int, float]) -> "Stack":
         layout, numeric = self.layout, list(self.layout.numeric)

@@ -1,45 +1,70 @@
 """The automatic estimate of a table.
 
-Mixtures are grown in the data's own coordinates and in normal scores, on each fold. They and some
-kernel sums are then weighted by how well they predict held-out rows (Smyth and Wolpert, 1999).
+Mixtures are grown in the data's own coordinates and in normal scores, on each fold. They are then
+weighted by how well they predict held-out rows (Smyth and Wolpert, 1999).
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from .._data.matrix import Matrix
-from .._engine.compile import Bools, Floats, Ints, dot
+from .._engine.compile import Floats
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
-from .._engine.threads import run
-from .candidates import Search, coordinates
-from .columns import Layout, Levels
+from .columns import Levels
 from .cutting import cut_to_limits, wrapped
-from .describe import Table
-from .growth import WIDTHS, Coordinates, Rung, standard_part
+from .derived import find_orders
+from .growth import (
+    GROWTH,
+    SCORE_WIDTHS,
+    WIDTHS,
+    Coordinates,
+    Folds,
+    Ladder,
+    fineness,
+    grow,
+    standard_part,
+)
+from .kernels import held_out_logs, kernel_parts, silverman_factor, usual_shape
 from .member import Member
 from .model import StackModel
-from .neighbours import typical_kernel
+from .points import Table
+from .scales import Scale, log_normal, open_limits
 from .stack import Stack
 
 #: In rows: the least weight of the margins' product, so that no new row is all but impossible.
 FAINT_ROWS = 0.002
 # tools/tune_stack.py prints the effect of these constants.
+#: In rows for each dimension: how hard each part is shrunk to the pooled shape. With few rows in
+#: over two dimensions each gets a ladder of its own; otherwise the folds take turns.
+STRENGTHS, TURNS, FEW_ROWS = (1.0, 0.01), (0.3, 0.01), 6000
 #: The weight that a mixture needs for each of its parts to be worth its time, and that any needs.
 PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
-#: In nats over all held-out rows: what a stack must gain over one plain member, and what kernel
-#: sums must add to it. Fitting the weights gains about this much by chance.
+#: In nats over all held-out rows: what a stack must gain over one plain member. Fitting the
+#: weights gains about this much by chance.
 LEAST_GAIN = 5.0
-SHOWN_ROWS = 4096
+#: Kernels are tried in up to three dimensions, if a mixture gains from more parts than this times
+#: the root of the number of points.
+FINE_DETAIL = 0.5
+#: The rows that are kept for plots, and the most numbers in them.
+SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
+
+
+class Candidate(NamedTuple):
+    """A mixture from each fold, or one from all; and held-out logs with a row for each width."""
+
+    name: str
+    space: Coordinates
+    mixtures: list[Parts]
+    held_logs: Floats
 
 
 class Stacked(NamedTuple):
-    """`chosen` weighs the kinds of member, and `kernel` is a typical one in own coordinates.
+    """In the table's order of columns. `chosen` weighs the kinds of member.
 
-    `held_logs` is the log density of each of the table's rows when it was held out, or NaN.
+    `kernel` is a typical one in own coordinates, and `held_logs` are those of the first points.
     """
 
     stack: Stack
@@ -48,130 +73,188 @@ class Stacked(NamedTuple):
     held_logs: Floats
 
 
-def _independent(layout: Layout) -> Member:
+def _spaces(table: Table, folds: Folds) -> tuple[Coordinates, Coordinates, Coordinates]:
+    """Own coordinates; normal scores; and those with circles left as they are, for mixtures."""
+    columns = table.layout.numeric.values()
+    own = Coordinates(table, folds, "mixtures", [column.own for column in columns], WIDTHS)
+    if not columns:
+        return own, own, own
+    scores = Coordinates(
+        table, folds, "copulas", [column.scores for column in columns], SCORE_WIDTHS
+    )
+    if not any(column.axis.periodic for column in columns):
+        return own, scores, scores
+    scales = [column.own if column.axis.periodic else column.scores for column in columns]
+    return own, scores, Coordinates(table, folds, "copulas", scales, SCORE_WIDTHS)
+
+
+def _independent(table: Table, scores: Coordinates) -> Candidate:
     """The product of the margins, whose tails keep every new row possible."""
-    scales = [column.scores for column in layout.numeric.values()]
-    return Member(scales, cut_to_limits(standard_part(layout), [scale.limits for scale in scales]))
+    held = scores.folds.held
+    logs = (log_normal(scores.columns[:, :held]) * ~scores.gaps[:, :held]).sum(axis=0)
+    logs += scores.level_logs[scores.folds.lanes[:held]]
+    return Candidate("margins", scores, [standard_part(table.layout)], logs[None])
 
 
-def _weighted(parts: Parts, weight: float) -> Parts:
-    return parts._replace(weights=parts.weights * weight)
+def _ladders(table: Table, spaces: list[Coordinates]) -> list[Ladder]:
+    apart = len(table.layout.numeric) > 2 and table.weights.size < FEW_ROWS
+    strengths = [[strength] for strength in STRENGTHS] if apart else [list(TURNS)]
+    return [Ladder(table, space, own) for space in spaces for own in strengths]
 
 
 def _weights(
-    logs: Floats, row_weights: Floats, prices: Floats, plain: Ints, kernels: int
-) -> Floats:
-    """Members that are too light for their `prices` are dropped. The last are the `kernels`."""
-
-    def stacked(kept: Bools) -> tuple[float, Floats]:
-        weights = np.zeros(len(logs))
-        for strictness, steps in ((0.3, 100), (1, 60), (0, 60)):
-            weights[~kept], weights[kept] = 0, stacking_weights(logs[kept], row_weights, steps)
-            kept = (weights >= strictness * prices) & (weights > 0)
-        return dot(_blend(logs, weights), row_weights), weights
-
-    score, weights = stacked(np.ones(len(logs), np.bool_))
-    if kernels and 0 < weights[-kernels:].sum() < 0.5:
-        lesser, without = stacked(np.arange(len(logs)) < len(logs) - kernels)
-        score, weights = (lesser, without) if score - lesser < LEAST_GAIN else (score, weights)
-    alone = np.einsum("kn,n->k", logs[plain], row_weights)
-    if score - alone.max() < LEAST_GAIN:
-        return 1.0 * (np.arange(len(logs)) == plain[alone.argmax()])
-    return weights
-
-
-def _blend(logs: Floats, weights: Floats) -> Floats:
-    return logsumexp(logs[weights > 0] + np.log(weights[weights > 0, None]), axis=0)
-
-
-def _mixtures(search: Search, shares: Floats) -> dict[str, list[tuple[Parts, float]]]:
-    """For each system of coordinates, its mixtures and their weights."""
-    used: dict[int, tuple[int, Rung, Floats]] = {}
-    for (kind, folds), by_width in zip(search.rungs(), shares / len(search.splits), strict=True):
-        for rung in folds if by_width.any() else ():  # one that stopped early serves several sizes
-            used.setdefault(id(rung), (kind, rung, np.zeros(len(WIDTHS))))[2][:] += by_width
-    finished = run(lambda job: search.finished(*job[:2]), list(used.values()), search.table.workers)
-    found: dict[str, list[tuple[Parts, float]]] = {space.name: [] for space in search.spaces}
-    for (kind, _, by_width), parts in zip(used.values(), finished, strict=True):
-        space = search.kinds[kind][0]
-        found[space.name] += [
-            pair for pair in zip(space.widened(parts), by_width, strict=True) if pair[1]
-        ]
-    return found
+    table: Table, candidates: list[Candidate], least_price: float
+) -> tuple[Floats, Floats]:
+    """The weight of each width of each candidate, and the held-out logs of their blend."""
+    logs = np.vstack(
+        [own.held_logs + own.space.log_slopes.astype(np.float32) for own in candidates],
+        dtype=np.float32,
+    )
+    top, rows = logs.max(axis=0), table.weights[: logs.shape[1]]
+    logs -= top
+    densities = np.exp(np.maximum(logs, -50, out=logs))
+    sizes = [
+        (sum(parts.weights.size for parts in own.mixtures), len(own.held_logs))
+        for own in candidates
+    ]
+    prices = np.minimum(least_price * np.repeat(*np.transpose(sizes)), HEAVY_ENOUGH)
+    weights = stacking_weights(densities, rows, prices)
+    blend = np.log(np.einsum("k,kn->n", weights[weights > 0], densities[weights > 0]))
+    firsts = np.cumsum([0, *(widths for _, widths in sizes)])
+    plain = [
+        at for at, own in zip(firsts, candidates, strict=False) if own.mixtures[0].weights.size == 1
+    ]
+    losses = np.einsum("kn,n->k", blend - logs[plain], rows) * (
+        table.evidence / table.weights.sum()
+    )
+    if losses.min() < LEAST_GAIN:
+        best = plain[losses.argmin()]
+        return 1.0 * (np.arange(len(logs)) == best), logs[best] + top
+    return weights, blend + top
 
 
-def _member(space: Coordinates, weighted: list[tuple[Parts, float]]) -> Member:
-    parts = joined([_weighted(*pair) for pair in weighted])
-    return Member(space.scales, wrapped(parts, space.scales))
+def _pooled(mixtures: list[Parts]) -> Parts:
+    """The folds' mixtures as one. Single normals differ little, so they become their mean."""
+    if mixtures[0].weights.size == 1:
+        return Parts(*(np.mean(arrays, axis=0) for arrays in zip(*mixtures, strict=True)))
+    parts = joined(mixtures)
+    return parts._replace(weights=parts.weights / len(mixtures))
 
 
-def _held_out_weights(search: Search, independent: Member) -> tuple[list[Floats], Floats]:
-    """The weights of the mixtures, the margins and the kernel sums; and their blend's logs."""
-    table, rungs = search.table, [folds for _, folds in search.rungs()]
-    margins = coordinates(table.take(search.held), "", list(independent.scales), ())
-    mixtures = [np.hstack([rung.held_logs for rung in folds]) for folds in rungs]
-    logs = np.vstack([*mixtures, margins.points.logs(independent.parts)])
-    if table.layout.numeric and search.kernels_may_help(logs):
-        logs = np.vstack([logs, np.hstack(run(search.kernel_logs, search.splits, table.workers))])
-    parts = [sum(rung.parts.weights.size for rung in folds) for folds in rungs]
-    sizes = np.repeat(parts, len(WIDTHS))
-    kernels = len(logs) - sizes.size - 1
-    prices = np.r_[np.minimum(PART_PRICE * sizes, HEAVY_ENOUGH), 0, [HEAVY_ENOUGH] * kernels]
-    single = (sizes == len(search.splits)) & (np.arange(sizes.size) % len(WIDTHS) == 0)
-    plain = np.append(single, True).nonzero()[0]
-    weights = _weights(logs, table.weights[search.held], prices, plain, kernels)
-    return np.split(weights, [sizes.size, sizes.size + 1]), _blend(logs, weights)
+def _member(
+    scales: list[Scale], mixtures: list[Parts], least_weight: float, blur: Floats | float
+) -> Member:
+    """Parts that are under `least_weight` of their mixture are dropped."""
+    parts = joined([own.take(own.weights >= least_weight * own.weights.max()) for own in mixtures])
+    parts = cut_to_limits(
+        parts._replace(covariances=parts.covariances + blur), list(map(open_limits, scales))
+    )
+    return Member(scales, wrapped(parts, scales))
+
+
+def _typical_kernel(table: Table, ladder: Ladder) -> Floats:
+    """Silverman's rule for a usual part of the least mixture that does nearly as well as any."""
+    enough = ladder.best.score - 0.05
+    parts = next(rung for rung in ladder.rungs if rung.score >= enough).mixtures[0]
+    rows = max(table.evidence * math.exp(parts.weights @ np.log(parts.weights)), 1)
+    return usual_shape(parts) * silverman_factor(parts.means.shape[1], rows) ** 2
 
 
 def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
-    layout, held_logs = table.layout, np.full(len(table.rows), np.nan)
-    independent = _independent(layout)
-    typical: Floats = np.eye(len(layout.numeric))
-    if np.ptp(table.folds) == 0:
-        return Stacked(
-            Stack.normalised(layout.columns, [independent]), {"margins": 1.0}, typical, held_logs
+    """A larger `adjust` blurs the parts with the typical kernel; a smaller one takes more parts."""
+    layout, folds, dimensions = table.layout, Folds(table), len(table.layout.numeric)
+    own, scores, copula = _spaces(table, folds)
+    candidates, kernels = [_independent(table, scores)], {}
+    weights, held_logs, typical = np.ones(1), np.empty(0), np.eye(dimensions)
+    if folds.count > 1:
+        ladders = _ladders(table, [own, copula] if dimensions else [own])
+        finer = math.ceil(-2 * math.log(min(adjust, 1), GROWTH))
+        grow(ladders, finer)
+        for ladder in ladders:
+            judged = ladder.rungs[: len(ladder.rungs) - ladder.extra_rungs]
+            for rung, higher in zip(
+                judged, [*ladder.rungs[finer:], *ladder.rungs[-1:] * finer], strict=False
+            ):
+                candidates.append(
+                    Candidate(ladder.space.name, ladder.space, higher.mixtures, rung.held_logs)
+                )
+            if dimensions and (ladder.space is own or adjust > 1):
+                kernels.setdefault(ladder.space, _typical_kernel(table, ladder))
+        typical = kernels.get(own, typical)
+        detail = max(ladders, key=lambda ladder: ladder.best.score).best.size / math.sqrt(
+            table.weights.size
         )
-    search, every_row = Search(table), np.arange(len(table.rows))
-    weights, held_logs[search.held] = _held_out_weights(search, independent)
-    by_rung, (by_margins,), by_kernel = weights
-    found = _mixtures(search, by_rung.reshape(-1, len(WIDTHS)))
-    chosen = {name: sum(share for _, share in pairs) for name, pairs in found.items()}
-    chosen["kernels"] = by_kernel.sum()
-    chosen["margins"] = max(by_margins, FAINT_ROWS / table.weights.sum())
-    if by_kernel.any():
-        sums = zip(search.kernels(every_row), by_kernel, strict=True)
-        found["mixtures"] += [(parts, weight) for parts, weight in sums if weight]
-    members = [_member(space, found[space.name]) for space in search.spaces if found[space.name]]
-    members.append(independent.scaled(chosen["margins"]))
-    if layout.numeric:
-        typical = typical_kernel(search.own.points, search.shape) * adjust**2
-    if layout.numeric and adjust != 1:
-        kept = max(1 - abs(math.log2(adjust)), 0) ** 2  # it is all kernels at 2, and at 0.5
-        members = [member.scaled(kept) for member in members if kept]
-        members.append(_member(search.own, [(search.kernels(every_row, typical)[0], 1 - kept)]))
-        chosen = {name: kept * share for name, share in chosen.items()}
-        chosen["kernels"] += 1 - kept
-    chosen = {name: float(share / sum(chosen.values())) for name, share in chosen.items()}
-    return Stacked(Stack.normalised(layout.columns, members), chosen, typical, held_logs)
+        if not dimensions or (
+            dimensions <= 3 and detail > FINE_DETAIL and not (table.stratified or table.gappy)
+        ):
+            parts = kernel_parts(layout, own, np.arange(table.weights.size), typical)
+            candidates.append(
+                Candidate("kernels", own, [parts], held_out_logs(layout, own, typical))
+            )
+        price = PART_PRICE * fineness(table)
+        weights, held_logs = _weights(table, candidates, price)
+    weights[0] = max(weights[0], FAINT_ROWS / table.evidence)
+    chosen = dict.fromkeys(("mixtures", "copulas", "kernels", "margins"), 0.0)
+    by_space: dict[Coordinates, list[Parts]] = {}
+    shares = iter((weights / weights.sum()).tolist())
+    for name, space, mixtures, logs in candidates:
+        used = [
+            (width, share)
+            for width, share in zip(space.widths[: len(logs)], shares, strict=False)
+            if share
+        ]
+        parts = _pooled(mixtures) if used else mixtures[0]
+        for width, share in used:
+            wide = parts._replace(
+                weights=parts.weights * share, covariances=parts.covariances * width
+            )
+            by_space.setdefault(space, []).append(wide)
+            chosen[name] += share
+    members = [
+        _member(
+            space.scales,
+            mixtures,
+            0.5 / table.evidence,
+            kernels.get(space, 0.0) * max(adjust**2 - 1, 0),
+        )
+        for space, mixtures in by_space.items()
+    ]
+    return Stacked(
+        Stack.normalised(layout.columns, members), chosen, typical * adjust**2, held_logs
+    )
 
 
-def stack_model(table: Table, data: Matrix, fitted: Stacked) -> StackModel:
-    (stack, chosen, typical, _), layout = fitted, table.layout
+def stack_model(table: Table, data: Matrix, fitted: Stacked, adjusted: bool = False) -> StackModel:
+    (stack, chosen, typical, _), layout, places = fitted, table.layout, table.places
     spreads, numeric = np.array([column.spread for column in layout.columns]), list(layout.numeric)
     widths = [(column.width or 0) if isinstance(column, Levels) else 0 for column in layout.columns]
     covariance = np.diag(np.square(widths, dtype=np.float64))
     covariance[np.ix_(numeric, numeric)] = typical * spreads[numeric] * spreads[numeric, None]
-    shown = table.recorded[:SHOWN_ROWS].copy()
+    order = [*places, *range(len(places), len(layout.columns))]
+    stack = stack if order == sorted(order) else stack.reordered(order)
+    shown = _shown_rows(table)[:, places]
     return StackModel(
-        stack,
-        data.space,
-        covariance,
-        data.count,
-        data.workers,
-        shown,
-        chosen,
-        _sketch_error(stack, data),
+        whole=stack,
+        gappy=table.gappy,
+        space=data.space,
+        covariance=covariance[np.ix_(places, places)],
+        count=data.count,
+        workers=data.workers,
+        sample=shown,
+        chosen=chosen,
+        error=_sketch_error(stack, data),
+        orders=find_orders(shown, data),
+        own_margins=table.own_margins and not adjusted,
     )
+
+
+def _shown_rows(table: Table) -> Floats:
+    """Like a random sample: points that stand for cells are drawn by their weight."""
+    size = min(SHOWN_ROWS, max(SHOWN_NUMBERS // len(table.places), 256))
+    if not table.stratified:
+        return table.recorded[:size]
+    totals = table.weights.cumsum()
+    return table.recorded[totals.searchsorted((np.arange(size) + 0.5) / size * totals[-1])]
 
 
 def _sketch_error(stack: Stack, data: Matrix) -> float:

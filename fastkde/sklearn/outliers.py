@@ -2,44 +2,54 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._data.containers import is_frame
 from .._data.intake import as_matrix
+from .._data.matrix import Matrix
 from .._data.options import as_real
-from .._data.space import Space
-from .._density.settings import DEFAULTS
+from .._density.settings import DEFAULTS, is_auto
 from .._engine.compile import Floats
-from .._engine.threads import in_pieces
+from .._engine.locks import cached_property
+from .._engine.threads import run
 from .._pickling import Versioned
-from .._table.describe import describe_table
-from .._table.folds import out_of_fold, training_sets
+from .._table.folds import Dealer
+from .._table.model import StackModel
+from .._table.points import FOLDS, table_of
 from .._table.stack import Stack
-from .._table.stacking import fit_stack
-from .._types import ArrayLike, Values
+from .._table.stacking import fit_stack, stack_model
+from .._types import ArrayLike, Auto, Values
 
 FEWEST_ROWS = 5
 #: The score of a row with no density, such as one with a negative price.
 IMPOSSIBLE = -1000.0
 #: The rows on which each column's usual score is measured.
-TYPICAL_ROWS = 1000
+TYPICAL_ROWS = 500
+#: From this many rows, a fit to half of them is nearly as good as one to four fifths.
+MANY_ROWS = 5000
+#: With "auto", a score is flagged this many interquartile ranges below the lower quartile: Tukey's
+#: (1977) fence for values that are far out. No more than the given share is flagged.
+FAR_OUT, MOST_FLAGGED = 3.0, 0.1
 
 
 class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
     """Flags the rows at which the default joint estimate is lowest.
 
     Each row is scored by a fit that would not have seen it, so the threshold holds on new rows.
-    A frame may mix numbers, times, flags and text.
+    A frame may mix numbers, times, flags and text. A row with missing cells is judged by the others.
 
     Parameters
     ----------
-    contamination : float
-        The share of ordinary rows to flag, up to 0.5.
+    contamination : float or "auto"
+        The share of ordinary rows to flag, up to 0.5. "auto" flags the rows whose scores lie over
+        three interquartile ranges below the lower quartile.
 
     Attributes
     ----------
@@ -55,14 +65,26 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
     (array([ 1, -1]), array([1]))
     """
 
-    def __init__(self, contamination: float = 0.01) -> None:
+    def __init__(self, contamination: float | Auto = 0.01) -> None:
         self.contamination = contamination
 
     def _checked(self, X: ArrayLike, reset: bool) -> object:
         if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         fewest = FEWEST_ROWS if reset else 1
-        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_min_samples=fewest)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=np.float64,
+            ensure_min_samples=fewest,
+            ensure_all_finite="allow-nan",
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit the estimate and set the threshold.
@@ -79,35 +101,58 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
         self
             The fitted estimator.
         """
-        share = as_real(self.contamination, "contamination", 1e-12, 0.5)
-        table = self._checked(X, True)
-        data = as_matrix(table, None, "omit", None, text=True)
-        _complete_rows(table, data.space)
+        share = (
+            None
+            if is_auto(self.contamination)
+            else as_real(self.contamination, 'contamination, if not "auto",', 1e-12, 0.5)
+        )
+        data = as_matrix(self._checked(X, True), None, "keep", None, mixed=True)
         if data.size < FEWEST_ROWS:
             raise ValueError(f"X has n_samples={data.size}; pass at least {FEWEST_ROWS} rows")
-        tables = (
-            describe_table(part, [DEFAULTS] * data.dimensions) for part in training_sets(data)
-        )
-        self._space, self._stacks = data.space, [fit_stack(table).stack for table in tables]
-        self.offset_ = float(np.quantile(self._scores(data.rows), share))
-        self._typical = np.median(
-            self._by_column(data.rows[:: 1 + data.size // TYPICAL_ROWS]), axis=0
-        )
+        self._space, self._dealer = data.space, Dealer(data, FOLDS if data.size < MANY_ROWS else 2)
+        self._models = run(_fitted, self._dealer.training_sets(data), None)
+        self._some_rows = data.rows[:: 1 + data.size // TYPICAL_ROWS].copy()
+        vars(self).pop("_typical", None)
+        scores = self._scores(data.rows)
+        if share is None:
+            least, lower, upper = np.quantile(scores, [MOST_FLAGGED, 0.25, 0.75])
+            self.offset_ = float(min(lower - FAR_OUT * (upper - lower), least))
+        else:
+            self.offset_ = float(np.quantile(scores, share))
         return self
 
     def _rows(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return _complete_rows(self._checked(X, False), self._space)
+        if not hasattr(self, "offset_"):
+            check_is_fitted(self)
+        # scikit-learn's check of a clean array would take as long as scoring a row.
+        plain = (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.shape[1:] == (self.n_features_in_,)
+        )
+        if not (plain and len(X) and self._space.names is None):
+            X = self._checked(X, False)
+        rows = self._space.inward_rows(X, "X")[0]
+        if np.isinf(rows).any():
+            raise ValueError("X holds infinite values; make them NaN, or drop their rows")
+        return rows
 
     def _scores(self, rows: Floats) -> Floats:
-        scorers = [
-            partial(in_pieces, stack.log_masses, workers=None, size=1 << 12)
-            for stack in self._stacks
-        ]
-        return np.maximum(out_of_fold(scorers, rows), IMPOSSIBLE)
+        """A missing cell counts as a usual one, so that all scores are on one scale."""
+        scores = self._dealer.out_of_fold([partial(_log_masses, own) for own in self._models], rows)
+        if (gaps := np.isnan(rows)).any():
+            scores += gaps @ self._typical
+        return scores
+
+    @cached_property
+    def _typical(self) -> Floats:
+        logs = np.ma.masked_array(self._by_column(self._some_rows), np.isnan(self._some_rows))
+        return np.ma.median(logs, axis=0).filled(0.0)
 
     def _by_column(self, rows: Floats) -> Floats:
-        return out_of_fold([partial(_given_the_rest, stack) for stack in self._stacks], rows)
+        return self._dealer.out_of_fold(
+            [partial(_given_the_rest, own) for own in self._models], rows
+        )
 
     def score_samples(self, X: ArrayLike) -> Values:
         """The log density of each row, with each column in robust sds; lower is odder.
@@ -167,26 +212,25 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
         Returns
         -------
         array of shape (n, d)
-            How much less likely than usual each cell is, given the rest of its row, in nats.
+            How much less likely than usual each cell is, given the rest of its row, in nats; 0 for
+            a missing one.
         """
-        return self._typical - self._by_column(self._rows(X))
+        rows = self._rows(X)
+        return np.where(np.isnan(rows), 0.0, self._typical - self._by_column(rows))
 
 
-def _complete_rows(table: object, space: Space) -> Floats:
-    rows = space.inward_rows(table, "X")[0]
-    if (bad := np.count_nonzero(~np.isfinite(rows), axis=0)).any():
-        places = ", ".join(f"{bad[i]:,} in {space.label(i)}" for i in bad.nonzero()[0][:5].tolist())
-        raise ValueError(
-            f"X holds NaN, missing or infinite values ({places}); fill them or drop their rows"
-        )
-    return rows
+def _fitted(data: Matrix) -> StackModel:
+    table = table_of(data, [DEFAULTS] * data.dimensions)
+    return replace(stack_model(table, data, fit_stack(table)), sample=None)
 
 
-def _given_the_rest(stack: Stack, rows: Floats) -> Floats:
+def _log_masses(model: StackModel, rows: Floats) -> Floats:
+    return np.maximum(model.where_present(rows, Stack.log_masses), IMPOSSIBLE)
+
+
+def _given_the_rest(model: StackModel, rows: Floats) -> Floats:
     """The log density of each cell. An impossible one counts only against its own column."""
-    width, whole = rows.shape[1], np.maximum(stack.log_masses(rows), IMPOSSIBLE)
-    logs = np.tile(whole[:, None], width)
-    for i in range(width if width > 1 else 0):
-        rest = [j for j in range(width) if j != i]
-        logs[:, i] -= np.maximum(stack.marginal(rest).log_masses(rows[:, rest]), IMPOSSIBLE)
+    logs = np.tile(_log_masses(model, rows)[:, None], rows.shape[1])
+    for i in range(rows.shape[1]):
+        logs[:, i] -= _log_masses(model, np.where(np.arange(rows.shape[1]) == i, np.nan, rows))
     return logs

@@ -14,8 +14,7 @@ from .._data.space import Space
 from .._density.settings import DEFAULTS
 from .._engine.compile import Floats, Ints
 from .._engine.threads import in_pieces
-from .._table.describe import Table, describe_table
-from .._table.folds import FOLDS
+from .._table.points import FOLDS, Table, table_of
 from .._table.stacking import fit_stack, stack_model
 
 #: In nats: a class that trails by this much has lost, however much more it trails.
@@ -35,17 +34,18 @@ class SharedDensities:
         data, count = as_matrix(rows, None, "raise", None), int(classes.max()) + 1
         labelled = data.with_rows(np.column_stack([data.rows, classes]))
         labelled = replace(labelled, space=Space((*data.space.units, Category())))
-        table = describe_table(labelled, [DEFAULTS._replace(bounds=None)] * labelled.dimensions)
-        labels, table = table.recorded[:, -1].astype(np.int64), table.without_last_column()
+        table = table_of(labelled, [DEFAULTS._replace(bounds=None)] * labelled.dimensions)
+        labels, table = table.recorded[:, table.places[-1]].astype(np.int64), table.without(-1)
+        self._order = np.argsort(table.places)
         self.space, self._layout, self.models = data.space, table.layout, []
-        held = np.empty((count, labels.size))
+        held = np.full((count, labels.size), np.nan)
         for label in range(count):
             own = labels == label
             part = table.take(own)
-            part = replace(part, optimism=0 * part.optimism, folds=_own_folds(part.folds))
+            part = replace(part, folds=_own_folds(part.folds, table.stratified))
             fitted = fit_stack(part) if own.any() else fit_stack(table.take(np.arange(1)))
             self.models.append(stack_model(part, data.subset(classes == label), fitted))
-            held[label, own] = fitted.held_logs[: own.sum()]
+            held[label, own.nonzero()[0][: fitted.held_logs.size]] = fitted.held_logs
         self.powers, self._linear = np.array([1.0, 0.0]), None
         if count > 1 and np.bincount(labels, minlength=count).min() >= FEWEST_ROWS:
             self._add_discriminant(table, labels, held)
@@ -56,9 +56,10 @@ class SharedDensities:
             )
 
     def _add_discriminant(self, table: Table, labels: Ints, held: Floats) -> None:
-        judged = np.isfinite(held[labels, np.arange(labels.size)]).nonzero()[0][:6000]
+        judged = np.isfinite(held[labels, np.arange(labels.size)]).nonzero()[0]
+        judged = judged[:: 1 + judged.size // 6000]
         rows, truth, features = table.rows[judged], labels[judged], self._features(table.recorded)
-        dense = np.array([model.logpdf(rows) for model in self.models])
+        dense = np.array([model.logpdf(rows[:, table.places]) for model in self.models])
         factors = sum(column.log_factors(rows[:, i]) for i, column in self._layout.levels.items())
         dense[truth, np.arange(truth.size)] = held[truth, judged] + factors
         linear = np.empty_like(dense)
@@ -67,12 +68,18 @@ class SharedDensities:
         for fold in np.unique(folds[judged]):
             fit = _discriminant(features[folds != fold], labels[folds != fold])
             linear[:, folds[judged] == fold] = _logits(fit, features[judged[folds[judged] == fold]])
-        both, priors = _trailing(np.array([dense, linear])), np.log(np.bincount(labels))[:, None]
+        both, priors = (
+            _trailing(np.array([dense, linear])),
+            np.log(np.bincount(labels, table.weights))[:, None],
+        )
 
         def cost(powers: Floats) -> float:
             logs = log_softmax(np.einsum("m,mkn->kn", powers, both) + priors, axis=0)
             # A slight pull toward the plain densities decides when both make no mistake.
-            return float(-logs[truth, np.arange(truth.size)].sum() + ((powers - [1, 0]) ** 2).sum())
+            return float(
+                -table.weights[judged] @ logs[truth, np.arange(truth.size)]
+                + ((powers - [1, 0]) ** 2).sum()
+            )
 
         self.powers = minimize(cost, [0.3, 0.3], bounds=[(0, 2)] * 2).x
         self._linear = _discriminant(features, labels)
@@ -92,13 +99,15 @@ class SharedDensities:
         logs = self.powers[0] * _trailing(np.array([model.logpdf(rows) for model in self.models]))
         if self._linear is not None:
             logs += self.powers[1] * _trailing(
-                _logits(self._linear, in_pieces(self._features, rows, None))
+                _logits(self._linear, in_pieces(self._features, rows[:, self._order], None))
             )
         return logs
 
 
-def _own_folds(folds: Ints) -> Ints:
-    return folds if np.unique(folds).size == FOLDS else np.arange(folds.size) % FOLDS
+def _own_folds(folds: Ints, halves: bool) -> Ints:
+    """A small class may lack some of the table's folds."""
+    count = 2 if halves else FOLDS
+    return folds if np.unique(folds).size == count else np.arange(folds.size) * count // folds.size
 
 
 def _trailing(logs: Floats) -> Floats:

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastkde._engine.mixtures import Parts, Prior, improve, log_densities, prepared
+from fastkde._engine.em import Prior, Room, expect, maximise
+from fastkde._engine.mixtures import Parts, Tiles, log_densities, prepared, tiled
 from fastkde._engine.part_grid import parts_on_grid
 from fastkde._engine.stacking import stacking_weights
 from fastkde._table.cutting import rough_masses, total_mass
@@ -29,21 +30,29 @@ def terms(parts, rows):
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 6])
-def test_densities_and_one_step_of_em(width, rng):
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-7), (np.float32, 1e-4)])
+def test_densities_and_one_step_of_em(width, dtype, error, rng):
     parts, rows, codes = (
-        random_parts(rng, 40, width),
+        random_parts(rng, 90, width),
         rng.normal(size=(700, width)),
         rng.integers(3, size=(1, 700)),
     )
     joint, weights = terms(parts, rows) * parts.levels[:, codes[0]], rng.random(700)
-    assert_allclose(log_densities(prepared(parts), rows.T, codes, 1), np.log(joint.sum(axis=0)))
-    improve(rows.T, codes, weights, parts, Prior(np.zeros(width), 0.0, np.zeros(3), 0.0), 1, 0.0)
+    logs = log_densities(prepared(parts, dtype), rows.T, codes)
+    assert_allclose(logs, np.log(joint.sum(axis=0)), error)
+    tiles = Tiles(tiled(rows.T, dtype), tiled(codes, np.int32))
+    prior = Prior(0.0, 0.0, 0.0, 1e-15, np.zeros(width), np.zeros(3), np.array([0, 3]))
+    room = Room.of(90, tiles, 4)
+    expect(tiles, tiled(weights[None], dtype).ravel(), 3, len(tiles.values), parts, prior, room)
+    maximise(700.0, prior, parts, room)
     for k, shares in enumerate(weights * joint / joint.sum(axis=0)):
-        assert parts.weights[k] == pytest.approx(shares.sum() / weights.sum())
-        assert_allclose(parts.means[k], np.average(rows, 0, shares), atol=1e-6)
-        assert_allclose(parts.covariances[k], np.cov(rows.T, aweights=shares, ddof=0), atol=1e-6)
+        assert parts.weights[k] == pytest.approx(shares.sum() / weights.sum(), 10 * error)
+        assert_allclose(parts.means[k], np.average(rows, 0, shares), atol=10 * error)
         assert_allclose(
-            parts.levels[k, :3], np.bincount(codes[0], shares) / shares.sum(), atol=1e-6
+            parts.covariances[k], np.cov(rows.T, aweights=shares, ddof=0), atol=10 * error
+        )
+        assert_allclose(
+            parts.levels[k, :3], np.bincount(codes[0], shares) / shares.sum(), atol=10 * error
         )
 
 
@@ -72,5 +81,5 @@ def test_the_mass_within_limits(rng):
 
 def test_stacking_finds_the_shares_of_a_mixture(rng):
     x = rng.normal(size=5000) + 4 * (rng.random(5000) < 0.3)
-    logs = stats.norm.logpdf(x, [[0], [4], [9]])
-    assert_allclose(stacking_weights(logs, np.ones(5000)), [0.7, 0.3, 0], atol=0.02)
+    table = stats.norm.pdf(x, [[0], [4], [9]]).astype(np.float32)
+    assert_allclose(stacking_weights(table, np.ones(5000), np.zeros(3)), [0.7, 0.3, 0], atol=0.02)
