@@ -57,12 +57,12 @@ class SketchMatrix(Matrix):
         return replace(self, errors=self.errors._replace(widths=widths))
 
     def picked(self, places: Floats, most: int) -> tuple[Floats, Floats]:
-        """Rows like the real ones: drawn by weight, and each point spread over its half of the cell."""
+        """Rows like the real ones: drawn by weight, and spread over the width of their cell."""
         rng, size = np.random.default_rng(1), min(most, max(round(self.evidence), 3))
         order = np.argsort(places)
         levels = (np.arange(size) + rng.random(size)) / size * self.total_weight
         rows = order[self.weights[order].cumsum()[:-1].searchsorted(levels)]
-        jitter = rng.uniform(-0.25, 0.25, (size, self.dimensions))
+        jitter = rng.uniform(-0.5, 0.5, (size, self.dimensions))
         return self.rows[rows] + jitter * self.errors.widths[rows], np.ones(size)
 
 

@@ -1,5 +1,6 @@
 """Turns smooth draws into values like those that were recorded."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from .base import Density
 
 #: The most repeated values that are remembered.
 MOST_COMMON = 2048
-#: Between two values with this many rows, an empty step is no chance.
+#: Between two values with this many rows, an empty step is seldom chance.
 WELL_FILLED = 5
 
 
@@ -40,7 +41,9 @@ class Recorded:
             common &= values.counts > np.sort(values.counts[common])[-MOST_COMMON]
         # Heaps, catalogue values and uneven codes need remembering; a step is enough for the rest.
         filled = np.minimum(values.counts[1:], values.counts[:-1]) >= WELL_FILLED
-        even = step and (values.gaps[filled] < 1.5 * step).all()
+        by_chance = np.count_nonzero(filled) * math.exp(-values.counts.mean())
+        holes = step and np.count_nonzero(values.gaps[filled] >= 1.5 * step)
+        even = step and holes <= by_chance + 3 * math.sqrt(by_chance)
         if (
             (even and recording.dispersion < 1.5 and not recording.heap_step)
             or period

@@ -21,20 +21,24 @@ from .mixtures import (
 )
 
 #: How many sds apart the halves of a part start, and the odds with which they share its levels.
-SPLIT_STEP, SPLIT_ODDS = 0.7, 8.0
+SPLIT_STEP, SPLIT_ODDS = 0.7, 300.0
+#: A level gives up at most this share of its rows.
+MOST_DISCOUNT = 0.8
 #: Single-precision sums are moved to double precision after this many tiles.
 TILES_IN_SUM = 256
 
 
 class Prior(NamedTuple):
-    """In rows: how hard each shape is shrunk to the pooled one, that to its diagonal, and levels.
+    """In rows: how hard each shape is shrunk to the pooled one, and that to its diagonal.
 
     `floors` are added to the variances. Category c has the levels from `starts[c]` to the next.
+    Each level that a part has seen gives up `discount` rows to the usual `shares` of all levels
+    (Ney, Essen and Kneser, 1994).
     """
 
     shape_rows: float
     diagonal_rows: float
-    level_rows: float
+    discount: float
     relative_floor: float
     floors: Floats
     shares: Floats
@@ -125,30 +129,42 @@ def expect(
             _carry_sums(room)
 
 
+@subroutine
+def _update_levels(
+    seen: Floats, inertia: float, discount: float, prior: Prior, levels: Floats
+) -> None:
+    for c in range(prior.starts.size - 1):
+        mass, given_up = 1e-200, 1e-200
+        for level in range(prior.starts[c], prior.starts[c + 1]):
+            count = seen[level] + inertia * levels[level]
+            levels[level] = count - count * discount / max(count, discount / MOST_DISCOUNT + 1e-300)
+            mass, given_up = mass + count, given_up + count - levels[level]
+        for level in range(prior.starts[c], prior.starts[c + 1]):
+            levels[level] = (levels[level] + given_up * prior.shares[level]) / mass
+
+
 @jit
-def maximise(rows: float, prior: Prior, parts: Parts, room: Room) -> None:
-    """Use up the sums, which stand for this many rows."""
+def maximise(rows: float, inertia: float, prior: Prior, parts: Parts, room: Room) -> None:
+    """Use up the sums, which stand for this many rows.
+
+    Each part also keeps this weight of its old self, so that a batch which misses it spares it.
+    """
     (count, dimensions), total = parts.means.shape, 1e-300
     for k in range(count):
         total += room.moments[k, 0, 0]
     for k in range(count if total > 1e-30 else 0):
         moments, seen = room.moments[k], room.level_sums[k]
-        inverse = 1 / (moments[0, 0] + 1e-300)
-        parts.weights[k] = max(moments[0, 0] / total, 1e-30)
-        for a in range(dimensions if moments[0, 0] > 1e-12 * total else 0):
+        mass = moments[0, 0] + inertia
+        inverse = 1 / (mass + 1e-300)
+        parts.weights[k] = max(mass / (total + inertia / parts.weights[k]), 1e-30)
+        for a in range(dimensions if mass > 1e-12 * total else 0):
             shift = moments[a + 1, 0] * inverse
             parts.means[k, a] += shift
             for b in range(a + 1):
-                entry = (moments[a + 1, b + 1] - shift * moments[b + 1, 0]) * inverse
+                entry = moments[a + 1, b + 1] - shift * moments[b + 1, 0]
+                entry = (entry + inertia * parts.covariances[k, a, b]) * inverse
                 parts.covariances[k, a, b] = parts.covariances[k, b, a] = entry
-        for c in range(prior.starts.size - 1):
-            mass, pseudo = 0.0, prior.level_rows * total / rows
-            for level in range(prior.starts[c], prior.starts[c + 1]):
-                mass += seen[level]
-            for level in range(prior.starts[c], prior.starts[c + 1]):
-                parts.levels[k, level] = (seen[level] + pseudo * prior.shares[level]) / (
-                    mass + pseudo
-                )
+        _update_levels(seen, inertia, prior.discount * total / rows, prior, parts.levels[k])
     for k in range(count):
         for a in range(dimensions + 1):
             for b in range(a + 1):
@@ -208,18 +224,33 @@ def copy_part(parts: Parts, k: int, into: Parts, place: int) -> None:
         into.levels[place, level] = parts.levels[k, level]
 
 
+@subroutine
+def _category_to_split(levels: Floats, starts: Ints, dimensions: int, noise: Floats) -> int:
+    """One is drawn by how mixed it still is; or -1 for the numbers, each as likely as an even flag."""
+    total, chosen, uniform = 0.5 * dimensions + 1e-12, -1, abs(noise[noise.size - 1]) * 1e3 % 1
+    for c in range(starts.size - 1):
+        impurity = 1.0
+        for level in range(starts[c], starts[c + 1]):
+            impurity -= levels[level] ** 2
+        total += impurity
+        share = impurity / total
+        chosen = c if uniform < share or chosen + dimensions < 0 else chosen
+        uniform = uniform / share if uniform < share else (uniform - share) / (1 - share + 1e-12)
+    return chosen
+
+
 @jit
 def split(parts: Parts, k: int, other: int, prior: Prior, noise: Floats, step: Floats) -> None:
     """Share part k with the place `other`. `noise` holds normal draws, which choose how.
 
     The halves differ in the levels of one category, or along a direction that favours long axes.
     """
-    dimensions, categories = parts.means.shape[1], prior.starts.size - 1
+    dimensions = parts.means.shape[1]
     parts.weights[k] /= 2
     copy_part(parts, k, parts, other)
-    column = int(abs(noise[noise.size - 1]) * 1e6) % (dimensions + categories)
-    if column >= dimensions:
-        first, stop = prior.starts[column - dimensions], prior.starts[column - dimensions + 1]
+    category = _category_to_split(parts.levels[k], prior.starts, dimensions, noise)
+    if category >= 0:
+        first, stop = prior.starts[category], prior.starts[category + 1]
         masses, others = 0.0, 0.0
         for level in range(first, stop):  # each goes to the half that has less, give or take
             chance = parts.levels[k, level]

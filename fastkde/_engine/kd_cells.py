@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compile import Floats, Ints, jit, subroutine
+from .compile import Floats, Ints, jit
 from .elementary import fast_log
 from .mixtures import Parts, invert_root
 
@@ -154,16 +154,12 @@ def _fit_cells(rows: Floats, weights: Floats, cells: Cells, inverse: Floats) -> 
         cells.fits[node] = fast_log(masses[node] / masses[1] + 1e-300) - entropy
 
 
-@subroutine
-def add_births(
-    cells: Cells, weights: Floats, logs: Floats, price: float, parts: Parts, first: int, most: int
-) -> int:
-    """Start parts, from place `first`, on the cells where that gains more than this price.
-
-    If a cell's own normal is s nats above the mixture's `logs`, giving it weight gains about
-    s - 1 + exp(-s) for each of its rows. No chosen cell lies within another. Returns their count.
+@jit
+def _fill_gains(cells: Cells, weights: Floats, logs: Floats, price: float) -> None:
+    """If a cell's own normal is s nats above the mixture's `logs`, giving it weight gains about
+    s - 1 + exp(-s) for each of its rows. No cell that is left with a gain lies within another.
     """
-    leaves, dimensions = cells.masses.size // 2, parts.means.shape[1]
+    leaves, dimensions = cells.masses.size // 2, cells.means.shape[1]
     for node in range(2 * leaves - 1, 0, -1):
         total, within = 0.0, 0.0
         if node < leaves:
@@ -184,16 +180,14 @@ def add_births(
         covered = parent > 1 and (cells.gains[parent] > 0 or cells.logs[parent] > 0)
         cells.logs[node] = covered
         cells.gains[node] *= not covered
-    for born in range(most):
-        best = 0
-        for node in range(2, 2 * leaves):
-            best = node if cells.gains[node] > cells.gains[best] else best
-        if best == 0:
-            return born
-        cells.gains[best] = 0.0
-        parts.weights[first + born] = cells.masses[best] / cells.masses[1]
-        for a in range(dimensions):
-            parts.means[first + born, a] = cells.means[best, a]
-            for b in range(dimensions):
-                parts.covariances[first + born, a, b] = cells.covariances[best, a, b]
-    return most
+
+
+def births(
+    cells: Cells, weights: Floats, logs: Floats, price: float, most: int, levels: Floats
+) -> Parts:
+    """New parts, on the cells where they would gain most, and more than this price in nats."""
+    _fill_gains(cells, weights, logs, price)
+    nodes = (cells.gains[2:] > 0).nonzero()[0] + 2
+    nodes = nodes[np.argsort(-cells.gains[nodes], kind="stable")[:most]]
+    shares, chances = cells.masses[nodes] / cells.masses[1], levels[None].repeat(nodes.size, axis=0)
+    return Parts(shares, cells.means[nodes], cells.covariances[nodes], chances)

@@ -1,4 +1,6 @@
-"""Samples rows by a hash of their values, so that their order does not matter."""
+"""Samples rows by a hash of their values, so that neither their order nor their units matter."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from .threads import chunks, run
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 #: Stands for any NaN, since those differ in their bits.
 _MISSING = 1.2345e-300
+#: The last bits of a share are dropped, since a change of units alters them. This is first added,
+#: so that no round share lies where the rest would then change.
+_DROPPED_BITS, _NUDGE = np.uint64(26), np.uint64(0x278DDE6)
 
 
 @inlined
@@ -19,26 +24,52 @@ def _mixed(bits: np.uint64) -> np.uint64:
 
 
 @jit
-def _fill_hashes(rows: Floats, columns: Ints, out: Ints) -> None:
+def _fill_hashes(rows: Floats, columns: Ints, origins: Floats, spans: Floats, out: Ints) -> None:
     for i in range(out.size):
         out[i] = 0
     for column in columns:
+        origin, span = origins[column], spans[column]
+        inverse, dropped = (1 / span, _DROPPED_BITS) if span else (1.0, np.uint64(0))
         for i in range(out.size):
-            value = rows[i, column] + 0.0 if rows[i, column] == rows[i, column] else _MISSING
-            out[i] = _mixed((out[i] ^ np.float64(value).view(np.uint64)) + _FIRST)
+            share = (rows[i, column] - origin) * inverse
+            bits = np.float64(share + 0.0 if share == share else _MISSING).view(np.uint64)
+            out[i] = _mixed((out[i] ^ (bits + _NUDGE) >> dropped) + _FIRST)
 
 
-def row_hashes(rows: Floats, columns: Ints, workers: int | None) -> Ints:
-    """Of the cells of these columns, in this order."""
-    rows, out = frozen(rows), np.empty(len(rows), np.uint64)
+class Hasher(NamedTuple):
+    """Takes these `columns` in order, each as its share of a span from an origin.
 
-    def fill(some: slice) -> None:
-        with np.errstate(over="ignore"):
+    A column whose span is 0 is taken with every digit.
+    """
+
+    columns: Ints
+    origins: Floats
+    spans: Floats
+
+    def __call__(self, rows: Floats, workers: int | None = 1) -> Ints:
+        rows, out = frozen(rows), np.empty(len(rows), np.uint64)
+
+        def fill(some: slice) -> None:
             for start in range(some.start, some.stop, 1 << 13):
                 block = slice(start, min(start + (1 << 13), some.stop))
-                _fill_hashes(rows[block], columns, out[block])
+                _fill_hashes(rows[block], *self, out[block])
 
-    run(fill, chunks(len(rows)), workers)
+        with np.errstate(over="ignore"):
+            run(fill, chunks(len(rows), 1 << 16), workers)
+        return out
+
+
+@jit
+def _mix_all(keys: Ints, out: Ints) -> None:
+    for i in range(keys.size):
+        out[i] = _mixed(keys[i] + _FIRST)
+
+
+def remixed(keys: Ints) -> Ints:
+    """Other keys, which pass for random numbers that are independent of these."""
+    out = np.empty(keys.size, np.uint64)
+    with np.errstate(over="ignore"):
+        _mix_all(keys, out)
     return out
 
 

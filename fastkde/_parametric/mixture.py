@@ -11,7 +11,7 @@ from .._bandwidth.matrices import subsample
 from .._data.intake import as_matrix
 from .._data.matrix import Matrix
 from .._data.options import as_count, as_generator
-from .._data.recording import describe
+from .._data.recording import FEW_VALUES, describe
 from .._data.summary import Summary, join
 from .._data.ungroup import ungroup
 from .._density.model import MOST_DRAWS, shaped
@@ -32,6 +32,8 @@ MOST_COMPONENTS = 100
 MOST_TRIED, PATIENCE = 20, 2
 #: In several dimensions the search runs on this many rows, and is finished on all.
 SEARCH_ROWS = 10_000
+#: With fewer rows for each parameter of one normal, components that share a shape are tried too.
+FEW_ROWS = 3
 
 
 class GaussianMixture(Versioned):
@@ -49,7 +51,8 @@ class GaussianMixture(Versioned):
         The log-likelihood, and the criterion by which k is chosen.
     """
 
-    def __init__(self, data: Matrix, components: Parts, loglik: float) -> None:
+    def __init__(self, data: Matrix, components: Parts, loglik: float, one_shape: bool) -> None:
+        self._free = parameter_count(*components.means.shape, one_shape)
         self._data, self._components = data, components.take(np.argsort(components.means[:, 0]))
         self._factors = np.linalg.cholesky(self._components.covariances)
         self._loglik = loglik - data.effective_size * float(np.log(data.space.scales).sum())
@@ -83,8 +86,7 @@ class GaussianMixture(Versioned):
     @property
     def bic(self) -> float:
         """The Bayesian information criterion; lower is better."""
-        free = parameter_count(len(self._factors), self._data.dimensions)
-        return free * math.log(self._data.effective_size) - 2 * self._loglik
+        return self._free * math.log(self._data.effective_size) - 2 * self._loglik
 
     def __repr__(self) -> str:
         with np.printoptions(precision=3):
@@ -219,7 +221,8 @@ def fit_mixture(
     data : array-like of shape (n,) or (n, d)
         The rows.
     components : int, optional
-        By default the number, up to 20, with the lowest BIC.
+        By default the number, up to 20, with the lowest BIC. With few rows in many columns, BIC may
+        also choose covariances that differ only in size.
     weights, counts, nan_policy, workers
         As for `KDE`.
 
@@ -243,18 +246,26 @@ def fit_mixture(
     count = None if components is None else as_count(components, "components", 1, MOST_COMPONENTS)
     matrix = as_matrix(data, weights, nan_policy, workers, copy=True, counts=counts)
     search, rows, row_weights = _on_a_line(matrix) if matrix.dimensions == 1 else _in_space(matrix)
-    found = _choose(search, count)
+    bic, found = _choose(search, count)
+    one_shape = False
+    few = search.size < FEW_ROWS * parameter_count(1, search.dimensions, False)
+    if count is None and few and search.dimensions > 2:
+        rival_bic, rival = _choose(search.with_one_shape(), None)
+        if one_shape := rival_bic < bic and rival.weights.size > 1:
+            found = rival
     everything = Likelihood(rows, row_weights, search.prior.floors, matrix.workers)
     loglik = everything.of(found)
-    for _ in range(30 if matrix.size > SEARCH_ROWS and matrix.dimensions > 1 else 0):
+    for _ in range(
+        30 if matrix.size > SEARCH_ROWS and matrix.dimensions > 1 and not one_shape else 0
+    ):
         everything.step(found)
         before, loglik = loglik, everything.of(found)
         if loglik - before < 1e-6 * matrix.size:
             break
-    return GaussianMixture(matrix, found, loglik)
+    return GaussianMixture(matrix, found, loglik, one_shape)
 
 
-def _choose(search: Search, count: int | None) -> Parts:
+def _choose(search: Search, count: int | None) -> tuple[float, Parts]:
     if count is not None and count > search.count:
         raise ValueError(f"data has too few distinct values for components={count}; pass fewer")
     size, found, best, least = 0, None, None, math.inf
@@ -266,12 +277,15 @@ def _choose(search: Search, count: int | None) -> Parts:
             else min(math.ceil(1.3 * size), count)
         )
         score, found = search.best(size, found)
-        bic = parameter_count(size, search.dimensions) * math.log(search.size) - 2 * score
+        bic = (
+            parameter_count(size, search.dimensions, search.one_shape) * math.log(search.size)
+            - 2 * score
+        )
         if best is None or bic < least or count is not None:
             best, least = found, bic
         elif size >= best.weights.size + PATIENCE:
             break
-    return cast(Parts, best)
+    return least, cast(Parts, best)
 
 
 def _least_variance(summary: Summary, step: float | None) -> float:
@@ -308,7 +322,9 @@ def _in_space(matrix: Matrix) -> tuple[Search, Floats, Floats]:
         matrix.with_rows(rows, weights).column(axis).summary for axis in range(matrix.dimensions)
     ]
     steps = np.array([describe(summary).resolution or 0 for summary in summaries])
-    pairs = zip(summaries, steps / 1.5, strict=True)
+    # On a coarse step a thinner component could gain by lying along one line of the lattice.
+    coarse = np.array([summary.size <= FEW_VALUES for summary in summaries])
+    pairs = zip(summaries, steps / np.where(coarse, 1, 1.5), strict=True)
     floors = np.array([_least_variance(s, step) if s.size > 1 else 1e-12 for s, step in pairs])
     # Against rounding error, when the rows of a component lie in a plane.
     floors = np.maximum(floors, 1e-13 * np.diag(matrix.covariance) * (floors > 0))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._engine.compile import Floats
 from .._engine.em import Prior, Room, expect, maximise, split
-from .._engine.kd_cells import cells_of, grow_tree
+from .._engine.kd_cells import births, cells_of, grow_tree
 from .._engine.mixtures import Parts, Tiles, no_codes, prepared, tile_logs, tiled
 from .._engine.rungs import Fold, Plan, add_parts, improve
 from .._engine.threads import chunks, run
@@ -23,8 +23,9 @@ TRIAL_STEPS, FINAL_STEPS = 20, (3000, 300)
 MOST_SPLIT = 8
 
 
-def parameter_count(count: int, dimensions: int) -> int:
-    return count * (1 + dimensions + dimensions * (dimensions + 1) // 2) - 1
+def parameter_count(count: int, dimensions: int, one_shape: bool) -> int:
+    shape = dimensions * (dimensions + 1) // 2 - 1
+    return count * (2 + dimensions) + shape * (1 if one_shape else count) - 1
 
 
 class Likelihood:
@@ -53,12 +54,18 @@ class Likelihood:
 
         first, *others = run(sums, chunks(len(self.tiles.values), 1 << 8, 1 << 11), self.workers)
         first.moments[:] += sum(room.moments for room in others)
-        maximise(self.size, self.prior, parts, first)
+        maximise(self.size, 0.0, self.prior, parts, first)
 
 
 class Search(Likelihood):
-    def __init__(self, rows: Floats, weights: Floats, floors: Floats) -> None:
+    """With `one_shape`, the covariances differ only in size."""
+
+    def __init__(
+        self, rows: Floats, weights: Floats, floors: Floats, one_shape: bool = False
+    ) -> None:
         super().__init__(rows, weights, floors, 1)
+        self.rows, self.one_shape = rows, one_shape
+        self.prior = self.prior._replace(shape_rows=1e12 * one_shape)
         self.count, self._rng = len(rows), np.random.default_rng(0)
         self._sds = np.sqrt(
             np.cov(rows.T, aweights=weights, ddof=0).reshape(self.dimensions, -1).diagonal()
@@ -67,13 +74,15 @@ class Search(Likelihood):
         shuffled = self._rng.permutation(len(rows))
         depth = max(int(math.log2(len(rows) / (2 * self.dimensions))), 1)
         _, order, spans = grow_tree(rows[shuffled] / self._sds, depth)
-        cells = cells_of(
+        self._cells = cells = cells_of(
             np.array(rows, order="C"), self.weights, shuffled[order].astype(np.uint32), spans
         )
-        blank = np.zeros(self.weights.size)
-        self._fold = Fold(self.tiles, self.weights, self.size, 0, 0, cells, blank, blank.copy())
+        self._fold = Fold(self.tiles, self.weights, self.size, 0, 0)
         root = cells.means[1:2], cells.covariances[1:2] + np.diag(floors)
         self._single = Parts(np.ones(1), *root, np.empty((1, 0)))
+
+    def with_one_shape(self) -> "Search":
+        return Search(self.rows, self.weights[: self.count], self.prior.floors, True)
 
     def _noise(self, *shape: int) -> Floats:
         """Directions in which no column counts for more because of its units."""
@@ -81,11 +90,15 @@ class Search(Likelihood):
 
     def _starts(self, smaller: Parts, count: int) -> Iterator[Parts]:
         lower, added = smaller.weights.size, count - smaller.weights.size
-        room, places = Room.of(count, self.tiles, 0), np.arange(count) % lower
-        for births in {added, added // 2}:
-            parts = smaller.take(places)
-            plan = Plan(births, 0.0, 0, 0, 0)
-            add_parts(self._fold, smaller, parts, self.prior, plan, self._noise(added), room)
+        places, logs = np.arange(count) % lower, tile_logs(prepared(smaller), self.tiles)
+        for most in {added, added // 2}:
+            newborn, parts = (
+                births(self._cells, self.weights, logs, 0.0, most, np.empty(0)),
+                smaller.take(places),
+            )
+            add_parts(
+                smaller, newborn, parts, self.prior, self._noise(count), np.empty(self.dimensions)
+            )
             yield parts
         for k in np.argsort(-smaller.weights)[: MOST_SPLIT * (added == 1)].tolist():
             # Along a long axis; and in any direction, which also parts clusters that lie side by side.
@@ -108,13 +121,13 @@ class Search(Likelihood):
         tolerance = 1e-4 if self.dimensions == 1 else 1e-6 * self.size
         room, loglik = Room.of(parts.weights.size, self.tiles, 0), -math.inf
         for _ in range(0, steps, TRIAL_STEPS):
-            improve(
-                self._fold, parts, self.prior, Plan(0, 0.0, 0, 0, min(steps, TRIAL_STEPS)), room
-            )
+            improve(self._fold, parts, self.prior, Plan(0, 0.0, 0, min(steps, TRIAL_STEPS)), room)
             before, loglik = loglik, self.of(parts)
             if loglik - before < TRIAL_STEPS * tolerance:
                 break
-        too_few = np.count_nonzero(parts.weights * self.size < self.dimensions + 1.5)
+        too_few = np.count_nonzero(
+            parts.weights * self.size < (1 if self.one_shape else self.dimensions) + 1.5
+        )
         return loglik - DEGENERATE_PENALTY * self.dimensions * too_few * (
             parts.weights.size > 1
         ), parts

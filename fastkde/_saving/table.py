@@ -79,7 +79,7 @@ TABLE = [
     ),
     Kind("own_scale", Own, "axis fit centre spread lowest opened", Own),
     Kind("normal_scores", Scores, "axis fit rare", Scores),
-    Kind("numeric", Numeric, "axis fit own scores median spread recorded discrete", Numeric),
+    Kind("numeric", Numeric, "axis fit own scores spread recorded discrete", Numeric),
     Kind("levels", Levels, "axis values[k] shares[k] rare width spread", Levels),
     Kind(
         "member",

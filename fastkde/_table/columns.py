@@ -15,13 +15,12 @@ from .scales import SPIKE_REACH, Scale, Scores, log_normal
 
 @dataclass(frozen=True)
 class Numeric:
-    """A column with a smooth part. `median` and `spread`, its robust sd, are as it is smoothed."""
+    """A column with a smooth part. `spread` is its robust sd, in the units of a bandwidth."""
 
     axis: Axis
     fit: Fit
     own: Scale
     scores: Scores
-    median: float
     spread: float
     recorded: Recorded
     discrete: bool

@@ -61,9 +61,9 @@ def total_mass(parts: Parts, limits: Sequence[Interval], rough: Floats) -> float
     """Corrects the `rough` masses of the parts by the Geweke-Hajivassiliou-Keane simulator."""
     total, (lows, highs) = float(rough.sum()), np.reshape(limits, (-1, 2)).T
     lost = np.sort(np.einsum("k,ka->a", rough, 1 - _between(*_standard_limits(parts, limits)[:2])))
-    if lost[:-1].sum() <= 3e-3 * total:
+    if lost[:-1].sum() <= 1e-3 * total:
         return total
-    uniforms = even_uniforms(1 << 12, len(limits) + 1)
+    uniforms = even_uniforms(1 << (10 if lost.sum() < 0.02 * total else 12), len(limits) + 1)
     chosen = rough.cumsum()[:-1].searchsorted(uniforms[:, 0] * total)
     factors, noise = roots_of(parts), np.zeros((chosen.size, len(limits)))
     ratios = (parts.weights / np.maximum(rough, 1e-300))[chosen]

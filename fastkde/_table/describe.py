@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import ndtri
@@ -29,18 +29,21 @@ MOST_RARE = 2e-3
 COARSE_STEP = 0.4
 #: In rows: the chance of a new label in a column in which every label repeats.
 NOVEL_ROWS = 1e-6
+#: In interquartile ranges: from a farther end, nearby rows could not be told apart.
+FAR_END = 1e3
 QUARTILES, NORMAL_IQR = np.array([0.25, 0.5, 0.75]), 1.349
 
 
 class Described(NamedTuple):
-    """`recording` says how a numeric column's ties are to be spread."""
+    """`ruler` is an origin and a span for hashing it; `recording` says how its ties are spread."""
 
     column: Column
+    ruler: Interval
     recording: Recording | None = None
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """Puts columns in an order of their own, which a few more rows seldom change."""
+        """Puts columns in an order of their own, which other units or a few more rows seldom change."""
         column = self.column
         if isinstance(column, Levels):
             return (
@@ -49,13 +52,23 @@ class Described(NamedTuple):
                 column.shares @ np.arange(column.shares.size),
                 column.values[-1],
             )
-        return 0, column.spread, column.median, *column.recorded.extent
+        (low, high), quartiles = (
+            column.recorded.extent,
+            column.scores.curve.own_quantiles(QUARTILES),
+        )
+        return 0, *((quartiles[[1, 0]] - low) / (high - low)).round(9), low, high
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its values need no spreading."""
+        column = self.column
+        if isinstance(column, Levels):
+            return True
+        return self.recording is None and not (column.fit.shares or column.axis.periodic)
 
     def spread_out(self, values: Floats, shares: Floats) -> Floats:
         """Each tie at this share of the way across its interval, or across its point mass's spike."""
-        column, recording = self.column, self.recording
-        if isinstance(column, Levels):
-            return values
+        column, recording = cast(Numeric, self.column), self.recording
         axis, smooth = column.axis, column.scores.curve
         spread = values = axis.fold(values) if axis.periodic else values
         if recording is not None and recording.bins.size and not recording.plain:
@@ -76,16 +89,31 @@ class Described(NamedTuple):
 
 def describe_column(source: Source, options: Options) -> Described:
     if isinstance(source.units, Category):
-        return Described(_labels(source))
+        return Described(_labels(source), (0.0, 0.0))
     if source.constant:
-        return Described(_levels(source))
+        return Described(_levels(source), _ruler(source))
     model = fit_line(source, check_settings(source, options))
     if model.smooth_part is None:
-        return Described(_levels(source))
+        return Described(_levels(source), _ruler(source))
     column, recording = _numeric(model, source.extent), model.source.recording
     if has_few_values(source.recording.values) and column.recorded.common.size:  # uneven codes
-        return Described(_levels(source))
-    return Described(column, None if recording.plain else recording)
+        return Described(_levels(source), _ruler(source))
+    return Described(column, _ruler(source), None if recording.plain else recording)
+
+
+def _ruler(source: Source) -> Interval:
+    """Two values at one end, which follow the units and which another row seldom changes.
+
+    If far rows at both ends would swamp the others, it is zeros.
+    """
+    nodes = source.summary
+    if nodes.size < 3:
+        return source.low, source.high - source.low
+    lower, upper = nodes.values[[nodes.size // 4, 3 * nodes.size // 4]]
+    for first, second in (nodes.highs[:-3:-1], nodes.lows[:2]):
+        if abs(first - upper) < FAR_END * (upper - lower):
+            return float(first), float(first - second)
+    return 0.0, 0.0
 
 
 def presence(share: float) -> Levels:
@@ -157,7 +185,7 @@ def _numeric(model: LineModel, extent: Interval) -> Numeric:
     unsuited = coarse or (fit.shares and (axis.transform or axis.periodic))
     own = scores if unsuited else Own(axis, fit, centre, spread, source.low, opened)
     recorded = Recorded.of(recording, extent, axis.period)
-    return Numeric(axis, fit, own, scores, centre, spread, recorded, model.discrete)
+    return Numeric(axis, fit, own, scores, spread, recorded, model.discrete)
 
 
 def _intervals(values: Floats, recording: Recording, limits: Interval) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.matrix import Matrix
 from .._engine.compile import Floats, Ints
-from .._engine.strata import row_hashes
+from .._engine.strata import Hasher
 from .points import FOLDS, POINT_MASS
 
 #: Copies are ordinary in a table where this share of the rows has at least so many.
@@ -17,11 +17,12 @@ class Dealer:
     """Its columns are taken in an order of their own."""
 
     def __init__(self, data: Matrix, count: int = FOLDS) -> None:
-        self.count, self._order = count, np.lexsort((data.highs, data.lows))
+        order, zeros = np.lexsort((data.highs, data.lows)), np.zeros(data.dimensions)
+        self.count, self._hashes = count, Hasher(order, zeros, zeros)
 
     def training_sets(self, data: Matrix) -> list[Matrix]:
         """A point mass is in every fit, as are ordinary copies: a new one would find the others."""
-        keys = row_hashes(data.rows, self._order, data.workers)
+        keys = self._hashes(data.rows, data.workers)
         which = np.unique(keys, return_inverse=True)[1]
         copies = np.bincount(which, data.row_counts)[which]
         ordinary = np.average(copies >= COMMON, weights=data.row_counts) > COPIED_SHARE
@@ -35,7 +36,7 @@ class Dealer:
 
     def out_of_fold(self, scorers: Sequence[Callable[[Floats], Floats]], rows: Floats) -> Floats:
         """Each row's result from the scorer of its fold."""
-        folds = self._folds(row_hashes(rows, self._order, 1))
+        folds = self._folds(self._hashes(rows))
         if len(rows) == 1:
             return scorers[folds[0]](rows)
         members = [(folds == fold).nonzero()[0] for fold in range(self.count)]

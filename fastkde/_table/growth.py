@@ -4,20 +4,21 @@ tools/tune_stack.py prints the effect of the constants.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.compile import Floats, Ints
+from .._engine.compile import Floats, Ints, dot
 from .._engine.em import Prior, Room
 from .._engine.gaps import redraw
-from .._engine.kd_cells import cells_of, empty_cells, grow_tree
+from .._engine.kd_cells import Cells, births, cells_of, grow_tree
 from .._engine.lanes import TILE
 from .._engine.locks import cached_property
-from .._engine.mixtures import Parts, Tiles, aligned, prepared, relative_floor, tiled
+from .._engine.mixtures import Parts, Tiles, prepared, relative_floor, tile_logs, tiled
 from .._engine.rungs import Fold, Plan, climb
-from .._engine.threads import run
+from .._engine.threads import Result, run
 from .columns import Layout
 from .points import FOLDS, Table
 from .scales import Mapper, Own, Scale, Scores
@@ -25,17 +26,29 @@ from .scales import Mapper, Own, Scale, Scores
 #: Each mixture is also offered with its covariances times these, which gives it heavier tails.
 #: Normal scores get less, since their margins have the tails already and corners would swell.
 WIDTHS, SCORE_WIDTHS = np.array([1.0, 1.5, 4.0]), np.array([1.0, 1.25, 2.0])
-WIDTH_SHARES = np.array([0.75, 0.2, 0.05], np.float32)
+#: A rung is judged by the better of these two blends of its widths.
+WIDTH_SHARES = np.array([[0.75, 0.2, 0.05], [0.99, 0.009, 0.001]], np.float32)
 #: Each rung has this many times the parts of the last, up to the most.
 GROWTH, MOST_PARTS = 1.8, 1000
-#: Steps of EM on batches, for each dimension and at most; and then on all the points.
-STEPS, MOST_STEPS, FULL_STEPS = 3, 9, 2
+#: Steps of EM on batches, for the first few parts and then; and lastly on all the points.
+FIRST_STEPS, QUICK_STEPS, FULL_STEPS = 16, 12, 2
 #: A batch has this many points for each part and dimension, and at least this many tiles.
 BATCH_ROWS, FEWEST_TILES = 6, 16
 #: In nats a row: what a rung must gain, with up to so many rows. More rows can show less.
 LEAST_GAIN, USUAL_ROWS = 0.002, 20_000
-#: No ladder stops below this many parts, and from here parts are also born on cells.
-FEWEST_PARTS = 8
+#: No ladder stops below this many parts; and from this many, parts are also born on cells.
+FEWEST_PARTS, FIRST_BIRTHS = 8, 8
+#: In points: what a part keeps of its old self in a step on a batch.
+INERTIA = 5.0
+#: In rows: what each level gives up to those that a part has not seen.
+DISCOUNT = 0.5
+#: Rounds of births for the best rung, the steps of EM in each, and how many nats a row behind the
+#: best ladder one may be and still get them.
+MOST_MENDS, MEND_STEPS, MENDED_WITHIN = 4, 6, 0.01
+#: Cells need this many points for each dimension.
+FEWEST_FOR_CELLS = 50
+#: Correlations are shrunk in full with up to this many rows for each dimension, and then fade.
+SCARCE_ROWS = 30
 #: Folds are run until this many rows have been held out, and at least two.
 HELD_ROWS = 4000
 #: In squared robust sds: no part is thinner than this along an axis.
@@ -47,7 +60,7 @@ COLLINEAR = 1e-4
 #: A cell holds about this many points for each dimension; with more dimensions, none is tried.
 CELL_ROWS, MOST_CELL_DIMENSIONS = 5, 20
 #: Rounds of filling missing cells and fitting a single normal to them.
-FIRST_FILLINGS = 4
+FIRST_FILLINGS = 8
 #: From this many multiplications in a step of EM, folds are worth a thread each.
 THREADED_WORK = 1 << 20
 
@@ -131,11 +144,15 @@ def _is_collinear(columns: Floats) -> bool:
 
 
 class Rung(NamedTuple):
-    """The mixture of each fold, and the held-out points' log density under each width."""
+    """The mixture of each fold, and the held-out points' log density under each width.
+
+    `score` is their mean, less the `price` that so many rungs must repay.
+    """
 
     mixtures: list[Parts]
     held_logs: Floats
     score: float
+    price: float
 
     @property
     def size(self) -> int:
@@ -157,9 +174,6 @@ def _noise(dimensions: int) -> Floats:
     return np.random.default_rng(0).normal(size=(FOLDS, 127, dimensions + 31))
 
 
-NO_CELLS = empty_cells(np.empty(0, np.uint32), np.zeros((0, 2), np.int64), 0)
-
-
 class Ladder:
     """Mixtures of growing size. `strengths` say how hard those of each fold are shrunk."""
 
@@ -174,34 +188,28 @@ class Ladder:
         self._folds = [self._fold(weights, *folds.bounds[f : f + 2]) for f in range(folds.count)]
         priors = [self._prior(strength) for strength in strengths]
         self._priors = [priors[f % len(priors)] for f in range(folds.count)]
-        self._lower = [standard_part(table.layout)] * folds.count
+        self._no_parts = standard_part(table.layout).take(slice(0))
+        self._cells: dict[int, Cells] = {}
         self.most_parts = min(max(weights.sum() / max(2 * dimensions, 2), 2), MOST_PARTS)
         self._least_gain = LEAST_GAIN * fineness(table)
         self.extra_rungs = 0
+        self._held_shares = table.weights[: folds.held] / table.weights[: folds.held].sum()
+        self._mean_log_slope = dot(self._held_shares, np.maximum(space.log_slopes, -1e3))
         self._floor: float | None = None
 
     def _fold(self, weights: Floats, first: int, stop: int) -> Fold:
         own = weights.copy()
         own[first * TILE : stop * TILE] = 0
-        logs = np.empty_like(own)
-        return Fold(
-            self._tiles,
-            own,
-            float(own.sum()) or 1.0,
-            first,
-            stop,
-            NO_CELLS,
-            self.space.level_logs,
-            logs,
-        )
+        return Fold(self._tiles, own, float(own.sum()) or 1.0, first, stop)
 
     def _prior(self, strength: float) -> Prior:
         layout, dimensions = self.table.layout, len(self.space.scales)
         per_row = self.table.weights.sum() / self.table.evidence
+        scarcity = min(SCARCE_ROWS * dimensions / self.table.evidence, 1) ** 2
         return Prior(
             shape_rows=strength * (dimensions + 2),
-            diagonal_rows=strength * (dimensions + 2) * per_row * (self.space.dtype is np.float32),
-            level_rows=(0.3 + 2 * strength) * per_row,
+            diagonal_rows=strength * (dimensions + 2) * scarcity * (self.space.dtype is np.float32),
+            discount=DISCOUNT * per_row,
             relative_floor=max(relative_floor(self.space.dtype), 1e-13),
             floors=np.full(dimensions, FLOOR),
             shares=layout.shares,
@@ -210,53 +218,108 @@ class Ladder:
 
     @property
     def next_size(self) -> int:
-        return math.ceil(GROWTH * self.rungs[-1].size) if self.rungs else 1
+        return min(math.ceil(GROWTH * self.rungs[-1].size), MOST_PARTS) if self.rungs else 1
 
     @property
     def work(self) -> int:
         columns = len(self.space.scales) + 3 * len(self.space.codes)
         return self.next_size * self.table.weights.size * (columns + 2) ** 2 // 16
 
-    def _plan(self) -> Plan:
-        count, dimensions, tiles = self.next_size, len(self.space.scales), len(self._tiles.values)
-        if count == 1:
-            return Plan(0, 0.0, 0, 0, 1 + (self.space.dtype is np.float32))
-        added, columns = count - self.rungs[-1].size, dimensions + len(self.space.codes)
-        fertile = count > FEWEST_PARTS and 0 < dimensions <= MOST_CELL_DIMENSIONS
-        price = (dimensions + 1) * (dimensions + 2) / 2 + math.log(self.table.weights.size)
-        batch = max(min(BATCH_ROWS * count * (columns + 2) // TILE, tiles // 3), FEWEST_TILES)
-        return Plan(
-            fertile * (3 * added // 4), price, batch, min(STEPS * columns, MOST_STEPS), FULL_STEPS
+    def _births(self, rung: Rung, most: int) -> list[Parts]:
+        """For each fold, parts for the cells in which its own points surely exceed its mixture."""
+        space, dimensions = self.space, len(self.space.scales)
+        if (
+            not 0 < dimensions <= MOST_CELL_DIMENSIONS
+            or space.weights.size < FEWEST_FOR_CELLS * dimensions
+        ):
+            return [self._no_parts] * len(self._folds)
+        price = (dimensions + 1) * (dimensions + 2) / 2 + math.log(space.weights.size)
+        tree, levels = space.tree, np.append(self.table.layout.shares, 1)
+
+        def propose(f: int) -> Parts:
+            weights = self._folds[f].weights
+            if f not in self._cells:
+                self._cells[f] = cells_of(tree[0], weights, *tree[1:])
+            logs = (
+                tile_logs(prepared(rung.mixtures[f], space.dtype), self._tiles) - space.level_logs
+            )
+            return births(self._cells[f], weights, logs, price, most, levels)
+
+        return self._each_fold(propose)
+
+    def _each_fold(self, function: Callable[[int], Result]) -> list[Result]:
+        return run(
+            function,
+            range(len(self._folds)),
+            1 if self.work < THREADED_WORK else self.table.workers,
         )
 
     def climb(self) -> None:
-        """Add a rung."""
-        count, plan, space = self.next_size, self._plan(), self.space
-        dimensions, levels = len(space.scales), self.table.layout.unseen + 1
+        """Add a rung above the last, by births and splits."""
+        count, none = self.next_size, [self._no_parts] * len(self._folds)
+        if not self.rungs:
+            lower = [standard_part(self.table.layout)] * len(self._folds)
+            for _ in range(FIRST_FILLINGS if self.table.gappy else 1):
+                rung = self._rung(
+                    lower, none, 1, Plan(0, 0.0, 0, 1 + (self.space.dtype is np.float32))
+                )
+                lower = rung.mixtures
+            self.rungs.append(rung)
+            return
+        last, columns = self.rungs[-1], len(self.space.scales) + len(self.space.codes)
+        newborn = (
+            self._births(last, 3 * (count - last.size) // 4) if last.size >= FIRST_BIRTHS else none
+        )
+        batch = max(
+            min(BATCH_ROWS * count * (columns + 2) // TILE, len(self._tiles.values) // 3),
+            FEWEST_TILES,
+        )
+        plan = Plan(
+            batch, INERTIA, FIRST_STEPS if count < FEWEST_PARTS else QUICK_STEPS, FULL_STEPS
+        )
+        self.rungs.append(self._rung(last.mixtures, newborn, count, plan))
+
+    def mend(self) -> None:
+        """Add only births to the best rung, for as long as they gain."""
+        for _ in range(MOST_MENDS):
+            best = self.best
+            newborn = self._births(best, MOST_PARTS - best.size)
+            born = sorted(parts.weights.size for parts in newborn)[(len(newborn) - 1) // 2]
+            if not born:
+                return
+            newborn = [parts.take(slice(born)) for parts in newborn]
+            rung = self._rung(
+                best.mixtures, newborn, best.size + born, Plan(0, 0.0, 0, MEND_STEPS), best.price
+            )
+            self.rungs.append(rung)
+            if rung.score < best.score + self._least_gain / 2:
+                return
+
+    def _rung(
+        self,
+        lower: list[Parts],
+        newborn: list[Parts],
+        count: int,
+        plan: Plan,
+        price: float | None = None,
+    ) -> Rung:
+        space, dimensions, levels = self.space, len(self.space.scales), self.table.layout.unseen + 1
         shapes = (count,), (count, dimensions), (count, dimensions, dimensions), (count, levels)
-        arrays = [np.ones((len(self._folds), *shape)) for shape in shapes]
-        mixtures = list(map(Parts, *arrays))
-        logs = aligned((space.widths.size, self._folds[-1].stop * TILE), space.dtype)
-        alone = self.work < THREADED_WORK
-        shared = Room.of(count, self._tiles, levels) if alone else None
+        mixtures = list(map(Parts, *(np.empty((len(lower), *shape)) for shape in shapes)))
+        logs = np.empty((space.widths.size, self._folds[-1].stop * TILE), space.dtype)
+        shared = Room.of(count, self._tiles, levels) if self.work < THREADED_WORK else None
 
-        def fit(f: int) -> int:
-            if plan.most_births and self._folds[f].cells is NO_CELLS:
-                rows, order, spans = space.tree
-                cells = cells_of(rows, self._folds[f].weights, order, spans)
-                self._folds[f] = self._folds[f]._replace(cells=cells)
+        def fit(f: int) -> None:
             room = shared or Room.of(count, self._tiles, levels)
-            given = self._folds[f], self._lower[f], mixtures[f], self._priors[f], plan
-            return climb(*given, _noise(dimensions)[f], room, space.widths, logs)
+            given = self._folds[f], lower[f], newborn[f], mixtures[f], self._priors[f], plan
+            climb(*given, _noise(dimensions)[f], room, space.widths, logs)
 
-        folds = range(len(self._folds))
-        for _ in range(FIRST_FILLINGS if self.table.gappy and count == 1 else 1):
-            run(fit, folds, 1 if alone else self.table.workers)
-            self._lower = mixtures
-            if self.table.gappy and dimensions:
-                self._fill_gaps(mixtures, logs)
+        self._each_fold(fit)
+        if self.table.gappy and dimensions:
+            self._fill_gaps(mixtures, logs)
         held_logs = logs.take(space.folds.lanes[: space.folds.held], axis=1)
-        self.rungs.append(Rung(mixtures, held_logs, self._score(held_logs)))
+        price = self._least_gain * len(self.rungs) if price is None else price
+        return Rung(mixtures, held_logs, self._mean_log(held_logs) - price, price)
 
     def _fill_gaps(self, mixtures: list[Parts], logs: Floats) -> None:
         """Each fold's mixture fills the points that it has not seen."""
@@ -284,26 +347,16 @@ class Ladder:
                 logs,
             )
 
-    def _score(self, logs: Floats) -> float:
-        """In nats a row, less the gain that so many rungs must make."""
+    def _mean_log(self, logs: Floats) -> float:
         top = logs.max(axis=0)
         blend = top + np.log(
-            np.einsum("j,jn->n", WIDTH_SHARES, np.exp(np.maximum(logs - top, -60)))
+            np.einsum("bj,jn->bn", WIDTH_SHARES, np.exp(np.maximum(logs - top, -60)))
         )
         if self._floor is None:  # a stray row must not decide: the stack has other members for it
-            self._floor = (
-                np.sort(blend[:255])[min(blend.size, 255) // 2]
-                - 20
-                - 3 * len(self.table.layout.columns)
-            )
-        weights = self.table.weights[: blend.size]
-        mean = (
-            np.einsum(
-                "n,n", np.fmax(blend, self._floor) + self.space.log_slopes.clip(-1e3), weights
-            )
-            / weights.sum()
-        )
-        return float(mean) - self._least_gain * len(self.rungs)
+            middle = np.sort(top[:255])[min(top.size, 255) // 2]
+            self._floor = float(middle) - 20 - 3 * len(self.table.layout.columns)
+        mean = np.einsum("bn,n->b", np.fmax(blend, self._floor), self._held_shares).max()
+        return float(mean) + self._mean_log_slope
 
     @property
     def best(self) -> Rung:
@@ -314,32 +367,31 @@ class Ladder:
         last, size = self.rungs[-1], self.rungs[-1].size
         if size >= self.most_parts:
             return True
-        if size < FEWEST_PARTS or (
-            size == FEWEST_PARTS and self._plan().most_births and self._may_bear()
-        ):
+        if size < FEWEST_PARTS:
             return False
         gain = last.score - max(rung.score for rung in self.rungs[:-1])
         return gain < 0 or last.score + 3 * gain < rival
-
-    def _may_bear(self) -> bool:
-        return self.table.weights.size > 20 * TILE
 
 
 def grow(ladders: list[Ladder], extra_rungs: int) -> None:
     """Climb side by side, so that a ladder which falls far behind can stop. Then add more rungs."""
     climbing, workers = ladders, ladders[0].table.workers
     while climbing:
-        _climb_all(climbing, workers)
+        _each_ladder(Ladder.climb, climbing, workers)
         rival = max(ladder.best.score for ladder in ladders)
         climbing = [ladder for ladder in climbing if not ladder.is_spent(rival)]
-    for ladder in ladders:
+    mended = [ladder for ladder in ladders if ladder.best.score > rival - MENDED_WITHIN]
+    for ladder in ladders if extra_rungs else ():
         while ladder.extra_rungs < extra_rungs and ladder.rungs[-1].size < ladder.most_parts:
             ladder.climb()
             ladder.extra_rungs += 1
+    _each_ladder(Ladder.mend, [] if extra_rungs else mended, workers)
 
 
-def _climb_all(ladders: list[Ladder], workers: int | None) -> None:
+def _each_ladder(
+    step: Callable[[Ladder], None], ladders: list[Ladder], workers: int | None
+) -> None:
     """Light ladders take a thread each; a heavy one shares its folds among them all."""
     works = [ladder.work for ladder in ladders]
     light = works and min(works) > THREADED_WORK // 32 and max(works) < THREADED_WORK
-    run(Ladder.climb, ladders, workers if light else 1)
+    run(step, ladders, workers if light else 1)

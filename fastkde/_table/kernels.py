@@ -10,7 +10,7 @@ from .columns import Layout
 from .growth import FLOOR, Coordinates
 
 #: A kernel's rms radius is half the distance from its point to the neighbour of this rank.
-NEIGHBOUR = 8
+NEIGHBOUR = 4
 #: The most kernels, and the most numbers that their levels may take.
 MOST_CENTRES, MOST_NUMBERS = 8192, 1 << 17
 #: The chance that a row near a kernel's centre does not share its level of a category. Without

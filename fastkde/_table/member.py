@@ -93,7 +93,11 @@ class Member:
         offsets, block = mapped[:, 0] - means[:, given], covariances[:, given][:, :, given]
         across = covariances[:, given][:, :, free]
         solved = np.linalg.solve(block, np.concatenate([offsets[:, :, None], across], axis=2))
-        logs = np.log(weights + 1e-300) + np.log(chances[:, codes]).sum(axis=1) + mapped[:, 1].sum()
+        logs = (
+            np.log(weights + 1e-300)
+            + np.log(chances[:, codes] + 1e-300).sum(axis=1)
+            + mapped[:, 1].sum()
+        )
         logs -= (
             np.einsum("ka,ka->k", offsets, solved[:, :, 0])
             + np.linalg.slogdet(2 * np.pi * block)[1]

@@ -1,5 +1,6 @@
 """The automatic model of several columns."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,14 +22,17 @@ from . import grid
 from .columns import Levels, Numeric
 from .derived import Order, Rule, find_rules
 from .line import line_model
+from .raking import Raking, raking_of
 from .stack import Stack
 
 #: The cdf counts 2 ** this many even draws, for an error of about 5e-4.
 CDF_BITS = 18
 #: In kernel sds: the step of the differences that give the gradient.
 STEP = 1e-5
-#: A draw that breaks an order is repeated at most this often.
-MOST_REDRAWS = 500
+#: Draws are screened only while at least one in this many is kept.
+MOST_REDRAWS = 200
+#: The draws that are compared with the rows: so many for each row, and at least.
+PILOT_DRAWS, FEWEST_PILOT_DRAWS = 5, 4000
 
 
 @dataclass
@@ -146,19 +150,28 @@ class StackModel(TableModel):
         return x
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._in_order(partial(self._drawn, self.stack, rng), size)
+        return self._screened(partial(self._drawn, self.stack, rng), size, rng, None)
 
     def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
-        def draw(count: int) -> Floats:
-            drawn = self._as_recorded(self._drawn(self.whole, rng, count), False)
-            rows, flags = np.split(drawn, [len(self.axes)], axis=1)
-            for rule in self._rules:
-                rule.enforce(rows)
-            for i, present in zip(self.gappy, flags.T, strict=True):
-                rows[present == 0, i] = np.nan
-            return rows
+        return self._screened(partial(self._recorded_draws, rng), size, rng, self._raking)
 
-        return self._in_order(draw, size)
+    def _recorded_draws(self, rng: np.random.Generator, size: int) -> Floats:
+        drawn = self._as_recorded(self._drawn(self.whole, rng, size), False)
+        rows, flags = np.split(drawn, [len(self.axes)], axis=1)
+        for rule in self._rules:
+            rule.enforce(rows)
+        for i, present in zip(self.gappy, flags.T, strict=True):
+            rows[present == 0, i] = np.nan
+        return rows
+
+    @cached_property
+    def _raking(self) -> Raking | None:
+        if self.sample is None or not self.own_margins:
+            return None
+        rng = np.random.default_rng(0)
+        size = max(PILOT_DRAWS * len(self.sample), FEWEST_PILOT_DRAWS)
+        drawn = self._screened(partial(self._recorded_draws, rng), size, rng, None)
+        return raking_of(self.sample, drawn, self.stack.layout, min(len(self.sample), self.count))
 
     def _drawn(self, stack: Stack, rng: np.random.Generator, size: int) -> Floats:
         x = np.empty((size, len(stack.layout.columns)))
@@ -168,16 +181,35 @@ class StackModel(TableModel):
             rows[:] = self._as_recorded(stack.from_uniforms(uniforms, rng), True)
         return x
 
-    def _in_order(self, draw: Callable[[int], Floats], size: int) -> Floats:
-        """Rows that break an order are drawn again."""
-        rows, again = draw(size), np.arange(size)
-        for _ in range(MOST_REDRAWS if self.orders else 0):
-            broken = [order.is_broken(rows[again], self.space) for order in self.orders]
-            again = again[np.any(broken, axis=0)]
-            if not again.size:
-                break
-            rows[again] = draw(again.size)
-        return rows
+    def _screened(
+        self,
+        draw: Callable[[int], Floats],
+        size: int,
+        rng: np.random.Generator,
+        raking: Raking | None,
+    ) -> Floats:
+        """Rows that break an order, or that the raking rejects, are drawn again."""
+        if not (self.orders or raking) or not size:
+            return draw(size)
+        found, count, tried = [], 0, 0
+        while count < size:
+            rows = draw(
+                min(
+                    math.ceil(1.1 * (size - count) * (tried + 1) / (count + 1)) + 16,
+                    max(size, 1 << 14),
+                )
+            )
+            kept = rng.random(len(rows)) < (raking.chances(rows) if raking else 1.0)
+            for order in self.orders:
+                kept &= ~order.is_broken(rows, self.space)
+            tried += len(rows)
+            if tried > MOST_REDRAWS * max(
+                count + kept.sum(), 100
+            ):  # a condition has ruled them out
+                kept[:] = True
+            found.append(rows[kept])
+            count += len(found[-1])
+        return np.concatenate(found)[:size]
 
     @cached_property
     def _rules(self) -> list[Rule]:

@@ -32,7 +32,6 @@ SKETCH_ROWS = 1 << 20
 POINT_MASS = 0.01
 #: In the coordinates of the tree, missing cells lie here, beyond nearly all values.
 GAP_PLACE = 8.0
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -97,13 +96,14 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
     described = for_each(describe, axes, data.size * data.dimensions, data.workers)
     order = np.array(sorted(axes, key=lambda i: described[i].rank))
     columns = [described[i].column for i in order]
+    hashes = strata.Hasher(order, *np.array([own.ruler for own in described]).T.copy())
     fewest = FEWEST_POINTS[sum(not isinstance(column, Levels) for column in columns) > 2]
     stratified = data.count > OWN_POINTS * fewest
     if stratified:
         points = min(max(data.count / ROWS_PER_POINT, fewest), MOST_POINTS)
-        sample = _from_cells(data, order, columns, round(math.log2(points / 2)))
+        sample = _from_cells(data, hashes, columns, round(math.log2(points / 2)))
     else:
-        sample = _every_row(data, order, columns)
+        sample = _every_row(data, hashes, columns)
     shuffled = np.argsort(
         sample.folds.astype(np.uint64) << np.uint64(61) | sample.keys >> np.uint64(3)
     )
@@ -137,9 +137,10 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
 
 
 def _spread(described: Described, values: Floats, keys: Ints, place: int) -> Floats:
-    """Multiplied by an odd number of its own, a key gives each column another uniform number."""
-    factor = np.uint64(pow(int(GOLDEN), 2 * place + 3, 1 << 64))
-    shares = ((keys * factor >> np.uint64(11)).astype(np.int64) + 0.5) * 2.0**-53
+    if described.is_exact:
+        return values
+    bits = strata.remixed(keys + np.uint64(place)) >> np.uint64(11)
+    shares = (bits.astype(np.int64) + 0.5) * 2.0**-53
     if (present := ~np.isnan(values)).all():
         return described.spread_out(np.ascontiguousarray(values), shares)
     spread = values.copy()
@@ -161,22 +162,20 @@ def _fewest_split(rows: Floats, columns: list[Column], distinct: int, count: flo
     return 2
 
 
-def _copy_numbers(copies: Ints) -> Ints:
-    return (np.arange(copies.sum()) - (copies.cumsum() - copies).repeat(copies)).astype(np.uint64)
-
-
 def _rekeyed(keys: Ints, copies: Ints) -> Ints:
     """A key for each copy. The first keeps its own."""
-    numbers = _copy_numbers(copies)
-    keys = keys.repeat(copies) + numbers * GOLDEN
-    return np.where(numbers > 0, (keys ^ keys >> np.uint64(29)) * GOLDEN, keys)
+    numbers = np.arange(copies.sum()) - (copies.cumsum() - copies).repeat(copies)
+    keys = keys.repeat(copies)
+    return np.where(
+        numbers > 0, strata.remixed(strata.remixed(keys) + numbers.astype(np.uint64)), keys
+    )
 
 
-def _every_row(data: Matrix, order: Ints, columns: list[Column]) -> Sample:
+def _every_row(data: Matrix, hashes: strata.Hasher, columns: list[Column]) -> Sample:
     rows, weights = data.rows, data.weights if data.weights.size else np.ones(data.size)
     if data.counts.size:
-        rows, weights = data.picked(strata.row_hashes(rows, order, 1) * 1.0, data.count)
-    keys = strata.row_hashes(rows, order, 1)
+        rows, weights = data.picked(hashes(rows) * 1.0, data.count)
+    keys = hashes(rows)
     ordered = np.sort(keys)
     starts = np.append(True, ordered[1:] != ordered[:-1]).nonzero()[0]
     if starts.size == keys.size > 20 * FOLDS:
@@ -223,14 +222,14 @@ def _middle(column: Numeric) -> tuple[float, float]:
     return centre, high - low or 1.0
 
 
-def _from_cells(data: Matrix, order: Ints, columns: list[Column], depth: int) -> Sample:
+def _from_cells(data: Matrix, hashes: strata.Hasher, columns: list[Column], depth: int) -> Sample:
     """Each half of the rows, as a coin would choose them, gives its own point for each cell."""
-    keys = strata.row_hashes(data.rows, order, data.workers)
+    keys = hashes(data.rows, data.workers)
     least = np.full(ROWS_PER_LEAF << depth, np.iinfo(np.uint64).max, np.uint64)
     places = np.full(least.size, -1)
     strata.fill_slots(keys, least, places)
     distinct = data.rows.take(places[places >= 0], axis=0)
-    tree = _tree_of(distinct, order, columns, depth)
+    tree = _tree_of(distinct, hashes.columns, columns, depth)
 
     def mark(some: slice) -> None:
         mark_leaves(
@@ -261,6 +260,6 @@ def _from_cells(data: Matrix, order: Ints, columns: list[Column], depth: int) ->
         totals = np.append(0, counts.cumsum()) if counts.size else None
         same = stops - starts if totals is None else totals[stops] - totals[starts]
         copies = np.maximum(same / data.count * (1 << depth), 1).astype(np.int64)
-    keys = _rekeyed((chosen + folds.astype(np.uint64)) * GOLDEN, copies)
+    keys = _rekeyed(strata.remixed(chosen + folds.astype(np.uint64)), copies)
     rows = data.rows.take(found.repeat(copies), axis=0)
     return Sample(rows, (masses[filled] / copies).repeat(copies), keys, folds.repeat(copies))

@@ -19,6 +19,8 @@ from .._engine.compile import Floats, Interval, frozen
 SPIKE_REACH = 4.0
 #: In the data's own coordinates, where their spread is 1, a spike is stretched to this width.
 ROOM = 2.0
+#: How far those stretches lie from the other values, so that no part spills from one to the other.
+CLEARANCE = 6.0
 
 
 class Scale(ABC):
@@ -49,7 +51,7 @@ class Own(Scale):
         self.fit, self.lowest = fit, lowest
         self.atoms, self.width = fit.density.jumps, fit.spike_width
         low, high = self._standard(np.array(axis.boundaries)).tolist()
-        self.floor = max(low, (lowest - centre) / spread - 1) if self.atoms.size else low
+        self.floor = max(low, (lowest - centre) / spread - CLEARANCE) if self.atoms.size else low
         self._rooms = self.floor - ROOM * (np.arange(self.atoms.size) + 0.5)
         self.limits = self.floor - ROOM * self.atoms.size, high
         self.period = axis.period and axis.period / spread

@@ -31,6 +31,7 @@ from .kernels import held_out_logs, kernel_parts, silverman_factor, usual_shape
 from .member import Member
 from .model import StackModel
 from .points import Table
+from .raking import follow_labels
 from .scales import Scale, log_normal, open_limits
 from .stack import Stack
 
@@ -47,7 +48,7 @@ PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
 LEAST_GAIN = 5.0
 #: Kernels are tried in up to three dimensions, if a mixture gains from more parts than this times
 #: the root of the number of points.
-FINE_DETAIL = 0.5
+FINE_DETAIL, KERNEL_DIMENSIONS, SCARCE = 0.5, 3, 30
 #: The rows that are kept for plots, and the most numbers in them.
 SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
 
@@ -98,7 +99,8 @@ def _independent(table: Table, scores: Coordinates) -> Candidate:
 
 def _ladders(table: Table, spaces: list[Coordinates]) -> list[Ladder]:
     apart = len(table.layout.numeric) > 2 and table.weights.size < FEW_ROWS
-    strengths = [[strength] for strength in STRENGTHS] if apart else [list(TURNS)]
+    strong = STRENGTHS[0] * max(SCARCE * len(table.layout.numeric) / table.evidence, 1)
+    strengths = [[strong], [STRENGTHS[1]]] if apart else [list(TURNS)]
     return [Ladder(table, space, own) for space in spaces for own in strengths]
 
 
@@ -133,19 +135,16 @@ def _weights(
     return weights, blend + top
 
 
-def _pooled(mixtures: list[Parts]) -> Parts:
-    """The folds' mixtures as one. Single normals differ little, so they become their mean."""
+def _pooled(mixtures: list[Parts], rows: float) -> Parts:
+    """The folds' mixtures as one, less parts of under a row. Single normals become their mean."""
     if mixtures[0].weights.size == 1:
         return Parts(*(np.mean(arrays, axis=0) for arrays in zip(*mixtures, strict=True)))
     parts = joined(mixtures)
-    return parts._replace(weights=parts.weights / len(mixtures))
+    parts = parts.take(parts.weights >= min(1 / rows, parts.weights.max()) / 2)
+    return parts._replace(weights=parts.weights / parts.weights.sum())
 
 
-def _member(
-    scales: list[Scale], mixtures: list[Parts], least_weight: float, blur: Floats | float
-) -> Member:
-    """Parts that are under `least_weight` of their mixture are dropped."""
-    parts = joined([own.take(own.weights >= least_weight * own.weights.max()) for own in mixtures])
+def _member(scales: list[Scale], parts: Parts, blur: Floats | float) -> Member:
     parts = cut_to_limits(
         parts._replace(covariances=parts.covariances + blur), list(map(open_limits, scales))
     )
@@ -185,7 +184,9 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
             table.weights.size
         )
         if not dimensions or (
-            dimensions <= 3 and detail > FINE_DETAIL and not (table.stratified or table.gappy)
+            dimensions <= KERNEL_DIMENSIONS
+            and detail > FINE_DETAIL
+            and not (table.stratified or table.gappy)
         ):
             parts = kernel_parts(layout, own, np.arange(table.weights.size), typical)
             candidates.append(
@@ -203,21 +204,18 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
             for width, share in zip(space.widths[: len(logs)], shares, strict=False)
             if share
         ]
-        parts = _pooled(mixtures) if used else mixtures[0]
+        parts = _pooled(mixtures, table.evidence) if used else mixtures[0]
         for width, share in used:
             wide = parts._replace(
                 weights=parts.weights * share, covariances=parts.covariances * width
             )
             by_space.setdefault(space, []).append(wide)
             chosen[name] += share
+    mixtures = list(map(joined, by_space.values()))
+    mixtures = follow_labels(mixtures, layout, own.codes, table.weights, table.evidence)
     members = [
-        _member(
-            space.scales,
-            mixtures,
-            0.5 / table.evidence,
-            kernels.get(space, 0.0) * max(adjust**2 - 1, 0),
-        )
-        for space, mixtures in by_space.items()
+        _member(space.scales, parts, kernels.get(space, 0.0) * max(adjust**2 - 1, 0))
+        for space, parts in zip(by_space, mixtures, strict=True)
     ]
     return Stacked(
         Stack.normalised(layout.columns, members), chosen, typical * adjust**2, held_logs

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pytest
 
 from fastkde.sklearn import DensityClassifier, DensityOutlierDetector
 
@@ -37,8 +36,7 @@ def test_a_mixed_frame_says_which_columns_are_odd(rng):
         "weight",
         "group",
     ]
-    with pytest.raises(ValueError, match="missing"):
-        detector.predict(new.assign(group=None))
+    assert detector.predict(new.assign(group=None)).tolist() == [1, 1, -1, 1]
 
 
 def test_common_patterns_of_flags_are_not_outliers(rng):
@@ -58,3 +56,25 @@ def test_columns_of_zeros_do_not_mislead_the_classifier(rng):
         DensityClassifier().fit(rows[:1000], labels[:1000]).score(rows[1000:], labels[1000:])
         > 0.915
     )
+
+
+def test_copies_of_a_far_row_are_flagged(rng):
+    rows = np.r_[np.full((10, 3), 8.0), rng.normal(size=(2000, 3))]
+    assert (DensityOutlierDetector().fit_predict(rows)[:10] == -1).all()
+
+
+def test_an_unseen_label_is_flagged_beside_many_numbers(rng):
+    frame = (
+        pd.DataFrame(rng.normal(size=(2000, 12)))
+        .add_prefix("x")
+        .assign(kind=rng.choice(list("abc"), 2000))
+    )
+    assert (DensityOutlierDetector().fit(frame).predict(frame[:200].assign(kind="z")) == -1).all()
+
+
+def test_auto_flags_what_lies_far_out(rng):
+    rows = np.r_[
+        rng.uniform(6, 12, (60, 4)) * rng.choice([-1, 1], (60, 4)), rng.normal(size=(2000, 4))
+    ]
+    flagged = DensityOutlierDetector("auto").fit_predict(rows) < 0
+    assert flagged[:60].all() and flagged[60:].mean() < 0.01

@@ -44,7 +44,7 @@ def test_densities_and_one_step_of_em(width, dtype, error, rng):
     prior = Prior(0.0, 0.0, 0.0, 1e-15, np.zeros(width), np.zeros(3), np.array([0, 3]))
     room = Room.of(90, tiles, 4)
     expect(tiles, tiled(weights[None], dtype).ravel(), 3, len(tiles.values), parts, prior, room)
-    maximise(700.0, prior, parts, room)
+    maximise(700.0, 0.0, prior, parts, room)
     for k, shares in enumerate(weights * joint / joint.sum(axis=0)):
         assert parts.weights[k] == pytest.approx(shares.sum() / weights.sum(), 10 * error)
         assert_allclose(parts.means[k], np.average(rows, 0, shares), atol=10 * error)

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from fastkde import KDE
-from fastkde.sklearn import DensityOutlierDetector
 
 COUNTRIES = {"Lyon": "FR", "Nice": "FR", "Bonn": "DE", "Kiel": "DE", "Graz": "AT"}
 
@@ -41,9 +40,7 @@ def test_a_label_that_only_leans_on_a_column_stays_random(people, rng):
 
 def test_missing_cells_are_reported_by_column(people):
     people.loc[:2, "weight"], people.loc[5, "city"] = np.nan, None
-    with pytest.raises(ValueError, match=r"3 in column 'weight', 1 in column 'city'.*drop their"):
-        DensityOutlierDetector().fit(people)
-    with pytest.raises(ValueError, match="column 'weight' of data holds 3 NaN"):
+    with pytest.raises(ValueError, match=r"column 'weight' of data holds 3 NaN.*keep"):
         KDE(people)
 
 
