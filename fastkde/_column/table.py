@@ -113,8 +113,17 @@ def masses_below(knots: Records, x: Floats, out: Floats) -> None:
 def fill_margins(knots: Records, starts: Ints, x: Floats, below: Floats, logs: Floats) -> None:
     """The cdf and the log density of several tables, each at its own row of `x`."""
     for j in range(starts.size - 1):
-        masses_below(knots[starts[j] : starts[j + 1]], x[j], below[j])
-        fill_logs(knots[starts[j] : starts[j + 1]], x[j], logs[j])
+        table, values = knots[starts[j] : starts[j + 1]], x[j]
+        for i in range(values.size):  # searches alone overlap better than among other work
+            below[j, i] = piece_of(table, values[i], 0)
+        for i in range(values.size):
+            k = int(below[j, i])
+            u = (values[i] - table[k].place) / (table[k + 1].place - table[k].place)
+            if 0 <= u < 1:
+                below[j, i], logs[j, i] = mass_below(table, k, u), log_within(table[k], u)
+            else:
+                below[j, i] = table[k + (u >= 1)].below
+                fill_logs(table, values[i : i + 1], logs[j, i : i + 1])
 
 
 @subroutine

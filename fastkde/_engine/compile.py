@@ -84,6 +84,11 @@ def subroutine(function: Function) -> Function:
     return loop
 
 
+def entry_point(helper: Function) -> Function:
+    """The form of a `subroutine` that Python can call. It is compiled only if that is done."""
+    return jit(getattr(helper, "py_func", helper))
+
+
 def record_type(names: str, integers: str = "", flags: str = "") -> np.dtype:
     """Fields of floats, then of integers, then of booleans."""
     kinds = (names, np.float64), (integers, np.int64), (flags, np.bool_)

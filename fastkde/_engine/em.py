@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compile import Floats, Ints, jit, subroutine
+from .compile import Floats, Ints, subroutine
 from .lanes import FOLDED, TILE, add_folded, load, store
 from .mixtures import (
     BATCH,
@@ -117,7 +117,7 @@ def _carry_sums(room: Room) -> None:
                 at += FOLDED
 
 
-@jit
+@subroutine
 def expect(
     tiles: Tiles, weights: Floats, first: int, count: int, parts: Parts, prior: Prior, room: Room
 ) -> None:
@@ -143,7 +143,7 @@ def _update_levels(
             levels[level] = (levels[level] + given_up * prior.shares[level]) / mass
 
 
-@jit
+@subroutine
 def maximise(rows: float, inertia: float, prior: Prior, parts: Parts, room: Room) -> None:
     """Use up the sums, which stand for this many rows.
 
@@ -239,7 +239,7 @@ def _category_to_split(levels: Floats, starts: Ints, dimensions: int, noise: Flo
     return chosen
 
 
-@jit
+@subroutine
 def split(parts: Parts, k: int, other: int, prior: Prior, noise: Floats, step: Floats) -> None:
     """Share part k with the place `other`. `noise` holds normal draws, which choose how.
 

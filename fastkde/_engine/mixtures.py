@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .compile import Floats, Ints, aligned_zeros, inlined, jit, subroutine
+from .compile import Floats, Ints, aligned_zeros, entry_point, inlined, subroutine
 from .elementary import fast_log
 from .lanes import TILE, Vector, exp, filled, load, maximum, store, where_less
 from .threads import chunks, run
@@ -109,7 +109,7 @@ def invert_root(covariance: Floats, inverse: Floats, floor: float) -> float:
     return log + fast_log(product)
 
 
-@jit
+@subroutine
 def prepare(parts: Parts, floor: float, inverse: Floats, ready: Ready) -> None:
     count, dimensions = parts.means.shape
     for k in range(count):
@@ -163,7 +163,7 @@ def exponentiate(terms: Floats, count: int, top: Vector) -> Vector:
     return total
 
 
-@jit
+@subroutine
 def fill_logs(
     tiles: Tiles, first: int, stop: int, ready: Ready, width: float, terms: Floats, out: Floats
 ) -> None:
@@ -183,6 +183,9 @@ def fill_logs(
             out[start + np.uint64(lane)] = terms[0, lane] + fast_log(terms[1, lane]) - lowering
 
 
+_prepare, _fill_logs = entry_point(prepare), entry_point(fill_logs)
+
+
 def room_for(count: int, dimensions: int, levels: int, dtype: DTypeLike) -> Ready:
     shapes = count, (count, dimensions, dimensions + 1), (count, levels)
     return Ready(*(np.zeros(shape, dtype) for shape in shapes))
@@ -197,7 +200,7 @@ def prepared(parts: Parts, dtype: DTypeLike = np.float64) -> Ready:
     count, dimensions = parts.means.shape
     ready = room_for(count, dimensions, parts.levels.shape[1], dtype)
     copies = Parts(*(np.array(array, np.float64, order="C") for array in parts))
-    prepare(copies, relative_floor(dtype), np.zeros((dimensions + 1, dimensions)), ready)
+    _prepare(copies, relative_floor(dtype), np.zeros((dimensions + 1, dimensions)), ready)
     return ready
 
 
@@ -210,7 +213,7 @@ def tile_logs(ready: Ready, tiles: Tiles, workers: int | None = 1) -> Floats:
 
     def fill(some: slice) -> None:
         terms = aligned((BATCH, TILE), out.dtype)
-        fill_logs(tiles, some.start, some.stop, ready, 1.0, terms, out[some.start * TILE :])
+        _fill_logs(tiles, some.start, some.stop, ready, 1.0, terms, out[some.start * TILE :])
 
     if count == 1:
         fill(slice(0, 1))

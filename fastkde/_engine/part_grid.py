@@ -38,7 +38,7 @@ def _add_parts(x: Floats, y: Floats, z: Floats, ready: Ready, reaches: Floats, o
 
 
 def parts_on_grid(parts: Parts, axes: list[Floats]) -> Floats:
-    """The density on the grid of up to three rising axes."""
+    """The density on the grid of up to three rising axes, in single precision if that serves."""
     count, spare = parts.weights.size, 3 - len(axes)
     own = prepared(parts._replace(levels=np.ones((count, 0))))
     maps = np.zeros((count, 3, 4))
@@ -52,4 +52,4 @@ def parts_on_grid(parts: Parts, axes: list[Floats]) -> Floats:
     out = aligned((x.size, y.size, z.size), z.dtype)
     reaches = np.maximum(REACH + np.log(np.minimum(parts.weights * count, 1) + 1e-300), LEAST_REACH)
     _add_parts(x, y, z, own._replace(maps=maps), reaches, out)
-    return out[..., : last.size].astype(np.float64).reshape([axis.size for axis in axes])
+    return out[..., : last.size].reshape([axis.size for axis in axes])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .compile import Floats, jit
+from .compile import Floats, jit, subroutine
 from .em import Prior, Room, copy_part, expect, maximise, split
 from .lanes import TILE
 from .mixtures import Parts, Tiles, fill_logs, prepare
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     full_steps: int
 
 
-@jit
+@subroutine
 def add_parts(
     lower: Parts, newborn: Parts, parts: Parts, prior: Prior, noise: Floats, step: Floats
 ) -> None:
@@ -44,7 +44,7 @@ def add_parts(
         split(parts, heaviest, place, prior, noise[(count + heaviest) % noise.shape[0]], step)
 
 
-@jit
+@subroutine
 def improve(fold: Fold, parts: Parts, prior: Prior, plan: Plan, room: Room) -> None:
     training, done = fold.tiles.values.shape[0] - (fold.stop - fold.first), 0
     for step in range(plan.quick_steps + plan.full_steps):

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._engine.compile import Floats
-from .._engine.em import Prior, Room, expect, maximise, split
+from .._engine import em, rungs
+from .._engine.compile import Floats, entry_point
+from .._engine.em import Prior, Room
 from .._engine.kd_cells import births, cells_of, grow_tree
 from .._engine.mixtures import Parts, Tiles, no_codes, prepared, tile_logs, tiled
-from .._engine.rungs import Fold, Plan, add_parts, improve
+from .._engine.rungs import Fold, Plan
 from .._engine.threads import chunks, run
 
 #: A component on too few rows has an unbounded likelihood; it must gain this much to be believed.
@@ -21,6 +22,9 @@ DEGENERATE_PENALTY = 30.0
 TRIAL_STEPS, FINAL_STEPS = 20, (3000, 300)
 #: The heaviest components that are each tried for a split.
 MOST_SPLIT = 8
+
+expect, maximise, split = entry_point(em.expect), entry_point(em.maximise), entry_point(em.split)
+add_parts, improve = entry_point(rungs.add_parts), entry_point(rungs.improve)
 
 
 def parameter_count(count: int, dimensions: int, one_shape: bool) -> int:

@@ -245,7 +245,9 @@ class Ladder:
             )
             return births(self._cells[f], weights, logs, price, most, levels)
 
-        return self._each_fold(propose)
+        if not (first := propose(0)).weights.size:  # as is usual; the other folds would add little
+            return [first] * len(self._folds)
+        return self._each_fold(lambda f: propose(f) if f else first)
 
     def _each_fold(self, function: Callable[[int], Result]) -> list[Result]:
         return run(

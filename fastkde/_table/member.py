@@ -1,6 +1,7 @@
 """One mixture of a stack, in its own coordinates, cut off at their limits."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,7 +23,16 @@ class Member:
         self.scales, self.parts = tuple(scales), parts
 
     def __getstate__(self) -> dict[str, object]:
-        return {"scales": self.scales, "parts": self.parts}
+        rows, columns = np.tril_indices(len(self.scales))
+        halves = self.parts.covariances[:, rows, columns]
+        return {"scales": self.scales, "parts": self.parts._replace(covariances=halves)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.scales, halves = state["scales"], state["parts"].covariances
+        rows, columns = np.tril_indices(len(self.scales))
+        whole = np.empty((len(halves), len(self.scales), len(self.scales)))
+        whole[:, rows, columns] = whole[:, columns, rows] = halves
+        self.parts = state["parts"]._replace(covariances=whole)
 
     @cached_property
     def ready(self) -> Ready:

@@ -217,12 +217,18 @@ class StackModel(TableModel):
 
     def extent(self, axis: int) -> Interval:
         self._require_order("a grid")
-        return grid.extent(self.stack, axis, self._draws[:, axis])
+        column = self.stack.layout.columns[axis]
+        if self.own_margins and isinstance(column, Numeric):
+            bulk = grid.bulk_of(self.stack, axis)
+        else:
+            bulk = np.quantile(self._draws[:, axis], grid.BULK_LEVELS)
+        return grid.extent(self.stack, axis, bulk)
 
     def default_grid(self, method: str = "auto") -> tuple[list[Floats], Floats]:
         self._require_order("a grid")
         require_sum_for(method)
-        return grid.default_grid(self.stack, self._draws)
+        extents = list(map(self.extent, range(len(self.axes))))
+        return grid.default_grid(self.stack, extents)
 
     def on_grid(self, axes: list[Floats], method: str = "auto") -> Floats:
         require_sum_for(method)

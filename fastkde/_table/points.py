@@ -23,7 +23,7 @@ FOLDS = 5
 #: The fewest points that stand for many rows, in two dimensions and in more; and the most.
 FEWEST_POINTS, MOST_POINTS = (1 << 13, 1 << 15), 1 << 18
 #: Rows are their own points up to this many times the fewest. Many get a point for each so many.
-OWN_POINTS, ROWS_PER_POINT = 3, 16
+OWN_POINTS, ROWS_PER_POINT = 3, (32, 16)
 #: Rows that shape the tree, for each of its leaves.
 ROWS_PER_LEAF = 4
 #: The rows that are made up from a sketch's cells.
@@ -97,10 +97,11 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
     order = np.array(sorted(axes, key=lambda i: described[i].rank))
     columns = [described[i].column for i in order]
     hashes = strata.Hasher(order, *np.array([own.ruler for own in described]).T.copy())
-    fewest = FEWEST_POINTS[sum(not isinstance(column, Levels) for column in columns) > 2]
+    is_wide = sum(not isinstance(column, Levels) for column in columns) > 2
+    fewest = FEWEST_POINTS[is_wide]
     stratified = data.count > OWN_POINTS * fewest
     if stratified:
-        points = min(max(data.count / ROWS_PER_POINT, fewest), MOST_POINTS)
+        points = min(max(data.count / ROWS_PER_POINT[is_wide], fewest), MOST_POINTS)
         sample = _from_cells(data, hashes, columns, round(math.log2(points / 2)))
     else:
         sample = _every_row(data, hashes, columns)

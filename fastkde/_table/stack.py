@@ -99,15 +99,17 @@ class Stack:
         total = np.zeros(shape)
         for member in self.members:
             mapped = [scale.forward(axis) for scale, axis in zip(member.scales, axes, strict=True)]
-            rising = [np.unique(t, return_inverse=True) for t, _ in mapped]
+            rising = [_as_rising(t) for t, _ in mapped]
             heights = parts_on_grid(member.parts, [t for t, _ in rising])
-            for i, ((_, log_slopes), (t, places)) in enumerate(zip(mapped, rising, strict=True)):
-                if not np.array_equal(t, mapped[i][0]):
-                    heights = heights.take(places, axis=i)
-                heights *= np.exp(log_slopes).reshape(-1, *[1] * (len(axes) - 1 - i))
+            for i, ((_, log_slopes), (_, places)) in enumerate(zip(mapped, rising, strict=True)):
+                heights = heights if places is None else heights.take(places, axis=i)
+                slopes = np.exp(log_slopes).reshape(-1, *[1] * (len(axes) - 1 - i))
+                heights = np.multiply(
+                    heights, slopes, out=heights if heights.dtype == float else None
+                )
             total += heights
         for i, column in self.layout.numeric.items():
-            if (spikes := column.on_atom(axes[i])).any():
+            if column.fit.shares and (spikes := column.on_atom(axes[i])).any():
                 slab = [axis[spikes] if j == i else axis for j, axis in enumerate(axes)]
                 total[(slice(None),) * i + (spikes,)] = self._at_each_point(slab)
         return total
@@ -174,3 +176,8 @@ class Stack:
                 members.append(Member(member.scales, parts))
         kept = [i for i in range(len(layout.columns)) if i not in values]
         return Stack.normalised(*self._only(kept, members, [i for i in numeric if i not in values]))
+
+
+def _as_rising(t: Floats) -> tuple[Floats, Ints | None]:
+    """The values in order, and where each given one lies among them, unless they were in order."""
+    return (t, None) if (t[1:] >= t[:-1]).all() else np.unique(t, return_inverse=True)

@@ -40,9 +40,13 @@ FAINT_ROWS = 0.002
 # tools/tune_stack.py prints the effect of these constants.
 #: In rows for each dimension: how hard each part is shrunk to the pooled shape. With few rows in
 #: over two dimensions each gets a ladder of its own; otherwise the folds take turns.
-STRENGTHS, TURNS, FEW_ROWS = (1.0, 0.01), (0.3, 0.01), 6000
+STRENGTHS, TURNS, FEW_ROWS = (1.0, 0.01), (0.3, 0.01), 3000
 #: The weight that a mixture needs for each of its parts to be worth its time, and that any needs.
 PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
+#: A member takes the mixture of one more fold for each so much of its weight.
+FOLD_WEIGHT = 0.06
+#: The most numbers that describe the parts of a fit.
+MOST_NUMBERS = 1 << 19
 #: In nats over all held-out rows: what a stack must gain over one plain member. Fitting the
 #: weights gains about this much by chance.
 LEAST_GAIN = 5.0
@@ -135,13 +139,54 @@ def _weights(
     return weights, blend + top
 
 
-def _pooled(mixtures: list[Parts], rows: float) -> Parts:
-    """The folds' mixtures as one, less parts of under a row. Single normals become their mean."""
-    if mixtures[0].weights.size == 1:
-        return Parts(*(np.mean(arrays, axis=0) for arrays in zip(*mixtures, strict=True)))
-    parts = joined(mixtures)
-    parts = parts.take(parts.weights >= min(1 / rows, parts.weights.max()) / 2)
-    return parts._replace(weights=parts.weights / parts.weights.sum())
+class Entry(NamedTuple):
+    """A candidate at one width, with its weight and the mixtures of the folds that stand for it."""
+
+    name: str
+    space: Coordinates
+    width: float
+    weight: float
+    mixtures: list[Parts]
+
+    @property
+    def size(self) -> int:
+        return sum(parts.weights.size for parts in self.mixtures)
+
+    def parts(self, rows: float) -> Parts:
+        """Less those of under half a row."""
+        parts = joined(self.mixtures)
+        shares = parts.weights * (parts.weights >= min(0.5 / rows, parts.weights.max()))
+        parts = parts._replace(
+            weights=shares * (self.weight / shares.sum()),
+            covariances=parts.covariances * self.width,
+        )
+        return parts if shares.all() else parts.take(shares > 0)
+
+
+def _entries(candidates: list[Candidate], weights: Floats, most_parts: float) -> list[Entry]:
+    """A light one takes only some folds, by turns; and those that least repay their parts may go."""
+    entries: list[Entry] = []
+    shares, turn = iter(weights.tolist()), 0
+    for name, space, mixtures, logs in candidates:
+        for width, weight in zip(space.widths[: len(logs)].tolist(), shares, strict=False):
+            if not weight:
+                continue
+            if mixtures[0].weights.size == 1:  # single normals differ little, so their mean will do
+                used = [Parts(*(np.mean(arrays, axis=0) for arrays in zip(*mixtures, strict=True)))]
+            else:
+                affordable = weight * most_parts / mixtures[0].weights.size
+                count = min(math.ceil(min(weight / FOLD_WEIGHT, affordable)), len(mixtures))
+                used = [mixtures[(turn + i) % len(mixtures)] for i in range(count)]
+                turn += count
+            entries.append(Entry(name, space, width, weight, used))
+    while sum(entry.size for entry in entries) > most_parts:
+        heaviest = max(entries, key=lambda entry: entry.weight)
+        dear = [i for i, entry in enumerate(entries) if entry.size > 1 and entry is not heaviest]
+        if not dear:
+            break
+        del entries[min(dear, key=lambda i: entries[i].weight / entries[i].size)]
+    total = sum(entry.weight for entry in entries)
+    return [entry._replace(weight=entry.weight / total) for entry in entries]
 
 
 def _member(scales: list[Scale], parts: Parts, blur: Floats | float) -> Member:
@@ -159,7 +204,7 @@ def _typical_kernel(table: Table, ladder: Ladder) -> Floats:
     return usual_shape(parts) * silverman_factor(parts.means.shape[1], rows) ** 2
 
 
-def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
+def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMBERS) -> Stacked:
     """A larger `adjust` blurs the parts with the typical kernel; a smaller one takes more parts."""
     layout, folds, dimensions = table.layout, Folds(table), len(table.layout.numeric)
     own, scores, copula = _spaces(table, folds)
@@ -197,20 +242,10 @@ def fit_stack(table: Table, adjust: float = 1.0) -> Stacked:
     weights[0] = max(weights[0], FAINT_ROWS / table.evidence)
     chosen = dict.fromkeys(("mixtures", "copulas", "kernels", "margins"), 0.0)
     by_space: dict[Coordinates, list[Parts]] = {}
-    shares = iter((weights / weights.sum()).tolist())
-    for name, space, mixtures, logs in candidates:
-        used = [
-            (width, share)
-            for width, share in zip(space.widths[: len(logs)], shares, strict=False)
-            if share
-        ]
-        parts = _pooled(mixtures, table.evidence) if used else mixtures[0]
-        for width, share in used:
-            wide = parts._replace(
-                weights=parts.weights * share, covariances=parts.covariances * width
-            )
-            by_space.setdefault(space, []).append(wide)
-            chosen[name] += share
+    most_parts = most_numbers / ((dimensions + 1) * (dimensions + 2) / 2 + layout.unseen)
+    for entry in _entries(candidates, weights, most_parts):
+        by_space.setdefault(entry.space, []).append(entry.parts(table.evidence))
+        chosen[entry.name] += entry.weight
     mixtures = list(map(joined, by_space.values()))
     mixtures = follow_labels(mixtures, layout, own.codes, table.weights, table.evidence)
     members = [

@@ -34,6 +34,8 @@ IMPOSSIBLE = -1000.0
 TYPICAL_ROWS = 500
 #: From this many rows, a fit to half of them is nearly as good as one to four fifths.
 MANY_ROWS = 5000
+#: The most numbers that describe the parts of all its fits.
+MOST_NUMBERS = 1 << 17
 #: With "auto", a score is flagged this many interquartile ranges below the lower quartile: Tukey's
 #: (1977) fence for values that are far out. No more than the given share is flagged.
 FAR_OUT, MOST_FLAGGED = 3.0, 0.1
@@ -110,7 +112,11 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
         if data.size < FEWEST_ROWS:
             raise ValueError(f"X has n_samples={data.size}; pass at least {FEWEST_ROWS} rows")
         self._space, self._dealer = data.space, Dealer(data, FOLDS if data.size < MANY_ROWS else 2)
-        self._models = run(_fitted, self._dealer.training_sets(data), None)
+        self._models = run(
+            partial(_fitted, most_numbers=MOST_NUMBERS / self._dealer.count),
+            self._dealer.training_sets(data),
+            None,
+        )
         self._some_rows = data.rows[:: 1 + data.size // TYPICAL_ROWS].copy()
         vars(self).pop("_typical", None)
         scores = self._scores(data.rows)
@@ -219,9 +225,11 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
         return np.where(np.isnan(rows), 0.0, self._typical - self._by_column(rows))
 
 
-def _fitted(data: Matrix) -> StackModel:
+def _fitted(data: Matrix, most_numbers: float) -> StackModel:
     table = table_of(data, [DEFAULTS] * data.dimensions)
-    return replace(stack_model(table, data, fit_stack(table)), sample=None)
+    return replace(
+        stack_model(table, data, fit_stack(table, most_numbers=most_numbers)), sample=None
+    )
 
 
 def _log_masses(model: StackModel, rows: Floats) -> Floats:

@@ -5,10 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastkde._engine.em import Prior, Room, expect, maximise
+from fastkde._engine.em import Prior, Room
 from fastkde._engine.mixtures import Parts, Tiles, log_densities, prepared, tiled
 from fastkde._engine.part_grid import parts_on_grid
 from fastkde._engine.stacking import stacking_weights
+from fastkde._parametric.mixture_search import expect, maximise
 from fastkde._table.cutting import rough_masses, total_mass
 
 
