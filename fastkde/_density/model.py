@@ -158,6 +158,10 @@ class TableModel(Model):
     def rows(self) -> Floats:
         """The rows, or some that stand for them."""
 
+    def on_cells(self, axes: list[Floats]) -> Floats:
+        """For a picture: as `on_grid`, but with no detail so thin that it could fall between points."""
+        return self.on_grid(axes)
+
     def spike_points(self, axis: int) -> Floats:
         """Points that a grid needs along one axis, to resolve its point masses."""
         return ABSENT

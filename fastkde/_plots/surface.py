@@ -57,7 +57,7 @@ class Surface(NamedTuple):
             spikes = spikes[(spikes > edges[i][0]) & (spikes < edges[i][-1])]
             axes.append(np.union1d(edges[i], spikes))
             blurs.append(SPIKE_BLUR if spikes.size else 0.7 if model.members else 0.0)
-        masses = model.on_grid(axes)
+        masses = model.on_cells(axes)
         for x, ends in zip(axes, edges, strict=True):  # the trapezoid rule, then the next axis
             pieces = (masses[1:] + masses[:-1]) / 2 * np.diff(x)[:, None]
             starts = x.searchsorted(ends[:-1]).clip(0, len(pieces) - 1)

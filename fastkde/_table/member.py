@@ -60,6 +60,18 @@ class Member:
     def scaled(self, factor: float) -> "Member":
         return Member(self.scales, self.parts._replace(weights=self.parts.weights * factor))
 
+    def resolved_by(self, axes: list[Floats]) -> "Member":
+        """Each part is blurred by half the step of these axes at its mean."""
+        covariances = self.parts.covariances.copy()
+        for axis, (scale, x) in enumerate(zip(self.scales, axes, strict=True)):
+            t = np.unique(scale.forward(x)[0])
+            if t.size > 2:
+                steps = np.diff(t)
+                steps = np.minimum(steps[1:], steps[:-1])  # a gap between two stretches is no step
+                own = np.interp(self.parts.means[:, axis], t[1:-1], steps, 0, 0)
+                covariances[:, axis, axis] += (own / 2) ** 2
+        return Member(self.scales, self.parts._replace(covariances=covariances))
+
     def _around(self, chosen: Ints, uniforms: Floats) -> Floats:
         noise, t = ndtri(uniforms.clip(1e-16)), self.parts.means[chosen]
         for axis in range(t.shape[1]):

@@ -234,6 +234,11 @@ class StackModel(TableModel):
         require_sum_for(method)
         return self.stack.on_grid(axes)
 
+    def on_cells(self, axes: list[Floats]) -> Floats:
+        numeric = [axes[i] for i in self.stack.layout.numeric]
+        members = [member.resolved_by(numeric) for member in self.stack.members]
+        return Stack(self.stack.layout.columns, members).on_grid(axes)
+
     def peaks(self) -> tuple[Floats, Floats, Floats]:
         self._require_order("peaks")
         return find_peaks(self)

@@ -50,9 +50,11 @@ MOST_NUMBERS = 1 << 19
 #: In nats over all held-out rows: what a stack must gain over one plain member. Fitting the
 #: weights gains about this much by chance.
 LEAST_GAIN = 5.0
-#: Kernels are tried in up to three dimensions, if a mixture gains from more parts than this times
-#: the root of the number of points.
-FINE_DETAIL, KERNEL_DIMENSIONS, SCARCE = 0.5, 3, 30
+#: With fewer rows for each dimension, the harder shrinking grows in proportion.
+SCARCE_ROWS = 30
+#: Kernels are tried in up to so many dimensions, if the best mixture has more parts than this times
+#: the root of the number of points. They bring speckle, so each width must earn this weight.
+KERNEL_DIMENSIONS, FINE_DETAIL, KERNEL_PRICE = 3, 0.5, 0.15
 #: The rows that are kept for plots, and the most numbers in them.
 SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
 
@@ -103,7 +105,7 @@ def _independent(table: Table, scores: Coordinates) -> Candidate:
 
 def _ladders(table: Table, spaces: list[Coordinates]) -> list[Ladder]:
     apart = len(table.layout.numeric) > 2 and table.weights.size < FEW_ROWS
-    strong = STRENGTHS[0] * max(SCARCE * len(table.layout.numeric) / table.evidence, 1)
+    strong = STRENGTHS[0] * max(SCARCE_ROWS * len(table.layout.numeric) / table.evidence, 1)
     strengths = [[strong], [STRENGTHS[1]]] if apart else [list(TURNS)]
     return [Ladder(table, space, own) for space in spaces for own in strengths]
 
@@ -124,6 +126,8 @@ def _weights(
         for own in candidates
     ]
     prices = np.minimum(least_price * np.repeat(*np.transpose(sizes)), HEAVY_ENOUGH)
+    if candidates[-1].name == "kernels" and table.layout.numeric:
+        prices[-len(candidates[-1].held_logs) :] = KERNEL_PRICE
     weights = stacking_weights(densities, rows, prices)
     blend = np.log(np.einsum("k,kn->n", weights[weights > 0], densities[weights > 0]))
     firsts = np.cumsum([0, *(widths for _, widths in sizes)])
