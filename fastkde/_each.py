@@ -7,7 +7,7 @@ import numpy as np
 
 from ._auto.parts import Part, Whole, fit_parts
 from ._data.column_types import column_type
-from ._data.containers import as_column, is_lazy
+from ._data.containers import as_column, is_a, is_frame, is_lazy, is_plottable
 from ._data.frames import (
     MOST_PARTS,
     Frame,
@@ -18,7 +18,6 @@ from ._data.frames import (
     require_column,
 )
 from ._data.groups import Keys, codes_of, rows_by_value
-from ._data.histogram import is_plottable
 from ._data.observations import PER_ROW, Observations, per_row, read_column
 from ._data.options import NotNumeric, as_workers, check_choice
 from ._data.rows import checked_counts, checked_flags, weight_range
@@ -82,7 +81,7 @@ def each(
     data : array of shape (n,) or (n, d), data frame, dict or list of columns, or xarray object
         Up to 100,000 parts. From xarray or ArviZ, every element of every variable is a part, and
         the dimensions "chain" and "draw", or "sample", hold its rows.
-    by : column name, list of names, or array-like of shape (n,), optional
+    by : column name, array-like of shape (n,), or a list or frame of those, optional
         A label for each row. Parts are then named by label, or by (column, label) if there are
         several columns.
     weights, counts, censored : as for `KDE`, or a column name
@@ -108,6 +107,8 @@ def each(
     workers = as_workers(workers)
     if is_lazy(data):
         raise TypeError("data is a Dask collection; compute it first, or pass a dict of sketches")
+    if is_a(data, "pandas.api.typing", "SeriesGroupBy", "DataFrameGroupBy"):
+        raise TypeError("data is already grouped; pass the table itself, and its labels as by")
     frame = Frame(data)
     given: dict[str, Any] = {
         "bandwidth": bandwidth,
@@ -166,15 +167,26 @@ def _keys(frame: Frame, by: Any) -> tuple[Keys | None, list[Name]]:
     if by is None:
         return None, []
     frame.pair_columns()
-    if isinstance(by, str) or np.ndim(by) == 0:
+    if isinstance(by, str) or not np.iterable(by):
         return Keys(frame.column(by, "by"), by), [by]
     listed = isinstance(by, list) and 0 < len(by) < len(frame)
-    if not (listed and all(isinstance(key, str) and key in frame for key in by)):
-        frame.source = first_labelled(frame.source, by)
-        return Keys(aligned(by, frame.source, "by"), getattr(by, "name", None)), []
-    coded = [codes_of(Keys(frame[key], key), MOST_PARTS) for key in dict.fromkeys(by)]
+    if listed and all(isinstance(key, str) and key in frame for key in by):
+        return _joint_keys([Keys(frame[key], key) for key in dict.fromkeys(by)]), list(by)
+    several = is_frame(by) or (isinstance(by, list) and by and is_a(by[0], "pandas", "Series"))
+    columns = list(Frame(by, "by").values()) if several else [by]
+    frame.source = first_labelled(frame.source, *columns)
+    keys = [Keys(aligned(own, frame.source, "by"), getattr(own, "name", None)) for own in columns]
+    return _joint_keys(keys), []
+
+
+def _joint_keys(keys: list[Keys]) -> Keys:
+    if len(keys) == 1:
+        return keys[0]
+    coded = (codes_of(own, MOST_PARTS) for own in keys)
     labels = [[order[code] for code in codes.tolist()] for order, codes in coded]
-    return Keys(list(zip(*labels, strict=True)) if len(labels) > 1 else labels[0], None), list(by)
+    if len(set(map(len, labels))) > 1:
+        raise ValueError("the columns of by differ in length; pass a label of each for every row")
+    return Keys(list(zip(*labels, strict=True)), None)
 
 
 def _wholes(

@@ -48,6 +48,9 @@ def estimates(size=300):
         "joint_sketch": lambda: KDE(Sketch().update(pair, weights=weights), bandwidth=0.5),
         "joint_slice": lambda: KDE(pair, bandwidth=0.5).conditional({0: 1.0}),
         "table": lambda: KDE(frame),
+        "table_gaps": lambda: KDE(
+            frame.assign(price=frame.price.where(x < 1), later=frame.visits + 1), nan_policy="keep"
+        ),
         "table_circle": lambda: KDE(pair % 3, period=[None, 3]),
         "table_margin": lambda: KDE(frame).marginal("price"),
         "table_labels": lambda: KDE(frame).conditional({"visits": 2}).marginal("shop"),

@@ -1,10 +1,12 @@
 """From checked rows and the options of `KDE` to a joint density."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from .._bandwidth.matrices import select_matrix
+from .._data.containers import is_a
 from .._data.matrix import Matrix
 from .._data.options import brief, check_covariance, check_flag, counted
 from .._data.rows import LARGEST
@@ -18,8 +20,7 @@ from .._density.model import TableModel
 from .._density.settings import Options, Settings, as_adjust, check_settings, is_auto, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._engine.compile import ABSENT, Floats
-from .._table.points import table_of
-from .._table.stacking import fit_stack, stack_model
+from .._table.stacking import fit_table
 
 
 def wants_stack(options: Options) -> bool:
@@ -60,8 +61,7 @@ def fit_joint(data: Matrix, options: Options) -> TableModel:
             "weights put nearly everything on one row, so no shape can be estimated; "
             "pass more even weights, or a number as bandwidth"
         )
-    table = table_of(data, by_axis)
-    return stack_model(table, data, fit_stack(table, adjust), adjust != 1)
+    return fit_table(data, by_axis, adjust)
 
 
 def _kernel_sum(
@@ -137,6 +137,10 @@ def _with_columns(data: Matrix, columns: dict[int, Floats]) -> Matrix:
 
 def _given_matrix(data: Matrix, bandwidth: object, axes: list[Axis]) -> Floats:
     units = [axis.kernel_units for axis in axes]
+    if is_a(bandwidth, "pandas", "DataFrame") and (names := list(data.space.names or ())):
+        labelled: Any = bandwidth
+        if set(names) <= set(labelled.index) & set(labelled.columns):
+            bandwidth = labelled.loc[names, names]
     if not isinstance(bandwidth, dict) and np.ndim(np.array(bandwidth, object)) >= 2:
         matrix = PLAIN.inward(bandwidth, "bandwidth")
         if matrix.shape != (data.dimensions,) * 2:

@@ -20,6 +20,7 @@ from .containers import (
     zone_name,
 )
 from .space import Space
+from .units import Units
 
 if TYPE_CHECKING:
     import pandas
@@ -99,14 +100,14 @@ def _probe(column: Any) -> Any:
 
 def _are_midnights(instants: Any, zone: Any) -> bool:
     clock_times = np.unique(instants - instants.astype("M8[D]"))
-    if not 1 < clock_times.size <= 4:  # with one offset from UTC, midnights are evenly spaced
+    if not 1 < clock_times.size <= 5:  # with one offset from UTC, midnights are evenly spaced
         return False
     try:
         import pandas
     except ImportError:  # then no frame can be drawn either
         return False
     local = pandas.to_datetime(instants, utc=True).tz_convert(zone).tz_localize(None)
-    return bool((local == local.normalize()).all())
+    return bool((local == local.normalize()).mean() > 0.9)  # a change of clocks may skip a midnight
 
 
 def as_frame(rows: Floats, space: Space, types: Sequence[ColumnType]) -> pandas.DataFrame:
@@ -114,10 +115,25 @@ def as_frame(rows: Floats, space: Space, types: Sequence[ColumnType]) -> pandas.
 
     types = types or [ColumnType(name) for name in space.names or range(space.dimensions)]
     columns = {
-        own.name: _as_typed(pandas.Series(units.outward(values)), own)
+        own.name: _as_typed(pandas.Series(_outward(units, values, own)), own)
         for own, units, values in zip(types, space.units, rows.T, strict=True)
     }
     return pandas.DataFrame(columns)
+
+
+def _outward(units: Units, values: Floats, own: ColumnType) -> object:
+    """Integers that are too large for a float keep their digits."""
+    whole = getattr(own.dtype, "kind", None) in ("i", "u") or "int" in str(own.dtype).lower()
+    if not (whole and units.origin and np.isfinite(values).all()):
+        return units.outward(values)
+    limits = np.iinfo(np.int64 if units.origin < 2**63 else np.uint64)
+    return np.array(
+        [
+            min(max(units.origin + round(value), limits.min), limits.max)
+            for value in values.tolist()
+        ],
+        limits.dtype,
+    )
 
 
 def _as_typed(column: pandas.Series, own: ColumnType) -> pandas.Series:
@@ -138,7 +154,8 @@ def _as_typed(column: pandas.Series, own: ColumnType) -> pandas.Series:
         nullable = pandas.array(np.empty(0, plain)).dtype
         return whole.astype(nullable if isinstance(dtype, np.dtype) else dtype)
     if dtype.kind in "biu":
-        column = column.round().clip(*((0, 1) if dtype.kind == "b" else _limits(plain)))
+        if column.dtype.kind == "f":
+            column = column.round().clip(*((0, 1) if dtype.kind == "b" else _limits(plain)))
         column = column.astype(plain)
     elif dtype.kind in "mM":
         unit = getattr(dtype, "unit", None) or np.datetime_data(plain)[0]

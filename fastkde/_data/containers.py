@@ -14,6 +14,7 @@ from .options import ACCEPTED, NotNumeric
 
 #: Starts the name under which pandas stores an index that has no name.
 STORED_INDEX = "__index_level_"
+AS_NUMBERS = "if they are numbers, convert it, as with .astype(float)"
 
 Zone = str | datetime.tzinfo | None
 
@@ -105,6 +106,11 @@ def is_lazy(data: object) -> TypeGuard[Lazy]:
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
 
 
+def is_plottable(data: object) -> bool:
+    methods = ("values", "variances", "counts")
+    return all(hasattr(type(data), name) for name in methods) and hasattr(data, "axes")
+
+
 def is_dask_array(data: object) -> bool:
     return is_a(data, "dask.array", "Array")
 
@@ -115,14 +121,14 @@ def as_column(data: Any, name: str) -> Column:
         return data
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         return Column(data)
-    if isinstance(data, Aggregate):
+    if isinstance(data, Aggregate) or is_plottable(data):
         raise TypeError(f"{name} must hold the rows themselves, not a sketch or histogram of them")
     if isinstance(data, np.ma.MaskedArray):
         return as_column(data.data, name)._replace(masked=np.ma.getmaskarray(data))
     if is_frame(data) and len(columns := frame_columns(data)) == 1:
         (data,) = columns.values()
     if is_categorical(data):
-        raise NotNumeric(f"{name} is a categorical, whose values are labels")
+        raise NotNumeric(f"{name} is a categorical, whose values are labels", AS_NUMBERS)
     dtype = dtype_of(data)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)

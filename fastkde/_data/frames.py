@@ -130,7 +130,13 @@ def dimensions_of(data: Any) -> int:
 
 
 def by_name(values: Any, names: Collection[Name] | None, option: str) -> Any:
-    """A Series whose labels name columns, as a dict; anything else as it is."""
+    """A Series or a named tuple whose labels name columns, as a dict; anything else as it is."""
+    if (
+        names is not None
+        and isinstance(values, tuple)
+        and set(names) <= set(getattr(values, "_fields", ()))
+    ):
+        return {name: getattr(values, str(name)) for name in names}
     if names is None or not is_a(values, "pandas", "Series"):
         return values
     if set(names) <= set(values.index) and values.index.is_unique:
@@ -182,6 +188,12 @@ def aligned(values: Any, data: Any, option: str) -> Any:
 
 def _places(own: Any, wanted: Any, option: str) -> Any:
     """Where each wanted label lies in another index."""
+    if (
+        own.nlevels > 1
+        and len(set(own.names)) == own.nlevels
+        and set(own.names) == set(wanted.names)
+    ):
+        own = own.reorder_levels(wanted.names)
     if own.equals(wanted):
         return slice(None)
     remedy = "give both the same index, or pass .to_numpy() to pair them by position"

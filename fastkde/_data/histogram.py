@@ -104,7 +104,8 @@ class _Filled(Histogram):
         bins = np.array(list(data.axes[0]) if traits else ())
         if traits is None or bins.dtype.kind not in "fiub" or (np.diff(bins, axis=0) <= 0).any():
             raise ValueError(
-                "data must be a histogram with one axis of rising numbers; project it on one"
+                "data must be a histogram with one axis of rising numbers; project it on one, or "
+                "pass a Histogram of its edges and values"
             )
         if getattr(data, "kind", "COUNT") != "COUNT":
             raise ValueError("data is a histogram of means; pass one of counts")
@@ -127,11 +128,6 @@ class _Filled(Histogram):
         super().__init__(edges, values * scale)
         self._squares = np.where(variances > 0, variances * scale**2, self._counts)
         self._are_rates = False
-
-
-def is_plottable(data: object) -> bool:
-    methods = ("values", "variances", "counts")
-    return all(hasattr(type(data), name) for name in methods) and hasattr(data, "axes")
 
 
 def from_plottable(data: Plottable) -> Histogram:

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._types import Aggregate, ArrayLike, Counts, NanPolicy, Plottable, TablePolicy
 from .censored import censored_source
-from .containers import is_lazy, taken
+from .containers import is_lazy, is_plottable, taken
 from .frames import dimensions_of
-from .histogram import Histogram, from_plottable, histogram_source, is_plottable
+from .histogram import Histogram, from_plottable, histogram_source
 from .matrix import Matrix, as_it_stands, matrix_of
 from .observations import Observations, read_column, read_table
 from .options import as_workers, check_choice

@@ -186,7 +186,7 @@ def matrix_of(checked: Checked, names: tuple[Name, ...] | None, gaps: Bools | No
     space, weights = Space(tuple(column.units for column in columns), names), columns[0].weights
     if counts.size:
         weights = counts * weights if weights.size else counts
-    gappy = () if gaps is None else tuple(gaps.any(axis=0).nonzero()[0].tolist())
+    gappy = () if gaps is None else tuple(np.flatnonzero(gaps.any(axis=0)).tolist())
     arrays = frozen(rows), frozen(weights.copy()), lows, highs
     return Matrix(*arrays, space, columns[0].workers, counts, gappy)
 

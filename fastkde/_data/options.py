@@ -17,12 +17,12 @@ ACCEPTED = (
 class NotNumeric(TypeError):
     """A column of text or other objects. `cause` is the message without its remedy."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
+    def __init__(self, cause: str, remedy: str = f"pass {ACCEPTED}") -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
 
     def __str__(self) -> str:
-        return f"{self.cause}; pass {ACCEPTED}"
+        return f"{self.cause}; {self.remedy}"
 
 
 class MismatchedColumns(ValueError):

@@ -72,8 +72,9 @@ def length_text(length: Value, digits: int = 3) -> str:
     if not isinstance(length, np.timedelta64):
         return f"{length:,.0f}" if 1e3 <= length < 1e9 else f"{length:.{digits}g}"
     seconds = length / np.timedelta64(1, "s")
-    units = ((86400, "d"), (3600, "h"), (60, "min"))
+    units = ((86400, "d"), (3600, "h"), (60, "min"), (0.1, "s"), (1e-3, "ms"), (1e-6, "µs"))
     size, unit = next((pair for pair in units if abs(seconds) >= pair[0]), (1, "s"))
+    size = 1 if unit == "s" else size
     return f"{seconds / size:.{digits + 1}g} {unit}"
 
 

@@ -114,6 +114,13 @@ class Space:
     def _columns_of(self, points: object, name: str) -> list[object]:
         own = self.names
         points = frame_columns(points) if is_frame(points) else by_name(points, own, name)
+        if (
+            isinstance(points, list)
+            and points
+            and isinstance(by_name(points[0], own, name), Mapping)
+        ):
+            rows = [by_name(row, own, name) for row in points]
+            points = {key: [row.get(key) for row in rows] for key in rows[0]}
         if isinstance(named := points, Mapping):
             if own is not None and set(own) <= set(named):
                 return [named[key] for key in own]  # by name, in any order

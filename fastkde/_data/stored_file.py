@@ -44,8 +44,8 @@ class Format(NamedTuple):
             raise FileNotFoundError(
                 f"path is in {target.parent}, which is no folder; create it first"
             )
-        if target.is_dir():
-            raise IsADirectoryError(f"path is the folder {target}; pass the name of a file")
+        if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            raise IsADirectoryError(f"path names the folder {target}; pass the name of a file")
         prefix = f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}-"
         for left in target.parent.glob(f"{prefix}*.tmp"):  # by saves that were killed
             with contextlib.suppress(OSError):

@@ -15,7 +15,7 @@ from .._engine.compile import Floats, Interval
 from .._engine.locks import cached_property
 from .._types import Value
 from . import grid
-from .axis import UNBOUNDED, Axis
+from .axis import UNBOUNDED, Axis, wrap
 from .base import Density
 from .curve import Curve
 from .discrete import Discrete, rounded_pmf
@@ -153,6 +153,12 @@ class LineModel(Model):
         return masses
 
     def pmf(self, x: Floats) -> Floats:
+        if self.settings.period is not None:
+            x = np.where(
+                (x < self.settings.turn[0]) | (x >= self.settings.turn[1]),
+                wrap(x, self.settings.turn),
+                x,
+            )
         if self.fit.discrete is not None:
             return self.fit.discrete.pmf(x[:, 0])
         if self.fit.resolution and not self.sliced:

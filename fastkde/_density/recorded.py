@@ -42,7 +42,7 @@ class Recorded:
         # Heaps, catalogue values and uneven codes need remembering; a step is enough for the rest.
         filled = np.minimum(values.counts[1:], values.counts[:-1]) >= WELL_FILLED
         by_chance = np.count_nonzero(filled) * math.exp(-values.counts.mean())
-        holes = step and np.count_nonzero(values.gaps[filled] >= 1.5 * step)
+        holes = np.count_nonzero(values.gaps[filled] >= 1.5 * (step or 0))
         even = step and holes <= by_chance + 3 * math.sqrt(by_chance)
         if (
             (even and recording.dispersion < 1.5 and not recording.heap_step)

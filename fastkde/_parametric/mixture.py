@@ -52,7 +52,7 @@ class GaussianMixture(Versioned):
     """
 
     def __init__(self, data: Matrix, components: Parts, loglik: float, one_shape: bool) -> None:
-        self._free = parameter_count(*components.means.shape, one_shape)
+        self._free = parameter_count(components.weights.size, data.dimensions, one_shape)
         self._data, self._components = data, components.take(np.argsort(components.means[:, 0]))
         self._factors = np.linalg.cholesky(self._components.covariances)
         self._loglik = loglik - data.effective_size * float(np.log(data.space.scales).sum())

@@ -15,6 +15,7 @@ from .view import LogScale, View
 DURATIONS = np.array(
     [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
 )
+LOG_DURATIONS = np.r_[10.0 ** np.arange(-6, 2), 60, 600, 3600, 86400 * 10.0 ** np.arange(5)]
 DRAWABLE_DAYS = dates.date2num(np.array(["0001-01-01", "9999-12-31T12"], "M8[h]"))
 #: Numbers of these sizes are written with a suffix, as in 20k.
 SUFFIXED = 1e4, 1e15
@@ -22,7 +23,7 @@ SUFFIXED = 1e4, 1e15
 
 def _tick_count(axis: Axis) -> int:
     """Matplotlib's own count allows for shorter labels than dates and durations have."""
-    return int(np.clip(0.6 * axis.get_tick_space(), 2, 8))
+    return int(np.clip(0.7 * axis.get_tick_space(), 3, 8))
 
 
 def _number_formatter(low: float, high: float, logs: bool) -> ticker.Formatter:
@@ -41,6 +42,10 @@ def _locator(axis: Axis, edge: float | None, durations: bool, whole: bool) -> ti
     """Round values. With an `edge`, they are round in logs."""
     (low, high), count = sorted(axis.get_view_interval()), _tick_count(axis)
     if edge is not None and high - edge > 5 * (low - edge) > 0:
+        if durations:
+            rounds = LOG_DURATIONS[(low <= LOG_DURATIONS) & (high >= LOG_DURATIONS)]
+            if rounds.size > 1:
+                return ticker.FixedLocator(rounds[:: -(-rounds.size // count)].tolist())
         decades = math.log10((high - edge) / (low - edge))
         multiples = (1, 2, 5) if 3 * decades < count else (1, 3) if 2 * decades < count else (1,)
         if edge == 0:

@@ -193,7 +193,7 @@ def profile_column(
         else None,
         modes=modes,
         fits=fits_of(usual) if fittable else None,
-        suggestion=advice_for(sample, partition),
+        suggestion=advice_for(_as_seen(sample), partition),
         kde=kde,
         _shape=Shape(model, partition),
         sketched=_is_sketched(sample),
@@ -206,11 +206,15 @@ def _is_sketched(sample: Source) -> bool:
     return sample.point_errors is not None and sample.summary.widest > 0
 
 
+def _as_seen(sample: Source) -> Source:
+    """The cells themselves, with each censored one at its limit."""
+    if not isinstance(sample, Coarse):
+        return sample
+    return Tabulated.of(join(as_given(sample)[0]), sample.units, sample.workers)
+
+
 def _without_outliers(sample: Source, step: float) -> tuple[Outliers, Source]:
-    seen = sample
-    if isinstance(sample, Coarse):  # only the cells themselves can be outliers
-        given, flags = as_given(sample)
-        seen = Tabulated.of(join(given), sample.units, sample.workers)
+    seen = _as_seen(sample)
     low, high = usual_range(seen.summary, step)
     if (low, high) == seen.extent:
         return Outliers(0, ()), sample
@@ -221,9 +225,10 @@ def _without_outliers(sample: Source, step: float) -> tuple[Outliers, Source]:
     values, counts = seen.tally(lambda values: ~is_usual(values))
     common = np.sort(values[np.lexsort((-np.maximum(low - values, values - high), -counts))[:3]])
     examples = tuple(sample.units.outward(value) for value in common.tolist())
-    if seen is sample:
+    if not isinstance(sample, Coarse):
         usual = sample.where(is_usual)
     else:
+        given, flags = as_given(sample)
         kept = is_usual(given.values)
         usual = censored_source(given.take(kept), flags[kept], sample.units, sample.workers)
     return Outliers(round(counts.sum()), examples), usual
@@ -234,7 +239,7 @@ def _kind(sample: Source, step: float | None, only_atoms: bool) -> Kind:
         return "constant"
     if isinstance(sample.units, TimeUnits):
         return "time"
-    nodes = join(as_given(sample)[0]) if isinstance(sample, Coarse) else sample.summary
+    nodes = _as_seen(sample).summary
     whole = (np.rint(nodes.lows) == nodes.lows).all() and nodes.lows[0] >= sample.units.zero
     # Whole numbers far from zero are measurements, unless they scatter as Poisson counts do.
     plausible = sample.low <= 5 or 0.7 < sample.summary.sd**2 / sample.summary.mean < 1.5

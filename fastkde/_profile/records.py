@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._compare.api import Comparison
+from .._data.censored import as_given
+from .._data.coarse import Coarse
 from . import text
 from .categories import CategoryProfile
-from .column import ColumnProfile, Profiled
+from .column import ColumnProfile, Profiled, shape_of
 from .text import verdict
 
 
@@ -60,8 +62,21 @@ def _column_record(column: ColumnProfile) -> dict[str, object]:
             "range": text.extremes(column),
             "median": text.median(column),
         }
+        | _censoring_record(column)
         | _comparison_record(column.comparison)
     )
+
+
+def _censoring_record(column: ColumnProfile) -> dict[str, object]:
+    """A median that lies among the censored cells is not known."""
+    if not isinstance(source := shape_of(column).model.source, Coarse):
+        return {}
+    (nodes, flags), (low, high) = as_given(source), text.extremes(column)
+    counts = {
+        "at_most": round(nodes.counts[flags < 0].sum()),
+        "at_least": round(nodes.counts[flags > 0].sum()),
+    }
+    return {"censored": counts} | ({} if low <= text.median(column) <= high else {"median": None})
 
 
 def _comparison_record(found: Comparison | None) -> dict[str, object]:

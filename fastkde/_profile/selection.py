@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.containers import as_column
 from .._data.frames import MOST_COLUMNS, require_column
 from .._data.rows import checked_counts
 from .._data.units import PLAIN
@@ -54,7 +53,9 @@ class Selection(NamedTuple):
         if self.counts is None:
             return None
         try:
-            column = as_column(parse(self.counts).values, "it")
+            column = parse(self.counts).column()
+            if column.censored is not None:
+                raise ValueError('it holds limits, such as "<5"; replace them with numbers')
         except (TypeError, ValueError) as error:
             raise ValueError(f"column {self.counts!r} cannot give the counts: {error}") from error
         return checked_counts(PLAIN.inward(column, "counts"))

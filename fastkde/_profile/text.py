@@ -90,8 +90,8 @@ def range_and_median(column: Entry) -> tuple[str, str]:
     if isinstance(source, Coarse):
         first, last = source.known_extent
         nodes, flags = as_given(source)
-        low = "<" * bool((flags[nodes.values == first] < 0).any()) + low
-        high = ">" * bool((flags[nodes.values == last] > 0).any()) + high
+        low = "≤" * bool((flags[nodes.values == first] < 0).any()) + low
+        high = "≥" * bool((flags[nodes.values == last] > 0).any()) + high
         middle = low if _middle(column) < first else high if _middle(column) > last else middle
     return low if source.constant else f"{low} to {high}", middle
 

@@ -89,25 +89,32 @@ def as_flags(text: pa.Array) -> pa.Array:
 
 
 def with_compact_dates(parsed: Parsed) -> Parsed:
-    """Whole numbers such as 20240131 are dates, if all of them can be."""
+    """Whole numbers such as 20240131 are dates. A few others, such as 0, are then unreadable."""
     numbers: Any = parsed.values
     kind = getattr(numbers, "type", pa.null())
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return parsed
-    for cells in (numbers[:PROBE], numbers):
-        low, high = pc.min_max(cells).as_py().values()
-        if low is not None and not COMPACT_DATES[0] <= low <= high <= COMPACT_DATES[1]:
-            return parsed
-    digits, absent = np.asarray(numbers.fill_null(COMPACT_DATES[0])), np.asarray(numbers.is_null())
-    if low is None or (digits % 1).any():
+    start = pc.approximate_median(numbers[:PROBE]).as_py()
+    if start is not None and not COMPACT_DATES[0] <= start <= COMPACT_DATES[1]:
         return parsed
-    years, rest = np.divmod(digits.astype(np.int64), 10_000)
+    digits, absent = (
+        np.nan_to_num(np.asarray(numbers.fill_null(0))),
+        np.asarray(numbers.is_null(nan_is_null=True)),
+    )
+    inside = digits.clip(*COMPACT_DATES).astype(np.int64)
+    years, rest = np.divmod(inside, 10_000)
     months, days = np.divmod(rest, 100)
     starts = (12 * (years - 1970) + months - 1).astype("M8[M]")
     dates = starts.astype("M8[D]") + (days - 1).astype("m8[D]")
-    if not ((months >= 1) & (months <= 12) & (dates.astype("M8[M]") == starts)).all():
+    valid = (inside == digits) & (months >= 1) & (months <= 12) & (dates.astype("M8[M]") == starts)
+    if valid.sum() <= READABLE_SHARE * (~absent).sum():
         return parsed
-    return parsed._replace(values=pa.array(dates.astype("M8[s]"), mask=absent))
+    bad = digits[~valid & ~absent]
+    return parsed._replace(
+        values=pa.array(dates.astype("M8[s]"), mask=~valid),
+        bad_count=parsed.bad_count + bad.size,
+        bad_cells=(*parsed.bad_cells, *(f"{cell:.15g}" for cell in np.unique(bad[:100])))[:3],
+    )
 
 
 def _probe(text: pa.Array) -> pa.Array:

@@ -12,6 +12,9 @@ from .._density.recorded import Recorded
 from .._engine.compile import Bools, Floats, Ints
 from .scales import SPIKE_REACH, Scale, Scores, log_normal
 
+#: In sds of its spike: a recorded value this near a point mass is that value, but for noise.
+SAME_VALUE = 0.01
+
 
 @dataclass(frozen=True)
 class Numeric:
@@ -25,9 +28,10 @@ class Numeric:
     recorded: Recorded
     discrete: bool
 
-    def on_atom(self, x: Floats) -> Bools:
-        near = abs(x[:, None] - self.fit.density.jumps) < SPIKE_REACH * self.fit.spike_width
-        return near.any(axis=1)
+    def on_atom(self, x: Floats, reach: float = SPIKE_REACH) -> Bools:
+        """Within so many sds of a spike."""
+        near = abs(x[:, None] - self.fit.density.jumps) < reach * self.fit.spike_width
+        return np.asarray(near.any(axis=1))
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from .._density.line_model import LineModel
 from .._density.quantiles import ppf
 from .._density.recorded import MOST_COMMON, Recorded
 from .._density.settings import Options, check_settings, stated_axis
-from .._engine.compile import Floats, Interval
-from .columns import Column, Levels, Numeric
+from .._engine.compile import Floats, Interval, dot
+from .columns import SAME_VALUE, Column, Levels, Numeric
 from .scales import Own, Scores
 
 #: Normal scores stop at a chance of half a row, or at this.
@@ -49,7 +49,7 @@ class Described(NamedTuple):
             return (
                 1,
                 column.values.size,
-                column.shares @ np.arange(column.shares.size),
+                dot(column.shares, np.arange(1.0, column.shares.size + 1)),
                 column.values[-1],
             )
         (low, high), quartiles = (
@@ -84,7 +84,7 @@ class Described(NamedTuple):
         if not column.fit.shares:
             return spread
         spikes = values + column.fit.spike_width * ndtri(shares).clip(-3.9, 3.9)
-        return np.where(column.on_atom(values), spikes, spread)
+        return np.where(column.on_atom(values, SAME_VALUE), spikes, spread)
 
 
 def describe_column(source: Source, options: Options) -> Described:

@@ -1,5 +1,7 @@
 """The default grid of a stack: even if that holds its mass, and else fine where the mass is."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -109,7 +111,7 @@ def _miss(axes: list[Floats], heights: Floats) -> float:
 
 def _is_resolved(heights: Floats) -> bool:
     """Whether no line through the highest point bends by half its height from one step to the next."""
-    top = np.unravel_index(heights.argmax(), heights.shape)
+    top: Any = np.unravel_index(heights.argmax(), heights.shape)
     lines = (heights[(*top[:i], slice(None), *top[i + 1 :])] for i in range(heights.ndim))
     return all(abs(np.diff(line, 2)).max() < 0.5 * heights[top] for line in lines)
 

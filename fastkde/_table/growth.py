@@ -19,7 +19,7 @@ from .._engine.locks import cached_property
 from .._engine.mixtures import Parts, Tiles, prepared, relative_floor, tile_logs, tiled
 from .._engine.rungs import Fold, Plan, climb
 from .._engine.threads import Result, run
-from .columns import Layout
+from .columns import SAME_VALUE, Layout
 from .points import FOLDS, Table
 from .scales import Mapper, Own, Scale, Scores
 
@@ -100,17 +100,23 @@ class Coordinates:
         if table.gappy:
             x = np.where(self.gaps, np.fmax.reduce(x, axis=1)[:, None], x)
         self.columns, logs = Mapper(scales)(x)
-        logs = logs[:, : folds.held]
-        for axis, scale in enumerate(scales):
-            if isinstance(scale, Own) and scale.period:
+        for axis, (scale, (i, column)) in enumerate(
+            zip(scales, layout.numeric.items(), strict=True)
+        ):
+            if isinstance(scale, Own) and scale.atoms.size:  # a value that is merely near one stays
+                near = column.on_atom(x[axis]) & ~column.on_atom(table.recorded[:, i], SAME_VALUE)
+                self.columns[axis, near], logs[axis, near] = scale.smooth_forward(x[axis, near])
+            elif isinstance(scale, Own) and scale.period:
                 self.columns[axis] = scale.opened_out(x[axis])
             elif isinstance(scale, Scores) and table.own_margins:
                 # A row raises its own margin's log density by about the variance of that.
-                logs[axis] -= np.minimum(scale.curve.variance(x[axis, : folds.held]), 1.0)
+                logs[axis, : folds.held] -= np.minimum(
+                    scale.curve.variance(x[axis, : folds.held]), 1.0
+                )
         if table.gappy:
-            logs[self.gaps[:, : folds.held]] = 0.0
+            logs[self.gaps] = 0.0
             self.columns[self.gaps] = np.random.default_rng(0).normal(size=self.gaps.sum())
-        self.log_slopes = np.maximum(logs.sum(axis=0), -1e30)
+        self.log_slopes = np.maximum(logs[:, : folds.held].sum(axis=0), -1e30)
         self.codes, self.weights = layout.codes(table.rows), table.weights
         if abs(self.columns).max(initial=0) > STRAY:
             strays = abs(self.columns).max(axis=0) > STRAY
@@ -184,7 +190,7 @@ class Ladder:
         self._tiles = space.tiles
         if table.gappy:  # it will fill them in its own way
             self._tiles = self._tiles._replace(values=self._tiles.values.copy())
-        weights = folds.padded(space.weights).astype(space.dtype)
+        weights: Floats = folds.padded(space.weights.astype(space.dtype))
         self._folds = [self._fold(weights, *folds.bounds[f : f + 2]) for f in range(folds.count)]
         priors = [self._prior(strength) for strength in strengths]
         self._priors = [priors[f % len(priors)] for f in range(folds.count)]
@@ -192,7 +198,7 @@ class Ladder:
         self._cells: dict[int, Cells] = {}
         self.most_parts = min(max(weights.sum() / max(2 * dimensions, 2), 2), MOST_PARTS)
         self._least_gain = LEAST_GAIN * fineness(table)
-        self.extra_rungs = 0
+        self.extra_rungs, self.was_mended = 0, False
         self._held_shares = table.weights[: folds.held] / table.weights[: folds.held].sum()
         self._mean_log_slope = dot(self._held_shares, np.maximum(space.log_slopes, -1e3))
         self._floor: float | None = None
@@ -296,6 +302,7 @@ class Ladder:
             self.rungs.append(rung)
             if rung.score < best.score + self._least_gain / 2:
                 return
+            self.was_mended |= rung.score > best.score + 2 * self._least_gain
 
     def _rung(
         self,
@@ -330,7 +337,7 @@ class Ladder:
         for parts, start, stop in zip(
             mixtures, space.folds.starts, space.folds.starts[1:], strict=False
         ):
-            points = start + space.gaps[:, start:stop].any(axis=0).nonzero()[0]
+            points = start + np.flatnonzero(space.gaps[:, start:stop].any(axis=0))
             noise = np.column_stack(
                 [rng.normal(size=(points.size, dimensions)), rng.random(points.size)]
             )

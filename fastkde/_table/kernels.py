@@ -43,7 +43,7 @@ def kernel_parts(layout: Layout, space: Coordinates, points: Ints, shape: Floats
         covariances = shape * (radii[:, :, None] ** 2 / dimensions) + FLOOR * np.eye(dimensions)
     else:
         _, firsts, patterns = np.unique(space.codes[:, points], True, True, axis=1)
-        weights = np.bincount(patterns.ravel(), space.weights[points])
+        weights = np.bincount(patterns.ravel(), space.weights[points]) * 1.0
         commonest = np.argsort(-weights, kind="stable")[:most]
         points, weights = points[firsts[commonest]], weights[commonest]
         centres, covariances = np.empty((points.size, 0)), np.empty((points.size, 0, 0))

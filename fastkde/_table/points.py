@@ -13,7 +13,7 @@ import numpy as np
 from .._data.matrix import Matrix
 from .._density.settings import Options
 from .._engine import strata
-from .._engine.compile import ABSENT, Floats, Index, Ints, frozen
+from .._engine.compile import ABSENT, Floats, Index, Ints, dot, frozen
 from .._engine.kd_cells import DESCENDING, Tree, grow_tree, mark_leaves
 from .._engine.threads import chunks, for_each, run
 from .columns import Column, Layout, Levels, Numeric
@@ -24,6 +24,8 @@ FOLDS = 5
 FEWEST_POINTS, MOST_POINTS = (1 << 13, 1 << 15), 1 << 18
 #: Rows are their own points up to this many times the fewest. Many get a point for each so many.
 OWN_POINTS, ROWS_PER_POINT = 3, (32, 16)
+#: With fewer effective rows than this, cells are of no use.
+FEWEST_SPREAD = 16
 #: Rows that shape the tree, for each of its leaves.
 ROWS_PER_LEAF = 4
 #: The rows that are made up from a sketch's cells.
@@ -84,7 +86,8 @@ class Sample(NamedTuple):
     folds: Ints
 
 
-def table_of(data: Matrix, options: list[Options]) -> Table:
+def table_of(data: Matrix, options: list[Options], finer: int = 1) -> Table:
+    """Many rows get `finer` times the usual number of points."""
     if data.cell_errors is not None:  # a sketch's points lie on a lattice that the rows do not
         made_up = data.picked(data.rows[:, 0], SKETCH_ROWS)[0]
         data = data.with_rows(made_up.clip(data.lows, data.highs), ABSENT)
@@ -101,8 +104,11 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
     fewest = FEWEST_POINTS[is_wide]
     stratified = data.count > OWN_POINTS * fewest
     if stratified:
-        points = min(max(data.count / ROWS_PER_POINT[is_wide], fewest), MOST_POINTS)
+        points = min(finer * max(data.count / ROWS_PER_POINT[is_wide], fewest), MOST_POINTS)
         sample = _from_cells(data, hashes, columns, round(math.log2(points / 2)))
+    elif data.size > 4 * data.count > 4 * FEWEST_SPREAD:  # a chain: as many points as it is worth
+        sample = _from_cells(data, hashes, columns, math.ceil(math.log2(data.count / 2)))
+        sample = sample._replace(folds=np.argsort(sample.keys) % FOLDS)
     else:
         sample = _every_row(data, hashes, columns)
     shuffled = np.argsort(
@@ -110,7 +116,7 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
     )
     recorded, keys = sample.rows.take(shuffled, axis=0)[:, order], sample.keys[shuffled]
     weights = sample.weights[shuffled] / sample.weights.max()
-    weights *= weights.size / weights.sum() if stratified else weights.sum() / (weights @ weights)
+    weights *= weights.size / weights.sum() if stratified else weights.sum() / dot(weights, weights)
     rows = recorded.copy()
     for place, i in enumerate(order):
         rows[:, place] = _spread(described[i], recorded[:, place], keys, place)
@@ -118,7 +124,7 @@ def table_of(data: Matrix, options: list[Options]) -> Table:
     gappy = tuple(sorted(data.gappy, key=places.__getitem__))
     if gappy:
         flags = ~np.isnan(recorded[:, [places[i] for i in gappy]])
-        shares = (weights @ flags + 0.5) / (weights.sum() + 1)
+        shares = (np.einsum("n,nc->c", weights, flags) + 0.5) / (weights.sum() + 1)
         columns += map(presence, shares.tolist())
         recorded, rows = np.hstack([recorded, flags]), np.hstack([rows, flags])
     evidence = data.effective_size if stratified else float(weights.sum())
@@ -157,7 +163,7 @@ def _fewest_split(rows: Floats, columns: list[Column], distinct: int, count: flo
     if distinct < 4 * FOLDS or all(isinstance(column, Levels) for column in columns):
         return 2
     shares = (np.unique(column, return_counts=True)[1] / len(rows) for column in rows.T)
-    chance = math.prod(max(share @ share - 1 / len(rows), 0) + 1 / distinct for share in shares)
+    chance = math.prod(max(dot(share, share) - 1 / len(rows), 0) + 1 / distinct for share in shares)
     if chance * distinct < 0.1 or chance * distinct**2 < 3:
         return max(POINT_MASS * count, 2 * FOLDS) + 1
     return 2

@@ -4,7 +4,7 @@ Both are steps of iterative proportional fitting (Deming and Stephan, 1940).
 """
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def follow_labels(
         if present.all() and min(shape) > 1:
             seen[a, b] = _two_way(codes[a] - first.start, codes[b] - second.start, shape, weights)
     for _ in range(MOST_PAIRS if seen else 0):
-        products = sum(
+        products: Any = sum(
             np.einsum("ka,kb->ab", parts.levels * parts.weights[:, None], parts.levels)
             for parts in mixtures
         )

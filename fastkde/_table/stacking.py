@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.matrix import Matrix
+from .._density.settings import Options
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
@@ -30,7 +31,7 @@ from .growth import (
 from .kernels import held_out_logs, kernel_parts, silverman_factor, usual_shape
 from .member import Member
 from .model import StackModel
-from .points import Table
+from .points import MOST_POINTS, Table, table_of
 from .raking import follow_labels
 from .scales import Scale, log_normal, open_limits
 from .stack import Stack
@@ -55,6 +56,8 @@ SCARCE_ROWS = 30
 #: Kernels are tried in up to so many dimensions, if the best mixture has more parts than this times
 #: the root of the number of points. They bring speckle, so each width must earn this weight.
 KERNEL_DIMENSIONS, FINE_DETAIL, KERNEL_PRICE = 3, 0.5, 0.15
+#: If parts have fewer points than this, many rows are fitted again on so many times the points.
+FEWEST_PER_PART, FINER = 48, 4
 #: The rows that are kept for plots, and the most numbers in them.
 SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
 
@@ -78,6 +81,8 @@ class Stacked(NamedTuple):
     chosen: dict[str, float]
     kernel: Floats
     held_logs: Floats
+    #: Whether the points showed detail that more of them would resolve better.
+    crowded: bool
 
 
 def _spaces(table: Table, folds: Folds) -> tuple[Coordinates, Coordinates, Coordinates]:
@@ -212,8 +217,11 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
     """A larger `adjust` blurs the parts with the typical kernel; a smaller one takes more parts."""
     layout, folds, dimensions = table.layout, Folds(table), len(table.layout.numeric)
     own, scores, copula = _spaces(table, folds)
-    candidates, kernels = [_independent(table, scores)], {}
-    weights, held_logs, typical = np.ones(1), np.empty(0), np.eye(dimensions)
+    candidates, crowded = [_independent(table, scores)], False
+    kernels: dict[Coordinates, Floats] = {}
+    weights: Floats = np.ones(1)
+    held_logs: Floats = np.empty(0)
+    typical: Floats = np.eye(dimensions)
     if folds.count > 1:
         ladders = _ladders(table, [own, copula] if dimensions else [own])
         finer = math.ceil(-2 * math.log(min(adjust, 1), GROWTH))
@@ -229,9 +237,9 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
             if dimensions and (ladder.space is own or adjust > 1):
                 kernels.setdefault(ladder.space, _typical_kernel(table, ladder))
         typical = kernels.get(own, typical)
-        detail = max(ladders, key=lambda ladder: ladder.best.score).best.size / math.sqrt(
-            table.weights.size
-        )
+        leader = max(ladders, key=lambda ladder: ladder.best.score)
+        detail = leader.best.size / math.sqrt(table.weights.size)
+        crowded = leader.was_mended or leader.best.size * FEWEST_PER_PART > table.weights.size
         if not dimensions or (
             dimensions <= KERNEL_DIMENSIONS
             and detail > FINE_DETAIL
@@ -257,12 +265,23 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
         for space, parts in zip(by_space, mixtures, strict=True)
     ]
     return Stacked(
-        Stack.normalised(layout.columns, members), chosen, typical * adjust**2, held_logs
+        Stack.normalised(layout.columns, members), chosen, typical * adjust**2, held_logs, crowded
     )
 
 
+def fit_table(
+    data: Matrix, options: list[Options], adjust: float = 1.0, most_numbers: float = MOST_NUMBERS
+) -> StackModel:
+    table = table_of(data, options)
+    fitted = fit_stack(table, adjust, most_numbers)
+    if fitted.crowded and table.stratified and table.weights.size < MOST_POINTS / 2:
+        table = table_of(data, options, FINER)
+        fitted = fit_stack(table, adjust, most_numbers)
+    return stack_model(table, data, fitted, adjust != 1)
+
+
 def stack_model(table: Table, data: Matrix, fitted: Stacked, adjusted: bool = False) -> StackModel:
-    (stack, chosen, typical, _), layout, places = fitted, table.layout, table.places
+    (stack, chosen, typical), layout, places = fitted[:3], table.layout, table.places
     spreads, numeric = np.array([column.spread for column in layout.columns]), list(layout.numeric)
     widths = [(column.width or 0) if isinstance(column, Levels) else 0 for column in layout.columns]
     covariance = np.diag(np.square(widths, dtype=np.float64))

@@ -22,9 +22,9 @@ from .._engine.threads import run
 from .._pickling import Versioned
 from .._table.folds import Dealer
 from .._table.model import StackModel
-from .._table.points import FOLDS, table_of
+from .._table.points import FOLDS
 from .._table.stack import Stack
-from .._table.stacking import fit_stack, stack_model
+from .._table.stacking import fit_table
 from .._types import ArrayLike, Auto, Values
 
 FEWEST_ROWS = 5
@@ -118,7 +118,7 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
             None,
         )
         self._some_rows = data.rows[:: 1 + data.size // TYPICAL_ROWS].copy()
-        vars(self).pop("_typical", None)
+        self.__dict__.pop("_typical", None)
         scores = self._scores(data.rows)
         if share is None:
             least, lower, upper = np.quantile(scores, [MOST_FLAGGED, 0.25, 0.75])
@@ -136,9 +136,8 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
             and X.dtype == np.float64
             and X.shape[1:] == (self.n_features_in_,)
         )
-        if not (plain and len(X) and self._space.names is None):
-            X = self._checked(X, False)
-        rows = self._space.inward_rows(X, "X")[0]
+        table = X if plain and len(X) and self._space.names is None else self._checked(X, False)
+        rows = self._space.inward_rows(table, "X")[0]
         if np.isinf(rows).any():
             raise ValueError("X holds infinite values; make them NaN, or drop their rows")
         return rows
@@ -226,10 +225,8 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
 
 
 def _fitted(data: Matrix, most_numbers: float) -> StackModel:
-    table = table_of(data, [DEFAULTS] * data.dimensions)
-    return replace(
-        stack_model(table, data, fit_stack(table, most_numbers=most_numbers)), sample=None
-    )
+    model = fit_table(data, [DEFAULTS] * data.dimensions, most_numbers=most_numbers)
+    return replace(model, sample=None)
 
 
 def _log_masses(model: StackModel, rows: Floats) -> Floats:

@@ -193,3 +193,31 @@ def test_options_may_be_given_by_column(rng):
     assert found["theta[2]"].pdf(0) == KDE(theta[:, 2], counts=0.5).pdf(0)
     with pytest.raises(ValueError, match="no column 'Tau' for bounds"):
         each(draws, bounds={"Tau": (0, None)})
+
+
+def test_rows_in_a_list_and_a_matrix_are_read_by_name(table):
+    pair, turned = table[["v", "w"]], table[["w", "v"]][:3]
+    kde = KDE(pair, bandwidth=turned.assign(w=[1, 2, 4]).cov())
+    assert kde.covariance[1, 1] == pytest.approx(7 / 3)
+    for rows in (
+        [row for _, row in turned.iterrows()],
+        list(turned.itertuples()),
+        turned.to_dict("records"),
+    ):
+        assert_allclose(kde.logpdf(rows), kde.logpdf(pair[:3]))
+
+
+def test_several_keys_and_levels_in_another_order(table):
+    table["half"] = np.arange(400) % 2
+    expected = each(table[["v", "g", "half"]], by=["g", "half"]).ppf(0.5)
+    for by in (table[["g", "half"]], [table.g, table.half]):
+        assert_allclose(each(table.v.sort_values(), by=by).ppf(0.5), expected)
+    table = table.rename_axis("row").set_index("g", append=True)
+    assert KDE(table.v, weights=table.w.swaplevel()[::-1]).cdf(5) == pytest.approx(0.1, abs=0.01)
+    with pytest.raises(TypeError, match="already grouped"):
+        each(table.groupby("half").v)
+
+
+def test_drawn_integers_keep_their_digits(rng):
+    drawn = KDE(pd.Series(2**60 + rng.poisson(50, 400), name="id")).sample_frame(99, rng=0).id
+    assert (drawn - 2**60).between(20, 80).all() and drawn.nunique() > 15

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from uhi.numpy_plottable import ensure_plottable_histogram
 
-from fastkde import KDE, Histogram, compare, each, find_modes
+from fastkde import KDE, Histogram, Sketch, compare, each, find_modes, kdeplot, profile
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,16 @@ def test_any_histogram_of_the_protocol_is_taken(rng):
 def test_an_axis_of_text_is_refused():
     with pytest.raises(ValueError, match="one axis of rising numbers"):
         KDE(bh.Histogram(bh.axis.StrCategory(["a", "b"])).fill(["a", "b", "b"]))
+
+
+def test_counts_are_never_taken_for_rows(rng):
+    filled = bh.Histogram(bh.axis.Regular(20, -3, 3)).fill(rng.normal(size=500))
+    for call in (Sketch().update, kdeplot):
+        with pytest.raises(TypeError, match="the rows themselves"):
+            call(filled)
+    assert not profile(filled)
+
+
+def test_a_circular_integer_axis_repeats(rng):
+    months = bh.Histogram(bh.axis.Integer(1, 13, circular=True)).fill(rng.integers(1, 13, 6000))
+    assert KDE(months).pmf([1, 12]) == pytest.approx([1 / 12] * 2, abs=0.015)

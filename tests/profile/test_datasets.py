@@ -100,6 +100,10 @@ def test_limits_are_censored_values(read, tmp_path, rng, more):
     assert found["lead"]["family"]["name"] == "lognorm"
     assert f"{(children >= 5).sum()} censored values" in found["children"]["verdict"]
     assert (found["children"]["kind"], found["children"]["median"]) == ("count", 3)
+    assert found["lead"]["censored"] == {
+        "at_most": (lead < 1.5).sum(),
+        "at_least": (lead > 20).sum(),
+    }
     assert len(found["class"]["shares"]) == 2
 
 
@@ -112,6 +116,15 @@ def test_eight_digits_may_be_a_date(read, tmp_path, rng):
     found = read(tmp_path / "t.csv")
     assert (found["day"]["kind"], len(found["day"]["modes"])) == ("time", 1)
     assert found["day"]["range"][0].startswith("2022-01-01") and found["amount"]["kind"] != "time"
+
+
+def test_a_code_among_dates_is_unreadable_and_a_limit_is_no_count(read, tmp_path, capsys):
+    rows = "".join(f"{202401 + i % 12}15,9\n" for i in range(50))
+    (tmp_path / "t.csv").write_text(f"day,n\n{rows}0,<5\n20240301,7\n")
+    found = read(tmp_path / "t.csv")["day"]
+    assert (found["kind"], found["unreadable_examples"]) == ("time", ["0"])
+    assert main([str(tmp_path / "t.csv"), "--counts", "n"]) == 1
+    assert "holds limits" in capsys.readouterr().err
 
 
 def test_a_lone_column_of_text_keeps_its_rows(read, tmp_path):

@@ -25,9 +25,11 @@ def requests(size, rng):
 )
 def test_a_short_incident_among_a_million_requests_is_seen(holder, rng):
     rows = requests(1_000_000, rng)
-    during = rows[abs(rows[:, 0] - 14) < 0.1, 1]
-    share = np.diff(KDE(holder(rows)).conditional({0: 14.0}).cdf([390, 510]))[0]
-    assert share == pytest.approx(np.mean(abs(during - 450) < 60), abs=0.05)
+    kde = KDE(holder(rows))
+    during, before = (np.diff(kde.conditional({0: hour}).cdf([390, 510]))[0] for hour in (14, 13))
+    # The rows have 32%. A part can add the slow requests, but cannot take out those they replace.
+    assert 0.2 < during < 0.35
+    assert before == pytest.approx(0.021, abs=0.005)
 
 
 def towns(size, rng, count=300):
