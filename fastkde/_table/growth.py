@@ -170,6 +170,11 @@ def fineness(table: Table) -> float:
     return math.sqrt(min(USUAL_ROWS / table.evidence, 1))
 
 
+def _rows_per_part(dimensions: int) -> float:
+    """Fewer leave a part's covariance all but unknown."""
+    return max(2, 2 * dimensions, dimensions**2 / 10)
+
+
 def standard_part(layout: Layout) -> Parts:
     dimensions, levels = len(layout.numeric), np.append(layout.shares, 1)
     return Parts(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None], levels[None])
@@ -196,7 +201,7 @@ class Ladder:
         self._priors = [priors[f % len(priors)] for f in range(folds.count)]
         self._no_parts = standard_part(table.layout).take(slice(0))
         self._cells: dict[int, Cells] = {}
-        self.most_parts = min(max(weights.sum() / max(2 * dimensions, 2), 2), MOST_PARTS)
+        self.most_parts = min(max(weights.sum() / _rows_per_part(dimensions), 2), MOST_PARTS)
         self._least_gain = LEAST_GAIN * fineness(table)
         self.extra_rungs, self.was_mended = 0, False
         self._held_shares = table.weights[: folds.held] / table.weights[: folds.held].sum()
