@@ -36,6 +36,9 @@ def precompile() -> None:
         rows = rng.normal(size=(12_000, width))
         fastkde.KDE(rows, bandwidth=0.5, rtol=rtol).pdf(rows)
     fastkde.KDE(table[:300]).cdf(table[:300])
+    for rows in (table[:900], table[:900] @ [[1, 1], [0, 1e-5]]):  # in each precision
+        fastkde.density(np.where(rows > 2, np.nan, rows), nan_policy="keep")
+        fastkde.density(rows)
 
 
 def _estimates(data: np.ndarray, weights: np.ndarray | None) -> None:

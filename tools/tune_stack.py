@@ -16,8 +16,10 @@ from bench.joint_accuracy import divergences, ours
 from bench.joint_densities import TUNING
 
 TUNED = {
-    "growth": "FIRST_STEPS QUICK_STEPS FULL_STEPS BATCH_ROWS INERTIA LEAST_GAIN HELD_ROWS SCARCE_ROWS",
-    "stacking": "PART_PRICE HEAVY_ENOUGH FOLD_WEIGHT LEAST_GAIN FINE_DETAIL",
+    "growth": "FIRST_STEPS QUICK_STEPS FULL_STEPS BATCH_ROWS INERTIA LEAST_GAIN SCARCE_ROWS",
+    "coordinates": "HELD_ROWS CELL_ROWS",
+    "entries": "FOLD_WEIGHT",
+    "stacking": "PART_PRICE HEAVY_ENOUGH LEAST_GAIN FINE_DETAIL",
 }
 CASES = list(itertools.product(TUNING, (2, 5), (1000, 20_000)))
 

@@ -20,7 +20,7 @@ from .._density.model import TableModel
 from .._density.settings import Options, Settings, as_adjust, check_settings, is_auto, stated_axis
 from .._density.sketch_error import MOST_ERROR, least_widening, plane_error, refuse_finer
 from .._engine.compile import ABSENT, Floats
-from .._table.stacking import fit_table
+from .._table.fit import fit_table
 
 
 def wants_stack(options: Options) -> bool:

@@ -10,18 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.compile import Floats, Ints, dot
+from .._engine.compile import Floats, dot
 from .._engine.em import Prior, Room
 from .._engine.gaps import redraw
-from .._engine.kd_cells import Cells, births, cells_of, grow_tree
+from .._engine.kd_cells import Cells, births, cells_of
 from .._engine.lanes import TILE
-from .._engine.locks import cached_property
-from .._engine.mixtures import Parts, Tiles, prepared, relative_floor, tile_logs, tiled
+from .._engine.mixtures import Parts, prepared, relative_floor, tile_logs
 from .._engine.rungs import Fold, Plan, climb
 from .._engine.threads import Result, run
-from .columns import SAME_VALUE, Layout
+from .columns import Layout
+from .coordinates import Coordinates
 from .points import FOLDS, Table
-from .scales import Mapper, Own, Scale, Scores
 
 #: Each mixture is also offered with its covariances times these, which gives it heavier tails.
 #: Normal scores get less, since their margins have the tails already and corners would swell.
@@ -49,104 +48,14 @@ MOST_MENDS, MEND_STEPS, MENDED_WITHIN = 4, 6, 0.01
 FEWEST_FOR_CELLS = 50
 #: Correlations are shrunk in full with up to this many rows for each dimension, and then fade.
 SCARCE_ROWS = 30
-#: Folds are run until this many rows have been held out, and at least two.
-HELD_ROWS = 4000
 #: In squared robust sds: no part is thinner than this along an axis.
 FLOOR = 1e-12
-#: In robust sds: the mixtures leave a few rows this far out to the margins' tails.
-STRAY = 1e3
-#: Columns whose correlations have a smaller eigenvalue need double precision.
-COLLINEAR = 1e-4
-#: A cell holds about this many points for each dimension; with more dimensions, none is tried.
-CELL_ROWS, MOST_CELL_DIMENSIONS = 5, 20
+#: With more dimensions, no part is born on a cell.
+MOST_CELL_DIMENSIONS = 20
 #: Rounds of filling missing cells and fitting a single normal to them.
 FIRST_FILLINGS = 8
 #: From this many multiplications in a step of EM, folds are worth a thread each.
 THREADED_WORK = 1 << 20
-
-
-class Folds:
-    """Lays the points out in tiles, with each fold starting a new one."""
-
-    def __init__(self, table: Table) -> None:
-        sizes = np.bincount(table.folds.astype(np.int64))
-        sizes = sizes[sizes > 0]
-        self.bounds: list[int] = np.append(0, (-(-sizes // TILE)).cumsum()).tolist()
-        shifts = TILE * np.array(self.bounds[:-1]) - (sizes.cumsum() - sizes)
-        #: Where each point lies among the lanes of the tiles.
-        self.lanes = np.arange(sizes.sum()) + shifts.repeat(sizes)
-        wanted = max(math.ceil(FOLDS * HELD_ROWS / sizes.sum()), 2)
-        self.count = sizes.size if table.gappy else min(wanted, sizes.size)
-        self.held = int(sizes[: self.count].sum())
-        self.starts: list[int] = np.append(0, sizes.cumsum()).tolist()
-
-    def padded(self, values: np.ndarray) -> np.ndarray:
-        """With the points along the last axis."""
-        out = np.zeros((*values.shape[:-1], self.bounds[-1] * TILE), values.dtype)
-        for tile, start, stop in zip(self.bounds, self.starts, self.starts[1:], strict=False):
-            out[..., tile * TILE : tile * TILE + stop - start] = values[..., start:stop]
-        return out
-
-
-class Coordinates:
-    """The points in one system of coordinates. `log_slopes` are those of the held-out ones."""
-
-    def __init__(
-        self, table: Table, folds: Folds, name: str, scales: list[Scale], widths: Floats
-    ) -> None:
-        self.name, self.scales, self.widths, self.folds = name, scales, widths, folds
-        layout, x = table.layout, table.rows.T[list(table.layout.numeric)]
-        self.gaps = np.isnan(x) if table.gappy else np.zeros(x.shape, np.bool_)
-        if table.gappy:
-            x = np.where(self.gaps, np.fmax.reduce(x, axis=1)[:, None], x)
-        self.columns, logs = Mapper(scales)(x)
-        for axis, (scale, (i, column)) in enumerate(
-            zip(scales, layout.numeric.items(), strict=True)
-        ):
-            if isinstance(scale, Own) and scale.atoms.size:  # a value that is merely near one stays
-                near = column.on_atom(x[axis]) & ~column.on_atom(table.recorded[:, i], SAME_VALUE)
-                self.columns[axis, near], logs[axis, near] = scale.smooth_forward(x[axis, near])
-            elif isinstance(scale, Own) and scale.period:
-                self.columns[axis] = scale.opened_out(x[axis])
-            elif isinstance(scale, Scores) and table.own_margins:
-                # A row raises its own margin's log density by about the variance of that.
-                logs[axis, : folds.held] -= np.minimum(
-                    scale.curve.variance(x[axis, : folds.held]), 1.0
-                )
-        if table.gappy:
-            logs[self.gaps] = 0.0
-            self.columns[self.gaps] = np.random.default_rng(0).normal(size=self.gaps.sum())
-        self.log_slopes = np.maximum(logs[:, : folds.held].sum(axis=0), -1e30)
-        self.codes, self.weights = layout.codes(table.rows), table.weights
-        if abs(self.columns).max(initial=0) > STRAY:
-            strays = abs(self.columns).max(axis=0) > STRAY
-            self.weights = np.where(strays & (strays.mean() < 0.01), 0, table.weights)
-            self.columns = self.columns.clip(-1e6, 1e6)
-        self.dtype = (
-            np.float64 if _is_collinear(self.columns[:, self.weights > 0][:, :2048]) else np.float32
-        )
-        self.tiles = Tiles(
-            tiled(folds.padded(self.columns), self.dtype), tiled(folds.padded(self.codes), np.int32)
-        )
-        self.level_logs = folds.padded(np.log(np.append(layout.shares, 1))[self.codes].sum(axis=0))
-
-    @cached_property
-    def tree(self) -> tuple[Floats, Ints, Ints]:
-        """The padded points as rows; and the order and spans of the nodes among them."""
-        size, dimensions = self.weights.size, len(self.scales)
-        depth = max(int(math.log2(size / (CELL_ROWS * dimensions))), 1)
-        _, order, spans = grow_tree(self.columns.T, depth)
-        rows = np.ascontiguousarray(self.folds.padded(self.columns).T)
-        return rows, self.folds.lanes[order].astype(np.uint32), spans
-
-
-def _is_collinear(columns: Floats) -> bool:
-    if len(columns) < 2 or columns.shape[1] <= len(columns):
-        return False
-    offsets = columns - columns.mean(axis=1, keepdims=True)
-    products = np.einsum("an,bn->ab", offsets, offsets)
-    sds = np.sqrt(products.diagonal()) + 1e-300
-    return bool(np.linalg.eigvalsh(products / sds / sds[:, None])[0] < COLLINEAR)
 
 
 class Rung(NamedTuple):

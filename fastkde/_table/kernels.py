@@ -7,7 +7,8 @@ import numpy as np
 from .._engine.compile import Floats, Ints
 from .._engine.mixtures import Parts, log_densities, prepared
 from .columns import Layout
-from .growth import FLOOR, Coordinates
+from .coordinates import Coordinates
+from .growth import FLOOR
 
 #: A kernel's rms radius is half the distance from its point to the neighbour of this rank.
 NEIGHBOUR = 4

@@ -9,20 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.matrix import Matrix
-from .._density.settings import Options
 from .._engine.compile import Floats
 from .._engine.mixtures import Parts, joined
 from .._engine.stacking import stacking_weights
-from .columns import Levels
+from .coordinates import Coordinates, Folds
 from .cutting import cut_to_limits, wrapped
-from .derived import find_orders
+from .entries import Candidate, entries_of
 from .growth import (
     GROWTH,
     SCORE_WIDTHS,
     WIDTHS,
-    Coordinates,
-    Folds,
     Ladder,
     fineness,
     grow,
@@ -30,8 +26,7 @@ from .growth import (
 )
 from .kernels import held_out_logs, kernel_parts, silverman_factor, usual_shape
 from .member import Member
-from .model import StackModel
-from .points import MOST_POINTS, Table, table_of
+from .points import Table
 from .raking import follow_labels
 from .scales import Scale, log_normal, open_limits
 from .stack import Stack
@@ -44,8 +39,6 @@ FAINT_ROWS = 0.002
 STRENGTHS, TURNS, FEW_ROWS = (1.0, 0.01), (0.3, 0.01), 3000
 #: The weight that a mixture needs for each of its parts to be worth its time, and that any needs.
 PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
-#: A member takes the mixture of one more fold for each so much of its weight.
-FOLD_WEIGHT = 0.06
 #: The most numbers that describe the parts of a fit.
 MOST_NUMBERS = 1 << 19
 #: In nats over all held-out rows: what a stack must gain over one plain member. Fitting the
@@ -56,19 +49,6 @@ SCARCE_ROWS = 30
 #: Kernels are tried in up to so many dimensions, if the best mixture has more parts than this times
 #: the root of the number of points. They bring speckle, so each width must earn this weight.
 KERNEL_DIMENSIONS, FINE_DETAIL, KERNEL_PRICE = 3, 0.5, 0.15
-#: If parts have fewer points than this, many rows are fitted again on so many times the points.
-FEWEST_PER_PART, FINER = 48, 4
-#: The rows that are kept for plots, and the most numbers in them.
-SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
-
-
-class Candidate(NamedTuple):
-    """A mixture from each fold, or one from all; and held-out logs with a row for each width."""
-
-    name: str
-    space: Coordinates
-    mixtures: list[Parts]
-    held_logs: Floats
 
 
 class Stacked(NamedTuple):
@@ -148,56 +128,6 @@ def _weights(
     return weights, blend + top
 
 
-class Entry(NamedTuple):
-    """A candidate at one width, with its weight and the mixtures of the folds that stand for it."""
-
-    name: str
-    space: Coordinates
-    width: float
-    weight: float
-    mixtures: list[Parts]
-
-    @property
-    def size(self) -> int:
-        return sum(parts.weights.size for parts in self.mixtures)
-
-    def parts(self, rows: float) -> Parts:
-        """Less those of under half a row."""
-        parts = joined(self.mixtures)
-        shares = parts.weights * (parts.weights >= min(0.5 / rows, parts.weights.max()))
-        parts = parts._replace(
-            weights=shares * (self.weight / shares.sum()),
-            covariances=parts.covariances * self.width,
-        )
-        return parts if shares.all() else parts.take(shares > 0)
-
-
-def _entries(candidates: list[Candidate], weights: Floats, most_parts: float) -> list[Entry]:
-    """A light one takes only some folds, by turns; and those that least repay their parts may go."""
-    entries: list[Entry] = []
-    shares, turn = iter(weights.tolist()), 0
-    for name, space, mixtures, logs in candidates:
-        for width, weight in zip(space.widths[: len(logs)].tolist(), shares, strict=False):
-            if not weight:
-                continue
-            if mixtures[0].weights.size == 1:  # single normals differ little, so their mean will do
-                used = [Parts(*(np.mean(arrays, axis=0) for arrays in zip(*mixtures, strict=True)))]
-            else:
-                affordable = weight * most_parts / mixtures[0].weights.size
-                count = min(math.ceil(min(weight / FOLD_WEIGHT, affordable)), len(mixtures))
-                used = [mixtures[(turn + i) % len(mixtures)] for i in range(count)]
-                turn += count
-            entries.append(Entry(name, space, width, weight, used))
-    while sum(entry.size for entry in entries) > most_parts:
-        heaviest = max(entries, key=lambda entry: entry.weight)
-        dear = [i for i, entry in enumerate(entries) if entry.size > 1 and entry is not heaviest]
-        if not dear:
-            break
-        del entries[min(dear, key=lambda i: entries[i].weight / entries[i].size)]
-    total = sum(entry.weight for entry in entries)
-    return [entry._replace(weight=entry.weight / total) for entry in entries]
-
-
 def _member(scales: list[Scale], parts: Parts, blur: Floats | float) -> Member:
     parts = cut_to_limits(
         parts._replace(covariances=parts.covariances + blur), list(map(open_limits, scales))
@@ -255,7 +185,7 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
     chosen = dict.fromkeys(("mixtures", "copulas", "kernels", "margins"), 0.0)
     by_space: dict[Coordinates, list[Parts]] = {}
     most_parts = most_numbers / ((dimensions + 1) * (dimensions + 2) / 2 + layout.unseen)
-    for entry in _entries(candidates, weights, most_parts):
+    for entry in entries_of(candidates, weights, most_parts):
         by_space.setdefault(entry.space, []).append(entry.parts(table.evidence))
         chosen[entry.name] += entry.weight
     mixtures = list(map(joined, by_space.values()))
@@ -267,65 +197,3 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
     return Stacked(
         Stack.normalised(layout.columns, members), chosen, typical * adjust**2, held_logs, crowded
     )
-
-
-def fit_table(
-    data: Matrix, options: list[Options], adjust: float = 1.0, most_numbers: float = MOST_NUMBERS
-) -> StackModel:
-    table = table_of(data, options)
-    fitted = fit_stack(table, adjust, most_numbers)
-    if fitted.crowded and table.stratified and table.weights.size < MOST_POINTS / 2:
-        table = table_of(data, options, FINER)
-        fitted = fit_stack(table, adjust, most_numbers)
-    return stack_model(table, data, fitted, adjust != 1)
-
-
-def stack_model(table: Table, data: Matrix, fitted: Stacked, adjusted: bool = False) -> StackModel:
-    (stack, chosen, typical), layout, places = fitted[:3], table.layout, table.places
-    spreads, numeric = np.array([column.spread for column in layout.columns]), list(layout.numeric)
-    widths = [(column.width or 0) if isinstance(column, Levels) else 0 for column in layout.columns]
-    covariance = np.diag(np.square(widths, dtype=np.float64))
-    covariance[np.ix_(numeric, numeric)] = typical * spreads[numeric] * spreads[numeric, None]
-    order = [*places, *range(len(places), len(layout.columns))]
-    stack = stack if order == sorted(order) else stack.reordered(order)
-    shown = _shown_rows(table)[:, places]
-    return StackModel(
-        whole=stack,
-        gappy=table.gappy,
-        space=data.space,
-        covariance=covariance[np.ix_(places, places)],
-        count=data.count,
-        workers=data.workers,
-        sample=shown,
-        chosen=chosen,
-        error=_sketch_error(stack, data),
-        orders=find_orders(shown, data),
-        own_margins=table.own_margins and not adjusted,
-    )
-
-
-def _shown_rows(table: Table) -> Floats:
-    """Like a random sample: points that stand for cells are drawn by their weight."""
-    size = min(SHOWN_ROWS, max(SHOWN_NUMBERS // len(table.places), 256))
-    if not table.stratified:
-        return table.recorded[:size]
-    totals = table.weights.cumsum()
-    return table.recorded[totals.searchsorted((np.arange(size) + 0.5) / size * totals[-1])]
-
-
-def _sketch_error(stack: Stack, data: Matrix) -> float:
-    """As a share of the peak: how far the density departs from linear across a sketch's cells."""
-    if (cells := data.cell_errors) is None:
-        return 0.0
-    heavy = np.argsort(
-        -data.weights / (cells.widths.prod(axis=1) + 1e-300) * cells.widths.all(axis=1)
-    )[:2000]
-    rows, halves = data.rows[heavy], cells.widths[heavy] / 2
-    middle, bends = np.exp(stack.logpdf(rows)), np.zeros(heavy.size)
-    for step in np.eye(data.dimensions):
-        sides = (
-            np.exp(stack.logpdf((rows + side * step * halves).clip(data.lows, data.highs)))
-            for side in (-1, 1)
-        )
-        bends += abs(sum(sides) - 2 * middle)
-    return min(float(bends.max() / middle.max()), 1.0)

@@ -20,11 +20,11 @@ from .._engine.compile import Floats
 from .._engine.locks import cached_property
 from .._engine.threads import run
 from .._pickling import Versioned
+from .._table.fit import fit_table
 from .._table.folds import Dealer
 from .._table.model import StackModel
 from .._table.points import FOLDS
 from .._table.stack import Stack
-from .._table.stacking import fit_table
 from .._types import ArrayLike, Auto, Values
 
 FEWEST_ROWS = 5

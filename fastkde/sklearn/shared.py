@@ -14,8 +14,9 @@ from .._data.space import Space
 from .._density.settings import DEFAULTS
 from .._engine.compile import Floats, Ints
 from .._engine.threads import in_pieces
+from .._table.fit import stack_model
 from .._table.points import FOLDS, Table, table_of
-from .._table.stacking import fit_stack, stack_model
+from .._table.stacking import fit_stack
 
 #: In nats: a class that trails by this much has lost, however much more it trails.
 HOPELESS = 200.0
