@@ -12,8 +12,8 @@ from .points import MOST_POINTS, Table, table_of
 from .stack import Stack
 from .stacking import MOST_NUMBERS, Stacked, fit_stack
 
-#: If parts have fewer points than this, many rows are fitted again on so many times the points.
-FEWEST_PER_PART, FINER = 48, 4
+#: Many rows whose points prove crowded are fitted again on this many times as many.
+FINER = 4
 #: The rows that are kept for plots, and the most numbers in them.
 SHOWN_ROWS, SHOWN_NUMBERS = 4096, 1 << 15
 

@@ -46,6 +46,8 @@ MOST_NUMBERS = 1 << 19
 LEAST_GAIN = 5.0
 #: With fewer rows for each dimension, the harder shrinking grows in proportion.
 SCARCE_ROWS = 30
+#: With fewer points than this for each part, the points are crowded.
+FEWEST_PER_PART = 48
 #: Kernels are tried in up to so many dimensions, if the best mixture has more parts than this times
 #: the root of the number of points. They bring speckle, so each width must earn this weight.
 KERNEL_DIMENSIONS, FINE_DETAIL, KERNEL_PRICE = 3, 0.5, 0.15
