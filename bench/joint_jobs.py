@@ -4,14 +4,17 @@ import numpy as np
 from KDEpy import FFTKDE
 from kernelsmooth import KernelDensity as Smoother
 from scipy import stats
+from sklearn.ensemble import IsolationForest
+from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KernelDensity
 from statsmodels.nonparametric.api import KDEMultivariate
 
 import fastkde
+from fastkde.sklearn import DensityOutlierDetector
 from tests import naive
 
 from .jobs import OURS, Job, power
-from .joint_accuracy import getdist_plane, mixture_by_bic
+from .joint_accuracy import getdist_plane
 from .joint_densities import banana
 
 
@@ -92,10 +95,15 @@ def _defaults():
     def bent(size, width):
         return lambda: banana(width).draw(int(size), np.random.default_rng(0))
 
-    contenders = {OURS: fastkde.KDE, "mixture by BIC": mixture_by_bic}
+    contenders = {OURS: fastkde.KDE, "one mixture of 16": GaussianMixture(16, random_state=0).fit}
     yield Job("`KDE`, defaults, d = 5, n = 2e4", bent(2e4, 5), contenders)
+    contenders = {
+        OURS: lambda x: DensityOutlierDetector().fit(x).score_samples(x),
+        "IsolationForest": lambda x: IsolationForest().fit(x).score_samples(x),
+    }
+    yield Job("The detector, fit and score, d = 5, n = 1e4", bent(1e4, 5), contenders)
     contenders = {OURS: fastkde.density, "GetDist": getdist_plane}
-    for size in (1e3, 1e6):
+    for size in (1e3, 1e4, 1e5, 1e6):
         yield Job(f"`density`, defaults, d = 2, n = {power(size)}", bent(size, 2), contenders)
 
 

@@ -31,7 +31,8 @@ def fit_model(
         stacked = wants_stack(options)
         if is_keep(nan_policy) and not stacked:
             raise ValueError(
-                'nan_policy="keep" needs the default bandwidth and kernel; leave those out, or pass "omit"'
+                'nan_policy="keep" needs the default bandwidth and kernel; '
+                'leave those out, or pass "omit"'
             )
         matrix = as_matrix(
             data, weights, nan_policy, workers, copy and not stacked, counts, stacked

@@ -88,7 +88,7 @@ def as_matrix(
     counts: Counts = None,
     mixed: bool = False,
 ) -> Matrix:
-    """Check data of shape (n, d), or (n,). A `mixed` table may hold text, and keep its gaps as NaN."""
+    """Check data of shape (n, d), or (n,). A `mixed` table may hold text, and gaps as NaN."""
     workers, keeping = as_workers(workers), mixed and is_keep(nan_policy)
     policy = cast(NanPolicy, "raise" if keeping else nan_policy)
     aggregate = _as_aggregate(data, weights, counts, policy)

@@ -111,7 +111,7 @@ def plain_rows(data: object, nan_policy: NanPolicy, workers: int | None) -> Rows
 
 
 def with_gaps_filled(given: Observations) -> tuple[Observations, Bools]:
-    """Each missing or infinite cell holds another value of its column; and which cells those are."""
+    """Each missing or infinite cell holds another value of its column; and where those are."""
     columns, gaps = [], np.zeros(given.shape, np.bool_)
     for i, column in enumerate(given.columns):
         absent = ~np.isfinite(column.array)

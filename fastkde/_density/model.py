@@ -159,7 +159,7 @@ class TableModel(Model):
         """The rows, or some that stand for them."""
 
     def on_cells(self, axes: list[Floats]) -> Floats:
-        """For a picture: as `on_grid`, but with no detail so thin that it could fall between points."""
+        """For a picture: as `on_grid`, with no detail thin enough to fall between points."""
         return self.on_grid(axes)
 
     def spike_points(self, axis: int) -> Floats:

@@ -226,7 +226,7 @@ def copy_part(parts: Parts, k: int, into: Parts, place: int) -> None:
 
 @subroutine
 def _category_to_split(levels: Floats, starts: Ints, dimensions: int, noise: Floats) -> int:
-    """One is drawn by how mixed it still is; or -1 for the numbers, each as likely as an even flag."""
+    """One drawn by how mixed it still is; or -1 for the numbers, each like an even flag."""
     total, chosen, uniform = 0.5 * dimensions + 1e-12, -1, abs(noise[noise.size - 1]) * 1e3 % 1
     for c in range(starts.size - 1):
         impurity = 1.0

@@ -56,7 +56,7 @@ def redraw(
     terms: Floats,
     logs: Floats,
 ) -> None:
-    """Row `places[i]` lacks the cells `gaps[i]`. `noise[i]` holds normal draws, and lastly a uniform.
+    """Row `places[i]` lacks the cells `gaps[i]`. `noise[i]` is normal draws, then a uniform.
 
     Its `logs` become those of the present cells, under the mixture at each of the `widths`.
     """

@@ -82,7 +82,7 @@ def mark_leaves(rows: Floats, tree: Tree, depth: int, nodes: Ints, keys: Ints) -
 
 
 class Cells(NamedTuple):
-    """The normal that fits each node's rows; and the gain, and its cause, of adding it to a mixture.
+    """The normal of each node's rows; and the gain, and its cause, of adding it to a mixture.
 
     `fits` are the mean log densities of the rows under their own normals, weights included.
     """

@@ -46,7 +46,7 @@ class Ready(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """`values` and `codes` have the shape (tiles, columns, 64). A code indexes a part's `levels`."""
+    """`values` and `codes` have shape (tiles, columns, 64). A code indexes a part's `levels`."""
 
     values: Floats
     codes: Ints

@@ -19,7 +19,7 @@ class Fold(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """EM takes `quick_steps` on `batch` tiles each, with this `inertia`; then `full_steps` on all."""
+    """EM takes `quick_steps` on `batch` tiles, with this `inertia`; then `full_steps` on all."""
 
     batch: int
     inertia: float

@@ -116,7 +116,7 @@ def _settle(
 
 
 def stacking_weights(table: Floats, row_weights: Floats, prices: Floats) -> Floats:
-    """`table` has a row of single-precision densities for each member. Those under their price go."""
+    """`table` has a row of float32 densities for each member. Those under their price go."""
     vectors, shares = (
         np.zeros((3, len(table))),
         (row_weights / row_weights.sum()).astype(np.float32),

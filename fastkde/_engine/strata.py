@@ -89,7 +89,7 @@ def _uniform(bits: np.uint64) -> float:
 
 @inlined
 def _second_share(key: np.uint64, rows: float, fewest_split: float) -> float:
-    """The share of a row's copies in the second half. If they are split, it is as by coin tosses."""
+    """The share of a row's copies in the second half. Split copies go as by coin tosses."""
     if rows < fewest_split:
         return np.int64(key & np.uint64(1)) * 1.0
     tosses = (_uniform(key) + _uniform(key + _FIRST) + _uniform(key + _SECOND) - 1.5) * np.sqrt(

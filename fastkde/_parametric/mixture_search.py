@@ -105,7 +105,7 @@ class Search(Likelihood):
             )
             yield parts
         for k in np.argsort(-smaller.weights)[: MOST_SPLIT * (added == 1)].tolist():
-            # Along a long axis; and in any direction, which also parts clusters that lie side by side.
+            # Along a long axis; and in any direction, which parts clusters that lie side by side.
             whitener = prepared(smaller.take(np.s_[k : k + 1])).maps[0, :, 1:]
             ways = [
                 self._noise(),

@@ -91,7 +91,8 @@ TABLE = [
     Kind(
         "stack",
         StackModel,
-        "columns members gappy space covariance[d,d] count sample chosen error orders own_margins takes_gaps",
+        "columns members gappy space covariance[d,d] count sample "
+        "chosen error orders own_margins takes_gaps",
         _stack,
         {
             "columns": "whole.layout.columns",

@@ -43,7 +43,7 @@ class Described(NamedTuple):
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """Puts columns in an order of their own, which other units or a few more rows seldom change."""
+        """Orders the columns in a way that other units or a few more rows seldom change."""
         column = self.column
         if isinstance(column, Levels):
             return (
@@ -67,7 +67,7 @@ class Described(NamedTuple):
         return self.recording is None and not (column.fit.shares or column.axis.periodic)
 
     def spread_out(self, values: Floats, shares: Floats) -> Floats:
-        """Each tie at this share of the way across its interval, or across its point mass's spike."""
+        """Each tie at this share of the way across its interval, or its point mass's spike."""
         column, recording = cast(Numeric, self.column), self.recording
         axis, smooth = column.axis, column.scores.curve
         spread = values = axis.fold(values) if axis.periodic else values

@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 
 
 def entries_of(candidates: list[Candidate], weights: Floats, most_parts: float) -> list[Entry]:
-    """A light one takes only some folds, by turns; and those that least repay their parts may go."""
+    """A light one takes only some folds, by turns. Those that least repay their parts may go."""
     entries: list[Entry] = []
     shares, turn = iter(weights.tolist()), 0
     for name, space, mixtures, logs in candidates:

@@ -45,6 +45,6 @@ class Dealer:
 
 
 def _can_be_fitted(data: Matrix, kept: np.ndarray) -> bool:
-    """A handful of rows, or the few values of a column with gaps, may nearly all fall in one fold."""
+    """A handful of rows, or the few values of a column with gaps, may fall in one fold."""
     present = (~np.isnan(data.rows[kept, i]) for i in data.gappy)
     return kept.sum() >= 3 and all(cells.any() for cells in present)

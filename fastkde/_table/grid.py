@@ -19,7 +19,7 @@ BULK_LEVELS = np.array([1.2e-4, 0.002, 0.998, 1 - 1.2e-4])
 
 
 def bulk_of(stack: Stack, i: int) -> Floats:
-    """The quantiles of a column's own curve, or those of the parts in its own units if farther out."""
+    """The quantiles of a column's own curve, or of the parts in its units if farther out."""
     column, axis = stack.layout.numeric[i], list(stack.layout.numeric).index(i)
     bulk = column.scores.curve.own_quantiles(BULK_LEVELS)
     for member in stack.members:
@@ -110,7 +110,7 @@ def _miss(axes: list[Floats], heights: Floats) -> float:
 
 
 def _is_resolved(heights: Floats) -> bool:
-    """Whether no line through the highest point bends by half its height from one step to the next."""
+    """Whether no line through the highest point bends by half its height in one step."""
     top: Any = np.unravel_index(heights.argmax(), heights.shape)
     lines = (heights[(*top[:i], slice(None), *top[i + 1 :])] for i in range(heights.ndim))
     return all(abs(np.diff(line, 2)).max() < 0.5 * heights[top] for line in lines)

@@ -1,4 +1,4 @@
-"""Members with a part on each point: for detail too fine for a mixture, and for tables of labels."""
+"""Members with a part on each point: for detail too fine for a mixture, and tables of labels."""
 
 from itertools import pairwise
 

@@ -46,7 +46,7 @@ class CategoryModel(LineModel):
 def line_model(
     stack: Stack, rows: Floats, count: int, bandwidth: float, workers: int | None, own_margin: bool
 ) -> LineModel:
-    """`rows` stand for the data in a histogram. An `own_margin` is that of all the column's rows."""
+    """`rows` stand for the data in a histogram. An `own_margin` is that of all the rows."""
     (column,) = stack.layout.columns
     sample = Rows.of(frozen(rows), ABSENT, column.axis.units, workers)
     source = tabulate(sample, np.full(rows.size, count / rows.size))

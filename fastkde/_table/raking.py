@@ -86,7 +86,7 @@ def _scaled(parts: Parts, first: slice, second: slice, ratios: Floats, rows: flo
 
 
 class Raking(NamedTuple):
-    """Column i falls in classes at its `cuts[i]`; each pair has a factor for each pair of classes."""
+    """Column i falls in classes at its `cuts[i]`; each pair of classes has a factor."""
 
     cuts: list[Floats]
     factors: dict[tuple[int, int], Floats]

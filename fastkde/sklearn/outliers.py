@@ -45,7 +45,7 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
     """Flags the rows at which the default joint estimate is lowest.
 
     Each row is scored by a fit that would not have seen it, so the threshold holds on new rows.
-    A frame may mix numbers, times, flags and text. A row with missing cells is judged by the others.
+    A frame may mix numbers, times, flags and text. A row with missing cells is judged by the rest.
 
     Parameters
     ----------
