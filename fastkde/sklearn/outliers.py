@@ -34,8 +34,9 @@ IMPOSSIBLE = -1000.0
 TYPICAL_ROWS = 500
 #: From this many rows, a fit to half of them is nearly as good as one to four fifths.
 MANY_ROWS = 5000
-#: The most numbers that describe the parts of all its fits.
-MOST_NUMBERS = 1 << 17
+#: The most numbers that describe the parts of all its fits. From the first of these counts of
+#: columns to the second it grows as a part does, so that a wide table keeps as many parts.
+MOST_NUMBERS, WIDE = 1 << 17, (16, 64)
 #: With "auto", a score is flagged this many interquartile ranges below the lower quartile: Tukey's
 #: (1977) fence for values that are far out. No more than the given share is flagged.
 FAR_OUT, MOST_FLAGGED = 3.0, 0.1
@@ -112,8 +113,9 @@ class DensityOutlierDetector(Versioned, OutlierMixin, BaseEstimator):
         if data.size < FEWEST_ROWS:
             raise ValueError(f"X has n_samples={data.size}; pass at least {FEWEST_ROWS} rows")
         self._space, self._dealer = data.space, Dealer(data, FOLDS if data.size < MANY_ROWS else 2)
+        numbers = MOST_NUMBERS * (np.clip(data.dimensions, *WIDE) / WIDE[0]) ** 2
         self._models = run(
-            partial(_fitted, most_numbers=MOST_NUMBERS / self._dealer.count),
+            partial(_fitted, most_numbers=numbers / self._dealer.count),
             self._dealer.training_sets(data),
             None,
         )
