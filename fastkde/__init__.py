@@ -66,7 +66,8 @@ _HOMES = {
     "_scores": ("score_rows",),
     "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
     "_modality.dip": ("DipResult", "dip_test"),
-    "_modality.modes": ("Mode", "Modes", "find_modes"),
+    "_modality.find": ("find_modes",),
+    "_modality.modes": ("Mode", "Modes"),
     "_modality.smooth": ("smooth",),
     "_modality.unidip": ("unidip",),
     "_parametric.advice": ("Suggestion", "suggest_transform"),
@@ -93,7 +94,8 @@ if TYPE_CHECKING:
     from ._kde import KDE, density
     from ._modality.api import ModalityResult, ModeEvidence, modality_test
     from ._modality.dip import DipResult, dip_test
-    from ._modality.modes import Mode, Modes, find_modes
+    from ._modality.modes import Mode, Modes
+    from ._modality.find import find_modes
     from ._modality.smooth import smooth
     from ._modality.unidip import unidip
     from ._parametric.advice import Suggestion, suggest_transform

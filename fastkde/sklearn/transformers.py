@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._data.options import check_choice, check_flag
 from .._engine.compile import Floats
 from .._kde import KDE
-from .._modality.modes import find_modes
+from .._modality.find import find_modes
 from .._modality.partition import MIN_DEPTH
 from .._parametric.advice import Suggestion, signed_log, suggest_transform
 from .._pickling import Versioned
