@@ -94,8 +94,8 @@ if TYPE_CHECKING:
     from ._kde import KDE, density
     from ._modality.api import ModalityResult, ModeEvidence, modality_test
     from ._modality.dip import DipResult, dip_test
-    from ._modality.modes import Mode, Modes
     from ._modality.find import find_modes
+    from ._modality.modes import Mode, Modes
     from ._modality.smooth import smooth
     from ._modality.unidip import unidip
     from ._parametric.advice import Suggestion, suggest_transform

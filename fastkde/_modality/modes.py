@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 class Mode:
     """One mode, and the rows between its antimodes.
 
+    For a table, each value is a tuple with an entry for each column, and `interval` holds the
+    least and the greatest values of its rows.
+
     Attributes
     ----------
     location : value
@@ -63,7 +66,8 @@ class Mode:
 class Modes(Sequence[Mode], Versioned):
     """The result of `find_modes`: a sequence of `Mode`, from left to right.
 
-    It holds only what passes `alpha`, so one mode means no sure sign of more.
+    It holds only what passes `alpha`, so one mode means no sure sign of more. The modes of a
+    table run from the largest to the smallest.
 
     Attributes
     ----------
@@ -72,9 +76,10 @@ class Modes(Sequence[Mode], Versioned):
     candidates : tuple of Mode
         Further peaks that missed `alpha`, the surest first, up to a p-value of 0.5.
     scale : {"linear", "log"}
-        The axis on which valleys were judged.
+        The axis on which valleys were judged; "log" if that of any column of a table was.
     flat : bool
         Whether the data are spread evenly, so that the one mode's location means nothing.
+        Always False for a table.
     """
 
     def __init__(self, partition: Partition, name: Name = None) -> None:
@@ -124,7 +129,7 @@ class Modes(Sequence[Mode], Versioned):
         Parameters
         ----------
         x : value or array-like
-            The values.
+            The values, or the rows of a table.
 
         Returns
         -------
@@ -137,6 +142,9 @@ class Modes(Sequence[Mode], Versioned):
 
     def plot(self, ax: Axes | None = None, *, histogram: bool = False) -> Axes:
         """Draw the density, with each mode marked and its region shaded.
+
+        For a table, it draws rows in the colour of their mode, in the two columns that part the
+        modes best.
 
         Parameters
         ----------
