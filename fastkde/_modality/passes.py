@@ -20,6 +20,8 @@ VARIANCES = np.array([1.0, 0.4, 0.15])
 FLOOR_PLACES = 5
 #: Steps toward the crest of a ridge. The highest place on the way counts.
 CREST_STEPS = 3
+#: The mixture may rank the ridges between two sets of summits wrongly, so this many must all dip.
+MOST_RIDGES = 4
 #: A pass is tested only if the points that chose it give it at most this p-value.
 PROMISING = 0.05
 #: In squared sds: farther points add nothing to a kernel.
@@ -106,11 +108,19 @@ class Massif:
     def _joined(self) -> list[Join]:
         """As the level falls, sets of summits meet. Each is known by its leader."""
         leaders, surest, joins = np.arange(len(self.summits)), np.ones(len(self.summits)), []
-        for found in self.terrain.passes(self.summits, self.owners):
+        passes = self.terrain.passes(self.summits, self.owners)
+        ends = np.array([found.summits for found in passes])
+        for found in passes:
             sides = leaders[list(found.summits)]
             if sides[0] == sides[1]:
                 continue
-            promise, pvalues = self._judged(found, [np.flatnonzero(leaders == s) for s in sides])
+            members = [np.flatnonzero(leaders == side) for side in sides]
+            promise, pvalues = self._judged(found, members)
+            self.tests += bool(promise.max() <= PROMISING)
+            between = np.flatnonzero((np.sort(leaders[ends]) == np.sort(sides)).all(axis=1))
+            for lower in between[1:MOST_RIDGES]:
+                if pvalues.max() < 1:
+                    pvalues = np.maximum(pvalues, self._judged(passes[lower], members)[1])
             # A side that surely stands above a higher pass of its own stands above this one.
             pvalues = np.minimum(pvalues, surest[sides])
             lesser = int(np.argmax(np.minimum(promise, surest[sides])))
@@ -133,7 +143,6 @@ class Massif:
         place, width = np.unravel_index(promise.max(axis=0).argmin(), promise.shape[1:])
         if promise[:, place, width].max() > PROMISING:
             return promise[:, place, width], np.ones(2)
-        self.tests += 1
         tops = [side[every[side, place, width].argmin()] for side in sides]
         along = np.gradient(found.ridge, axis=0)[tried[place]]
         crest = other.crest(places[place], shapes[place], along)
