@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fastkde._compare import scan
 from tools import (
+    calibrate_compare,
     calibrate_fits,
     calibrate_modes,
     draw_pictures,
@@ -75,3 +77,8 @@ def test_tune_stack():
     for home, names in tune_stack.TUNED.items():
         assert set(names.split()) <= set(vars(tune_stack.module_of(home)))
     assert 0 < tune_stack.divergences(tune_stack.CASES[0], [tune_stack.ours])[0] < 0.5
+
+
+def test_calibrate_compare():
+    found = calibrate_compare.null_quantiles(300, 300, 0, resamples=2000)
+    assert found[2:] == pytest.approx(scan.NULL_BOUNDS[2:], rel=0.5)

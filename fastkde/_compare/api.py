@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 #: The regions that a verdict names.
 MOST_NAMED = 3
+#: A distance below this is called tiny, unless a region has changed by a tenth of itself.
+TINY = 0.01
 #: Smaller p-values are reported as this, since the normal tail no longer describes them.
 LEAST_PVALUE = 1e-12
 
@@ -110,6 +112,14 @@ class Comparison(Versioned):
         return draw_comparison(self._samples, self.regions, labels, self._name, ax, log_scale)
 
 
+def against(first: float, second: float) -> str:
+    """Two shares, with the digits that tell them apart."""
+    if (words := share_text(first)) != share_text(second) or first == second:
+        return f"{words} against {share_text(second)}"
+    decimals = max(-math.floor(math.log10(100 * abs(first - second))), 1)
+    return f"{first:.{decimals}%} against {second:.{decimals}%}"
+
+
 def _verdict(
     pvalue: float, distance: float, places: list[str], regions: Sequence[Region], other: str
 ) -> str:
@@ -121,11 +131,12 @@ def _verdict(
     gained = [i for i in largest if regions[i].ratio > 1][: MOST_NAMED - 1]
     lost = [i for i in largest if regions[i].ratio < 1][: MOST_NAMED - len(gained) - 1 or 1]
     parts = [
-        f"{'more' if regions[i].ratio > 1 else 'fewer'} {places[i]} "
-        f"({' against '.join(map(share_text, regions[i].shares))})"
+        f"{'more' if regions[i].ratio > 1 else 'fewer'} {places[i]} ({against(*regions[i].shares)})"
         for i in sorted(gained) + sorted(lost)
     ]
-    return f"Differs from {other} ({figure}, distance {distance:.2g}): {'; '.join(parts)}."
+    tiny = distance < TINY and all(1 / 1.1 < region.ratio < 1.1 for region in regions)
+    size = " by a tiny amount" * tiny
+    return f"Differs from {other}{size} ({figure}, distance {distance:.2g}): {'; '.join(parts)}."
 
 
 def _place(cells: Cells, start: int, stop: int) -> str:

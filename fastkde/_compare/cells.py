@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._column.scatter import ALIKE
-from .._data.recording import without_noise
+from .._data.recording import WELL_REPEATED, without_noise
 from .._data.source import Source
 from .._data.summary import Summary, join
 from .._data.units import Units
@@ -66,7 +66,31 @@ def _coarser_rounding(sources: Sequence[Source], units: Units) -> tuple[Floats, 
     values = units.adopted(recorded.values, coarse.units)
     if np.diff(values).min() < step / ALIKE:  # only some of its rows are rounded
         return None
-    return np.sort(np.concatenate([values - step / 2, values + step / 2])), step
+    edges = np.sort(np.concatenate([values - step / 2, values + step / 2]))
+    others = (source for source in sources if source is not coarse)
+    return (
+        None if any(_is_as_coarse(own, units, values[0], step) for own in others) else (edges, step)
+    )
+
+
+def _is_as_coarse(source: Source, units: Units, anchor: float, step: float) -> bool:
+    """Whether most rows repeat a value that is alone in its interval: other values, not finer."""
+    nodes = source.recording.values
+    places = (units.adopted(nodes.values, source.units) - anchor) / step
+    intervals = np.floor(places + 0.5 + 1e-6)
+    apart = np.diff(intervals, prepend=-np.inf, append=np.inf) > 0
+    alone = apart[1:] & apart[:-1] & nodes.tied & (nodes.counts >= WELL_REPEATED)
+    return bool(nodes.shares[alone].sum() > 0.5)
+
+
+def _parts_precisions(pooled: Summary, parts: Sequence[Summary]) -> Bools:
+    """Which gaps lie between a fraction and its copy in a sample of single precision."""
+    with np.errstate(over="ignore"):
+        if not any((part.highs.astype(np.float32) == part.highs).all() for part in parts):
+            return np.zeros(pooled.size - 1, np.bool_)
+        below, above = pooled.highs[:-1], pooled.lows[1:]
+        same = below.astype(np.float32) == above.astype(np.float32)
+    return np.asarray(same & ((below % 1 > 0) | (above % 1 > 0)) & (above - below < 1))
 
 
 def shared_cells(sources: Sequence[Source]) -> Cells:
@@ -75,18 +99,20 @@ def shared_cells(sources: Sequence[Source]) -> Cells:
     parts = [_blocks(source, units) for source in sources]
     pooled = without_noise(join(*parts))[0]
     cuts: Floats = pooled.highs[:-1] / 2 + pooled.lows[1:] / 2
+    cuts = cuts[~_parts_precisions(pooled, parts)]
     if rounding := _coarser_rounding(sources, units):
         cuts, slack = rounding[0], 1e-6 * rounding[1]
     pairs = list(zip(sources, parts, strict=True))
-    for source, part in pairs:
-        if source.recording.pieces is not None:  # a histogram's bins hold their lower edges
-            cuts, slack = part.lows[1:] - SLACK * abs(part.lows[1:]), 0.0
+    if binned := [part for source, part in pairs if source.recording.pieces is not None]:
+        edges = np.concatenate([ends for part in binned for ends in (part.lows, part.highs)])
+        cuts, slack = edges - SLACK * abs(edges), 0.0  # a bin holds its lower edge
     for source, part in pairs:
         if source.points is not source:
             cuts = cuts[~_within(cuts, part.lows, part.highs)]
     cuts = np.unique(cuts)
     below = pooled.cumulative[pooled.values.searchsorted(cuts)]
-    cuts, below = cuts[(below > 0) & (below < 1)], below[(below > 0) & (below < 1)]
+    useful = (np.diff(below, prepend=0) > 0) & (below < 1)
+    cuts, below = cuts[useful], below[useful]
     if cuts.size:
         levels = _levels(pooled.total_weight)
         after = below.searchsorted(levels).clip(0, cuts.size - 1)

@@ -1,8 +1,8 @@
 """A test of two samples on intervals of every length at once.
 
 Each interval gets the signed root of the likelihood ratio of its 2 x 2 table, and a weight. The
-statistic is the least p-value over weight (as in Walther and Perry, 2022). Permutations give its
-null distribution, and Bonferroni's inequality bounds p-values too small for them to show.
+statistic is the least p-value over weight (as in Walther and Perry, 2022). Its null distribution
+hardly depends on the samples, so a table serves; few rows or few cells are permuted instead.
 """
 
 import itertools
@@ -18,6 +18,11 @@ from .._engine.two_samples import best_partition, fill_scores, largest_scores
 
 #: The weight of intervals that reach an end. They see shifts, as Kolmogorov and Smirnov's do.
 HALF_LINES = 0.75
+#: Quantiles of Bonferroni's bound when the samples are alike: the least of those that
+#: tools/calibrate_compare.py prints. They hold from these many rows in each sample, and cells.
+NULL_LEVELS = np.array([0.002, 0.01, 0.05, 0.1, 0.2, 0.5, 0.8, 0.95, 0.995])
+NULL_BOUNDS = np.array([0.00154, 0.0136, 0.0634, 0.158, 0.333, 1.32, 3.07, 5.23, 7.11])
+TABLED_ROWS, TABLED_CELLS = 50, 32
 RESAMPLES = 499
 #: Batches of permutations stop once the level is out of reach, and this many have beaten the data,
 #: which fixes the p-value to a fifth of itself (after Besag and Clifford, 1991).
@@ -120,11 +125,12 @@ class Scan:
             starts, stops
         )
 
-    def _null(self, size: int) -> Floats:
+    def null(self, size: int) -> Floats:
         """The statistic of random splits of the pooled rows."""
         pooled = self._counts[0] + self._counts[1]
         rows = np.rint(pooled * min(MOST_PERMUTED / pooled[-1], 1))
-        drawn = min(max(round(self._counts[0][-1] / pooled[-1] * rows[-1]), 1), int(rows[-1]))
+        smaller = min(sample.size for sample in self._samples)  # the same either way round
+        drawn = min(max(round(smaller / pooled[-1] * rows[-1]), 1), int(rows[-1]))
         splits = self._rng.multivariate_hypergeometric(np.diff(rows).astype(np.int64), drawn, size)
         starts, stops, blocks, log_weights = self._intervals
         largest = np.zeros((size, log_weights.size))
@@ -134,13 +140,17 @@ class Scan:
 
     def pvalues(self, needed: float) -> Floats:
         """For each interval, allowing for all the others. Bounds do where they settle the level."""
+        rows, cells = min(sample.size for sample in self._samples), self._counts[0].size - 1
+        if self._ordered and rows >= TABLED_ROWS and cells >= TABLED_CELLS:
+            logs = np.interp(self._log_bounds, np.log(NULL_BOUNDS), np.log(NULL_LEVELS), right=0)
+            return np.exp(logs + np.minimum(self._log_bounds - math.log(NULL_BOUNDS[0]), 0))
         bounds = np.exp(np.minimum(self._log_bounds, 0))
         if needed < LEAST_RESAMPLED:
             return bounds
         null, observed = np.empty(0), self._log_bounds + 1e-9
         enough = max(needed / LEAST_RESAMPLED, FEWEST_BEATEN)
         while null.size < RESAMPLES and np.count_nonzero(null <= observed.min()) < enough:
-            null = np.append(null, self._null(min(BATCH, RESAMPLES - null.size)))
+            null = np.append(null, self.null(min(BATCH, RESAMPLES - null.size)))
         beaten = np.sort(null).searchsorted(observed, "right")
         return np.where(beaten, (1 + beaten) / (1 + null.size), np.minimum(bounds, LEAST_RESAMPLED))
 
@@ -187,9 +197,8 @@ class Scan:
         edges: Ints = np.arange(pooled.size)
         if self._ordered:
             previous = np.empty(pooled.size, np.int64)
-            best_partition(
-                gaps, pooled, math.sqrt(noise), PIECE_COST, np.empty(pooled.size), previous
-            )
+            best, totals = np.empty((2, pooled.size))
+            best_partition(gaps, pooled, math.sqrt(noise), PIECE_COST, best, totals, previous)
             chosen = [pooled.size - 1]
             while chosen[-1]:
                 chosen.append(previous[chosen[-1]])

@@ -7,6 +7,8 @@ import numpy as np
 from .compile import Floats, Ints, jit
 from .elementary import fast_log
 
+BISECTIONS = 24
+
 
 @jit
 def _term(count: float, expected: float) -> float:
@@ -47,7 +49,13 @@ def largest_scores(
 
 @jit
 def best_partition(
-    gaps: Floats, pooled: Floats, noise: float, cost: float, best: Floats, previous: Ints
+    gaps: Floats,
+    pooled: Floats,
+    noise: float,
+    cost: float,
+    best: Floats,
+    totals: Floats,
+    previous: Ints,
 ) -> None:
     """Cut the axis so that the shares differ most, less what chance would give each piece.
 
@@ -56,11 +64,51 @@ def best_partition(
     """
     best[0] = 0.0
     for stop in range(1, best.size):
-        best[stop] = -np.inf
+        below, gap = pooled[stop], gaps[stop]
         for start in range(stop):
-            share = min(max(pooled[stop] - pooled[start], 1e-15), 1.0)
+            share = min(max(below - pooled[start], 1e-15), 1.0)
             error = noise * math.sqrt(share * (1.0 - share))
             chance = (math.sqrt(2.0 * (1.0 - fast_log(share))) + cost) * error
-            total = best[start] + abs(gaps[stop] - gaps[start]) - chance
-            if total > best[stop]:
-                best[stop], previous[stop] = total, start
+            totals[start] = best[start] + abs(gap - gaps[start]) - chance
+        top, chosen = -np.inf, 0
+        for start in range(stop):
+            if totals[start] > top:
+                top, chosen = totals[start], start
+        best[stop], previous[stop] = top, chosen
+
+
+@jit
+def count_pairs(first: Ints, second: Ints, weights: Floats, out: Floats) -> None:
+    """The weight and the squared weight of the rows in each pair of classes."""
+    if weights.size:
+        for i in range(first.size):
+            out[0, first[i], second[i]] += weights[i]
+            out[1, first[i], second[i]] += weights[i] * weights[i]
+        return
+    for i in range(first.size):
+        out[0, first[i], second[i]] += 1.0
+    for a in range(out.shape[1]):
+        for b in range(out.shape[2]):
+            out[1, a, b] = out[0, a, b]
+
+
+@jit
+def interaction_deviances(tables: Floats, out: Floats) -> None:
+    """The likelihood-ratio test that two 2 x 2 tables have one odds ratio (Bartlett, 1935).
+
+    Each row holds the four cells above the ratio of the odds ratios, and then the four below it.
+    The fit moves one amount from each of the first to each of the others.
+    """
+    for i in range(out.size):
+        t = tables[i]
+        low, high = -min(min(t[4], t[5]), min(t[6], t[7])), min(min(t[0], t[1]), min(t[2], t[3]))
+        moved = 0.5 * (low + high)
+        for _ in range(BISECTIONS):
+            above = (t[0] - moved) * (t[1] - moved) * (t[2] - moved) * (t[3] - moved)
+            below = (t[4] + moved) * (t[5] + moved) * (t[6] + moved) * (t[7] + moved)
+            low, high = (moved, high) if above > below else (low, moved)
+            moved = 0.5 * (low + high)
+        half = 0.0
+        for cell in range(4):
+            half += _term(t[cell], t[cell] - moved) + _term(t[cell + 4], t[cell + 4] + moved)
+        out[i] = max(2.0 * half, 0.0)
