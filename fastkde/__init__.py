@@ -61,7 +61,8 @@ _HOMES = {
     "_density.model": ("Atom", "Peak"),
     "_each": ("each",),
     "_estimates": ("Estimates",),
-    "_compare.api": ("Comparison", "Region", "compare"),
+    "_compare.api": ("compare",),
+    "_compare.result": ("Comparison", "Region"),
     "_kde": ("KDE", "density"),
     "_scores": ("score_rows",),
     "_modality.api": ("ModalityResult", "ModeEvidence", "modality_test"),
@@ -84,7 +85,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from ._bandwidth.api import score_bandwidths, select_bandwidth
-    from ._compare.api import Comparison, Region, compare
+    from ._compare.api import compare
+    from ._compare.result import Comparison, Region
     from ._data.histogram import Histogram
     from ._data.sketch import Sketch
     from ._density.extrema import Extremum, find_extrema

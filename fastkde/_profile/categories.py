@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compare.api import Comparison
+from .._compare.result import Comparison
 from .._data.categories import MOST_LEVELS, Category, is_category
 from .._data.containers import is_categorical
 from .._data.groups import Keys, codes_of

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._compare.api import Comparison
+from .._compare.result import Comparison
 from .._data.censored import as_given, censored_source
 from .._data.coarse import Coarse
 from .._data.containers import Column

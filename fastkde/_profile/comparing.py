@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._compare.api import Comparison, against_the_rest, comparison_of
+from .._compare.columns import against_the_rest, comparison_of
+from .._compare.result import Comparison
 from .._data.source import Source
 from .._types import Name
 from .categories import (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compare.api import Comparison
+from .._compare.result import Comparison
 from .._data.censored import as_given
 from .._data.coarse import Coarse
 from . import text
