@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import fastkde
 
@@ -14,6 +14,10 @@ import fastkde
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastkde: {message}; see fastkde --help\n")
+
+
+if TYPE_CHECKING:
+    from ._compare.shared import Side
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,7 +50,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _profile(
     options: argparse.Namespace, names: Sequence[str], by: str | None
-) -> "fastkde.Profile":
+) -> tuple["fastkde.Profile", "Side | None"]:
+    """Also the rows, if they are in memory and are to be compared."""
     try:
         from tqdm import tqdm
 
@@ -81,19 +86,26 @@ def _profile(
     if options.scheduler:
         with progress(total=len(pieces), unit="part") as bar:
             job = pieces, spelling, selection, bar.update
-            return finish(streaming.tally_on_cluster(options.scheduler, *job))
+            return finish(streaming.tally_on_cluster(options.scheduler, *job)), None
     read = files.all_blocks if options.stream else files.read_table
     table = read(pieces, spelling, selection.wanted)
     if not isinstance(table, files.Table):
         known = all(piece.rows is not None for piece in pieces)
         total = sum(piece.rows or 0 for piece in pieces) if known else None
         with progress(total=total, unit="row", unit_scale=True) as bar:
-            return finish(streaming.tally_blocks(table, selection, bar.update))
+            return finish(streaming.tally_blocks(table, selection, bar.update)), None
     chosen = progress(selection.chosen(list(table.columns)), unit="column")
     keys = Keys(table.cells(by), by, True) if by else None
-    profile = profile_columns(chosen, table, keys, selection.row_counts(table.parse), None)
+    counts = selection.row_counts(table.parse)
+    profile = profile_columns(chosen, table, keys, counts, None)
     profile.skipped.update(table.notes.items())
-    return profile
+    if not options.against or len(profile) + len(profile.categories) < 2:
+        return profile, None
+    from ._compare.shared import side_of
+
+    columns = {name: table.parse(str(name)).column() for name in profile}
+    columns |= {name: table.cells(str(name)) for name in profile.categories}
+    return profile, side_of(columns, None, counts)
 
 
 def _title(names: Sequence[str]) -> str:
@@ -102,7 +114,7 @@ def _title(names: Sequence[str]) -> str:
 
 
 def _run(options: argparse.Namespace) -> None:
-    profile = _profile(options, options.files, options.by)
+    profile, rows = _profile(options, options.files, options.by)
     if not (profile or profile.categories):
         reasons = "; ".join(
             f"{name}: {reason}" for name, reason in list(profile.skipped.items())[:5]
@@ -114,9 +126,9 @@ def _run(options: argparse.Namespace) -> None:
     if options.against:
         from ._profile.comparing import compare_profiles
 
-        other = _profile(options, [options.against], None)
+        other, other_rows = _profile(options, [options.against], None)
         other.title = _title([options.against])
-        compare_profiles(profile, other)
+        compare_profiles(profile, other, rows and other_rows and (rows, other_rows))
     if options.html:
         profile.to_html(options.html)
     if options.plot:

@@ -6,15 +6,20 @@ import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from .._data.containers import name_of
+from .._data.frames import dimensions_of
 from .._data.intake import as_source
-from .._data.options import as_fraction, as_generator
-from .._data.source import Source
+from .._data.options import as_fraction, as_generator, as_workers, check_choice
+from .._data.sketch import Sketch
 from .._types import ArrayLike, Counts, Data, NanPolicy, Seed
 from .columns import comparison_of
 from .result import Comparison
+from .shared import side_of
+from .tables import compare_tables
+
+Read = TypeVar("Read")
 
 
 def _pair(option: object, name: str) -> Sequence[Any]:
@@ -25,7 +30,7 @@ def _pair(option: object, name: str) -> Sequence[Any]:
     return option[0], option[1]
 
 
-def _source(name: str, read: Callable[[], Source]) -> Source:
+def _named(name: str, read: Callable[[], Read]) -> Read:
     try:
         return read()
     except (ValueError, TypeError) as error:
@@ -45,23 +50,24 @@ def compare(
     nan_policy: NanPolicy = "raise",
     workers: int | None = None,
 ) -> Comparison:
-    """Test whether two samples of one column differ, and find where.
+    """Test whether two samples of a column or of a table differ, and find where.
 
     It looks at intervals of every length, so it sees a narrow spike or a changed tail as well as a
     shift. A sample that is rounded more coarsely than the other is compared at its own step.
+    Tables are compared column by column, and by the relation of each pair of columns.
 
     Parameters
     ----------
-    a, b : array-like of shape (n,), Histogram or Sketch
-        Two independent samples.
+    a, b : array-like of shape (n,), Histogram or Sketch; or tables
+        Two independent samples. The columns of frames are paired by name, and may hold text.
     alpha : float
         The chance allowed of reporting any false region.
     rng : int or numpy.random.Generator, optional
-        The seed of the permutations.
+        The seed of the permutations, which serve for few rows or few different values.
     weights, counts : pair, optional
         As for `KDE`, for `a` and for `b`; either may be None. One number as `counts` serves both.
     nan_policy, workers
-        As for `KDE`.
+        As for `KDE`. Tables are compared by their missing cells too, unless it is "omit".
 
     Returns
     -------
@@ -82,13 +88,18 @@ def compare(
     (1.0, 1.0)
     """
     level, generator = as_fraction(alpha, "alpha"), as_generator(rng)
+    samples = list(
+        zip("ab", (a, b), _pair(weights, "weights"), _pair(counts, "counts"), strict=True)
+    )
+    if any(dimensions_of(data) > 1 and not isinstance(data, Sketch) for data in (a, b)):
+        check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+        sides = [_named(letter, partial(side_of, *given)) for letter, *given in samples]
+        return compare_tables(sides, level, nan_policy != "omit", generator, as_workers(workers))
     first, second = (
-        _source(
+        _named(
             letter, partial(as_source, data, own_weights, nan_policy, workers, counts=own_counts)
         )
-        for letter, data, own_weights, own_counts in zip(
-            "ab", (a, b), _pair(weights, "weights"), _pair(counts, "counts"), strict=True
-        )
+        for letter, data, own_weights, own_counts in samples
     )
     result = comparison_of(first, second, level, 1, generator, "the second sample")
     return replace(result, _name=name_of(a))

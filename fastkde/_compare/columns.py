@@ -22,7 +22,7 @@ from .scan import Sample, Scan
 LEAST_PVALUE = 1e-12
 
 
-def _place(cells: Cells, start: int, stop: int) -> str:
+def place_text(cells: Cells, start: int, stop: int) -> str:
     units, low, high = cells.units, float(cells.lows[start]), float(cells.highs[stop - 1])
     if isinstance(units, Category):
         return repr(units.outward(low))
@@ -42,16 +42,17 @@ def _place(cells: Cells, start: int, stop: int) -> str:
     )
 
 
-def _judged(
+def comparison_in(
     cells: Cells,
     sums: Sequence[Floats],
-    samples: tuple[Source, ...],
+    sources: Sequence[Source],
     alpha: float,
     tests: int,
     rng: np.random.Generator,
     other: str,
 ) -> Comparison:
     """The p-value allows for this many `tests` in all, by Bonferroni's rule."""
+    samples = tuple(map(_kept, sources))
     if not cells.cuts.size:
         return Comparison(1.0, 0.0, (), verdict_of(1, 0, [], (), other), samples)
     ordered = not isinstance(cells.units, Category)
@@ -71,13 +72,13 @@ def _judged(
     # A sure region is a difference, however few rows it holds.
     sure = max((abs(region.shares[0] - region.shares[1]) for region in regions), default=0)
     distance = scan.distance() or sure
-    places = [_place(cells, piece.start, piece.stop) for piece in pieces]
+    places = [place_text(cells, piece.start, piece.stop) for piece in pieces]
     return Comparison(
         pvalue, distance, regions, verdict_of(pvalue, distance, places, regions, other), samples
     )
 
 
-def _cells_for(sources: Sequence[Source]) -> Cells:
+def cells_for(sources: Sequence[Source]) -> Cells:
     if isinstance(units := sources[0].units, Category):
         codes = np.arange(len(units.labels), dtype=np.float64)
         return Cells(codes[1:] - 0.5, codes, codes, 0.0, units)
@@ -99,18 +100,18 @@ def comparison_of(
             f"one sample holds {first.units.kind} and the other {second.units.kind}; "
             "pass two of one kind"
         )
-    cells = _cells_for([first, second])
+    cells = cells_for([first, second])
     if not cells.cuts.size and first.recording.pieces and second.recording.pieces:
         raise ValueError("the histograms have no inner edge in common; bin both on the same edges")
     sums = cells.sums(first), cells.sums(second)
-    return _judged(cells, sums, (_kept(first), _kept(second)), alpha, tests, rng, other)
+    return comparison_in(cells, sums, (first, second), alpha, tests, rng, other)
 
 
 def against_the_rest(
     whole: Source, groups: Sequence[Source], alpha: float, tests: int, rng: np.random.Generator
 ) -> Iterator[Comparison | None]:
     """For unweighted groups that are parts of the whole. None for one that is all of it."""
-    cells = _cells_for([whole])
+    cells = cells_for([whole])
     totals = cells.sums(whole)
     for group in groups:
         own = cells.sums(group)
@@ -120,4 +121,4 @@ def against_the_rest(
             continue
         nodes = Summary(cells.lows / 2 + cells.highs / 2, cells.lows, cells.highs, rest[0], *rest)
         others = Tabulated.of(nodes.take(rest[0] > 0), whole.units, whole.workers)
-        yield _judged(cells, (own, rest), (group, others), alpha, tests, rng, "the rest")
+        yield comparison_in(cells, (own, rest), (group, others), alpha, tests, rng, "the rest")

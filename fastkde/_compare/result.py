@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from .._data.printing import share_text
 from .._data.source import Source
+from .._data.space import Space
+from .._engine.compile import Floats
 from .._pickling import Versioned
 from .._types import Auto, Name, Value
 
@@ -30,17 +32,30 @@ class Region:
     Attributes
     ----------
     low, high : value
-        The least and the greatest value in it.
+        The least and the greatest value in it. Both are None for the missing cells of a table.
     ratio : float
         The first sample's share of it over the second's.
     shares : (float, float)
         Those two shares.
+    columns : tuple of names
+        For two tables, the one or two columns that it lies in. `low` and `high` are then tuples
+        with a value for each.
     """
 
     low: Value
     high: Value
     ratio: float
     shares: tuple[float, float]
+    columns: tuple[Name, ...] = ()
+
+
+class Scatter(NamedTuple):
+    """Weighted rows of two columns of each table, for a plot."""
+
+    space: Space
+    columns: tuple[Name, ...]
+    rows: Sequence[Floats]
+    weights: Sequence[Floats]
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,18 +69,26 @@ class Comparison(Versioned):
     distance : float
         The share of one sample that would have to move to match the other (total variation), less
         what chance explains: near 0 for equal distributions, and 1 for ones that do not overlap.
+        For two tables, the largest in any column or sure region.
     regions : tuple of Region
-        From left to right. The chance that any of them is false is at most `alpha`.
+        From left to right. The chance that any of them is false is at most `alpha`. For two
+        tables: those of each column, the most changed first, and then the surest of each pair.
     verdict : str
         The result in a sentence or two.
+    columns : dict
+        For two tables, the `Comparison` of each column. Its p-value allows for all the tests.
+    unmatched : dict
+        For two tables, the reason why each other column was not compared.
     """
 
     pvalue: float
     distance: float
     regions: tuple[Region, ...]
     verdict: str
-    _samples: tuple[Source, ...] = field(compare=False)
+    _samples: tuple[Source, ...] | Scatter = field(compare=False)
     _name: Name = None
+    columns: dict[Name, Comparison] = field(default_factory=dict, hash=False)
+    unmatched: dict[Name, str] = field(default_factory=dict, hash=False)
 
     def __repr__(self) -> str:
         return f"Comparison({self.verdict.removesuffix('.')})"
@@ -78,6 +101,9 @@ class Comparison(Versioned):
         log_scale: Auto | bool = "auto",
     ) -> Axes:
         """Draw both densities, with each region shaded in the colour of the denser one.
+
+        For two tables, it maps the ratio of their densities in the pair of columns that changed
+        most surely, or in the only two. Without such a pair, it draws the most changed column.
 
         Parameters
         ----------
@@ -94,8 +120,28 @@ class Comparison(Versioned):
             The axes drawn on.
         """
         from .._plots.comparison import draw_comparison
+        from .._plots.ratio_map import draw_ratio_map
 
-        return draw_comparison(self._samples, self.regions, labels, self._name, ax, log_scale)
+        if isinstance(labels, str) or len(labels) != 2 or labels[0] == labels[1]:
+            raise ValueError(f"labels must be two different names; got {labels!r}")
+        if isinstance(scatter := self._samples, Scatter):
+            ends: list[Any] = [
+                (r.low, r.high) for r in self.regions if r.columns == scatter.columns
+            ]
+            boxes = [(lows, highs) for lows, highs in ends if all(x is not None for x in lows)]
+            return draw_ratio_map(
+                ax, scatter.space, scatter.rows, scatter.weights, boxes, labels, log_scale
+            )
+        if self.columns:
+            return self.columns[self._name].plot(ax, labels=labels, log_scale=log_scale)
+        regions = [region for region in self.regions if region.low is not None]
+        return draw_comparison(
+            cast("Sequence[Source]", self._samples), regions, labels, self._name, ax, log_scale
+        )
+
+
+def pvalue_text(pvalue: float) -> str:
+    return "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.2g}"
 
 
 def against(first: float, second: float) -> str:
@@ -109,7 +155,7 @@ def against(first: float, second: float) -> str:
 def verdict_of(
     pvalue: float, distance: float, places: list[str], regions: Sequence[Region], other: str
 ) -> str:
-    figure = "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.2g}"
+    figure = pvalue_text(pvalue)
     if not regions:
         return f"No sure difference from {other} ({figure})."
     largest = sorted(range(len(regions)), key=lambda i: -abs(np.subtract(*regions[i].shares)))

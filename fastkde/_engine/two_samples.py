@@ -78,12 +78,12 @@ def best_partition(
 
 
 @jit
-def count_pairs(first: Ints, second: Ints, weights: Floats, out: Floats) -> None:
+def count_pairs(first: Ints, second: Ints, weights: Floats, squares: Floats, out: Floats) -> None:
     """The weight and the squared weight of the rows in each pair of classes."""
     if weights.size:
         for i in range(first.size):
             out[0, first[i], second[i]] += weights[i]
-            out[1, first[i], second[i]] += weights[i] * weights[i]
+            out[1, first[i], second[i]] += squares[i]
         return
     for i in range(first.size):
         out[0, first[i], second[i]] += 1.0

@@ -5,6 +5,7 @@ the mixture choose the places and the kernel's width, so the others make one tes
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -129,7 +130,7 @@ class Massif:
             leaders[leaders == sides[lesser]] = sides[1 - lesser]
         return joins
 
-    def _judged(self, found: Pass, sides: list[Ints]) -> tuple[Floats, Floats]:
+    def _judged(self, found: Pass, sides: Sequence[Ints]) -> tuple[Floats, Floats]:
         """The p-value of each side on the points that chose the test, and on the others."""
         floor, rims = found.heights.min(), np.array([self._heights[side].max() for side in sides])
         if -math.expm1(floor - rims.min()) <= self._min_depth:

@@ -144,7 +144,7 @@ class Populations:
         self._extent, self._evidence = (data.lows, data.highs), data.effective_size
         table, self.chart = _charted(data, scale)
         shown = np.argsort(np.random.default_rng(0).random(len(table.rows)) / table.weights)
-        self.shown = table.recorded[np.ix_(shown[:SHOWN_POINTS], table.places)]
+        self.shown = table.recorded[shown[:SHOWN_POINTS]][:, table.places]
         mixtures, halves = _mixtures(table)
         massifs = [
             Massif(parts, halves[1 - f], halves[f], min_depth) for f, parts in enumerate(mixtures)

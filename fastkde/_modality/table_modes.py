@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -66,10 +66,11 @@ class TableModes(Modes):
 
     def _place(self, mode: Mode, columns: Ints) -> str:
         space, words = self._populations.space, []
+        location, *quartiles = cast(list[tuple[Any, ...]], [mode.location, *mode.quartiles])
         for i in np.sort(columns[:MOST_COLUMNS_NAMED]).tolist():
-            units, ends = space.units[i], [end[i] for end in mode.quartiles]
+            units, ends = space.units[i], [end[i] for end in quartiles]
             low, high = (units.point(end, "a quartile") for end in ends)
-            place = roughly(mode.location[i], (high - low) * units.scale / 25)
+            place = roughly(location[i], (high - low) * units.scale / 25)
             words.append(f"{space.names[i] if space.names else f'column {i}'} = {place}")
         return ", ".join(words)
 

@@ -34,8 +34,6 @@ def draw_comparison(
     log_scale: object,
 ) -> Axes:
     """Each region is shaded in the colour of the sample that is denser there."""
-    if isinstance(labels, str) or len(labels) != 2 or labels[0] == labels[1]:
-        raise ValueError(f"labels must be two different names; got {labels!r}")
     ax = axes_or_current(ax)
     if isinstance(units := samples[0].units, Category):
         first, second = (

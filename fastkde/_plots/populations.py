@@ -24,7 +24,8 @@ def framing(space: Space, edges: Sequence[float | None], ends: Floats) -> list[V
         tight = View(units, low, high, edge)
         first, last = tight.ends
         margin = 0.05 * (last - first) or 0.5
-        views.append(View(units, *tight.inverse(np.array([first - margin, last + margin])), edge))
+        low, high = tight.inverse(np.array([first - margin, last + margin]))
+        views.append(View(units, low, high, edge))
     return views
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._compare.result import Comparison
+from .._compare.result import Comparison, Region
 from .._data.censored import as_given, censored_source
 from .._data.coarse import Coarse
 from .._data.containers import Column
@@ -140,6 +140,7 @@ class Profiled(Mapping[Name, ColumnProfile]):
     categories: dict[Name, CategoryProfile]
     unmatched: dict[Name, str]
     missing_before: dict[Name, float]
+    relations: list[tuple[Region, str]]
     title: str
     against: str | None
     groups: Mapping[Name, "Profiled"]

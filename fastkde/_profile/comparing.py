@@ -10,6 +10,8 @@ import numpy as np
 
 from .._compare.columns import against_the_rest, comparison_of
 from .._compare.result import Comparison
+from .._compare.shared import Side
+from .._compare.tables import changed_relations
 from .._data.source import Source
 from .._types import Name
 from .categories import (
@@ -19,7 +21,7 @@ from .categories import (
 from .column import ColumnProfile, entry_of, shape_of
 from .result import Profile, put
 
-#: The chance allowed of any false difference in a whole profile.
+#: The chance allowed of any false difference in the columns of a profile. Its pairs get half.
 ALPHA = 0.05
 
 
@@ -38,8 +40,11 @@ def compare_groups(result: Profile) -> None:
             _set_comparison(group, name, found)
 
 
-def compare_profiles(result: Profile, other: Profile) -> None:
-    """Give each column its comparison with the one of the same name in the other table."""
+def compare_profiles(result: Profile, other: Profile, sides: tuple[Side, Side] | None) -> None:
+    """Give each column its comparison with the one of the same name in the other table.
+
+    Given the rows of both, also compare the relation of each pair of columns.
+    """
     own, theirs = ([*table, *table.categories] for table in (result, other))
     shared, rng = [name for name in own if name in theirs], np.random.default_rng(0)
     label = result.against = other.title
@@ -63,6 +68,8 @@ def compare_profiles(result: Profile, other: Profile) -> None:
         now, before = map(_presence, pairs[name])
         if compared(*sources_of(now, before)).regions:
             result.missing_before[name] = before.shares.get("missing", 0.0)
+    if sides:
+        result.relations = changed_relations(sides, ALPHA / 2)
     result.unmatched |= {
         name: f"it has values only in {label}" for name in theirs if name not in own
     }

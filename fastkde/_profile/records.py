@@ -83,6 +83,7 @@ def _comparison_record(found: Comparison | None) -> dict[str, object]:
     if found is None:
         return {}
     regions = [asdict(region) for region in found.regions]
+    regions = [{key: own[key] for key in own if key != "columns"} for own in regions]
     return {"comparison": {"pvalue": found.pvalue, "distance": found.distance, "regions": regions}}
 
 
@@ -107,6 +108,8 @@ def table_record(profile: Profiled) -> dict[str, Any]:
         record["unmatched"] = [
             {"name": name, "reason": why} for name, why in profile.unmatched.items()
         ]
+    if profile.relations:
+        record["relations"] = [asdict(region) for region, _ in profile.relations]
     if profile.missing_before:
         record["missing_before"] = [
             {"name": name, "share": share} for name, share in profile.missing_before.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._compare.result import Region
 from .._pickling import Versioned
 from .._types import Name
 from . import records, text
@@ -31,6 +32,8 @@ class Profile(Profiled, Versioned):
         For the command's `--against`, the reason why each other column was not compared.
     missing_before : dict
         For `--against`, the other file's share of missing cells, where it surely differs.
+    relations : list of (Region, str)
+        For `--against`, where each pair of columns is surely related in another way, and its words.
     title : str
         The heading of the report. The command sets it to the name of the file.
     against : str or None
@@ -47,6 +50,7 @@ class Profile(Profiled, Versioned):
         self.skipped: dict[Name, str] = {}
         self.unmatched: dict[Name, str] = {}
         self.missing_before: dict[Name, float] = {}
+        self.relations: list[tuple[Region, str]] = []
         self.title = "Column profiles"
         self.against: str | None = None
         self.groups: dict[Name, Profile] = {}

@@ -38,6 +38,7 @@ CONCERNS = (
 )
 
 Entry = ColumnProfile | CategoryProfile
+MOST_RELATIONS = 5
 
 
 class Row(NamedTuple):
@@ -263,6 +264,9 @@ def notes(profile: Profiled) -> list[str]:
         now = share_text(column.missing / (column.count + column.missing))
         said = f"{name} is missing in {now} of rows, against {share_text(before)}"
         lines.append(printable(f"{said} in {profile.against}."))
+    lines += [printable(sentence) for _, sentence in profile.relations[:MOST_RELATIONS]]
+    if (more := len(profile.relations) - MOST_RELATIONS) > 0:
+        lines.append(f"Other pairs whose relation differs: {more}; --json lists them.")
     entries = (entry for _, entry, _ in labelled_columns(profile))
     if sum(entry.comparison is not None for entry in entries) > 2:
         lines.append("P-values and regions allow for the number of comparisons.")
