@@ -179,8 +179,10 @@ class LineModel(Model):
 
     def draw_recorded(self, size: int, rng: np.random.Generator) -> Floats:
         draws = self.draw(size, rng)
-        if self.discrete or not self.settings.automatic:
+        if not self.settings.automatic:
             return draws
+        if self.discrete:
+            return draws if self.settings.period else draws.clip(*self.source.extent)
         return self.recorded.snapped(draws[:, 0], self.density)[:, None]
 
     @cached_property

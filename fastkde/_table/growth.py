@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.compile import Floats, dot
+from .._engine.compile import Bools, Floats, dot
 from .._engine.em import Prior, Room
 from .._engine.gaps import redraw
 from .._engine.kd_cells import Cells, births, cells_of
@@ -48,8 +48,12 @@ MOST_MENDS, MEND_STEPS, MENDED_WITHIN = 4, 6, 0.01
 FEWEST_FOR_CELLS = 50
 #: Correlations are shrunk in full with up to this many rows for each dimension, and then fade.
 SCARCE_ROWS = 30
+#: With this many rows for each dimension, columns that seem collinear are.
+SURE_ROWS = 8
 #: In squared robust sds: no part is thinner than this along an axis.
 FLOOR = 1e-12
+#: The log density of a point so far from every part that single precision overflows.
+LEAST_LOG = -1e30
 #: With more dimensions, no part is born on a cell.
 MOST_CELL_DIMENSIONS = 20
 #: Rounds of filling missing cells and fitting a single normal to them.
@@ -95,9 +99,14 @@ def _noise(dimensions: int) -> Floats:
 
 
 class Ladder:
-    """Mixtures of growing size. `strengths` say how hard those of each fold are shrunk."""
+    """Mixtures of growing size. `strengths` say how hard those of each fold are shrunk.
 
-    def __init__(self, table: Table, space: Coordinates, strengths: list[float]) -> None:
+    With more `sharing`, they are shrunk harder to one shape, but no harder to independence.
+    """
+
+    def __init__(
+        self, table: Table, space: Coordinates, strengths: list[float], sharing: float = 1.0
+    ) -> None:
         self.table, self.space = table, space
         self.rungs: list[Rung] = []
         folds, dimensions = space.folds, len(space.scales)
@@ -106,7 +115,7 @@ class Ladder:
             self._tiles = self._tiles._replace(values=self._tiles.values.copy())
         weights: Floats = folds.padded(space.weights.astype(space.dtype))
         self._folds = [self._fold(weights, *folds.bounds[f : f + 2]) for f in range(folds.count)]
-        priors = [self._prior(strength) for strength in strengths]
+        priors = [self._prior(strength, sharing) for strength in strengths]
         self._priors = [priors[f % len(priors)] for f in range(folds.count)]
         self._no_parts = standard_part(table.layout).take(slice(0))
         self._cells: dict[int, Cells] = {}
@@ -122,13 +131,15 @@ class Ladder:
         own[first * TILE : stop * TILE] = 0
         return Fold(self._tiles, own, float(own.sum()) or 1.0, first, stop)
 
-    def _prior(self, strength: float) -> Prior:
+    def _prior(self, strength: float, sharing: float) -> Prior:
         layout, dimensions = self.table.layout, len(self.space.scales)
         per_row = self.table.weights.sum() / self.table.evidence
         scarcity = min(SCARCE_ROWS * dimensions / self.table.evidence, 1) ** 2
+        # Collinear columns stay so, unless the rows are so few that they may only seem so.
+        shrinks = self.space.dtype is np.float32 or self.table.evidence < SURE_ROWS * dimensions
         return Prior(
-            shape_rows=strength * (dimensions + 2),
-            diagonal_rows=strength * (dimensions + 2) * scarcity * (self.space.dtype is np.float32),
+            shape_rows=sharing * strength * (dimensions + 2),
+            diagonal_rows=strength * (dimensions + 2) * scarcity * shrinks,
             discount=DISCOUNT * per_row,
             relative_floor=max(relative_floor(self.space.dtype), 1e-13),
             floors=np.full(dimensions, FLOOR),
@@ -201,6 +212,22 @@ class Ladder:
         )
         self.rungs.append(self._rung(last.mixtures, newborn, count, plan))
 
+    def by_level(self, span: slice, linked: Bools) -> Rung:
+        """A part for each level of a category. Splits seldom find these among few rows.
+
+        Only the `linked` levels of the other categories get chances of their own in each part.
+        """
+        count, none = span.stop - span.start, [self._no_parts] * len(self._folds)
+        mixtures = [parts.take(np.zeros(count, np.int64)) for parts in self.rungs[0].mixtures]
+        shares = np.append(self.table.layout.shares, 1)
+        for steps in (1, 0):
+            for parts in mixtures:
+                parts.levels[:, ~linked] = shares[~linked]
+                parts.weights[:], parts.levels[:, span] = shares[span], np.eye(count)
+            rung = self._rung(mixtures, none, count, Plan(0, 0.0, 0, steps))
+            mixtures = rung.mixtures
+        return rung
+
     def mend(self) -> None:
         """Add only births to the best rung, for as long as they gain."""
         for _ in range(MOST_MENDS):
@@ -241,6 +268,7 @@ class Ladder:
         if self.table.gappy and dimensions:
             self._fill_gaps(mixtures, logs)
         held_logs = logs.take(space.folds.lanes[: space.folds.held], axis=1)
+        np.fmax(held_logs, LEAST_LOG, out=held_logs)
         price = self._least_gain * len(self.rungs) if price is None else price
         return Rung(mixtures, held_logs, self._mean_log(held_logs) - price, price)
 

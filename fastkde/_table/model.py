@@ -158,10 +158,10 @@ class StackModel(TableModel):
     def _recorded_draws(self, rng: np.random.Generator, size: int) -> Floats:
         drawn = self._as_recorded(self._drawn(self.whole, rng, size), False)
         rows, flags = np.split(drawn, [len(self.axes)], axis=1)
-        for rule in self._rules:
-            rule.enforce(rows)
         for i, present in zip(self.gappy, flags.T, strict=True):
             rows[present == 0, i] = np.nan
+        for rule in self._rules:  # none speaks of a missing cell
+            rule.enforce(rows)
         return rows
 
     @cached_property

@@ -7,8 +7,9 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
-from .._engine.compile import Floats, Ints
+from .._engine.compile import Bools, Floats, Ints
 from .._engine.mixtures import Parts, joined
 from .columns import Layout, Levels
 
@@ -20,6 +21,8 @@ MOST_PAIRS, MOST_PARTS = 4, 4096
 CLASSES, MOST_COLUMNS, SWEEPS = 8, 50, 4
 #: In standard errors: a cell of drawn rows that is farther off is brought to half of this.
 DRAWN_MISS = 3.0
+#: A column of drawn rows whose cdf is farther than this from the data's is brought to it.
+MOST_SHIFT = 0.04
 #: A drawn row is kept with a chance of its factor over this quantile of all the factors.
 TOP_FACTOR = 0.98
 
@@ -32,6 +35,19 @@ def _errors(seen: Floats, expected: Floats, rows: float) -> Floats:
 def _two_way(first: Ints, second: Ints, shape: tuple[int, int], weights: Floats | None) -> Floats:
     counts = np.bincount(first * shape[1] + second, weights, shape[0] * shape[1])
     return counts.reshape(shape) / max(counts.sum(), 1e-300)
+
+
+def linked_levels(span: slice, layout: Layout, codes: Ints, weights: Floats) -> Bools:
+    """The levels of the categories that are related to this one, by Akaike's criterion."""
+    spans, linked = list(layout.spans.values()), np.zeros(layout.unseen + 1, np.bool_)
+    own, count = codes[spans.index(span)], span.stop - span.start
+    for other, theirs in zip(spans, codes, strict=True):
+        both, shape = np.maximum(own, theirs) < layout.unseen, (count, other.stop - other.start)
+        seen = _two_way(own[both] - span.start, theirs[both] - other.start, shape, weights[both])
+        expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / (seen.sum() + 1e-300)
+        gain = weights[both].sum() * rel_entr(seen, expected).sum()
+        linked[other] = gain > (len(seen) - 1) * (seen.shape[1] - 1)
+    return linked
 
 
 def follow_labels(
@@ -136,6 +152,18 @@ def raking_of(real: Floats, drawn: Floats, layout: Layout, rows: float) -> Rakin
                 step = np.where(missed, wanted / np.where(missed, made, 1), 1).clip(0.05, 4)
                 weights *= step[ours[a], ours[b]]
                 factors[a, b] = factors.get((a, b), 1) * step
+        for a, own in enumerate(cuts):  # rejection, for an order or a table, shifts the margins
+            seen, made = (
+                np.bincount(classes[a], amounts, own.size + 1) / total
+                for classes, amounts, total in (
+                    (theirs, None, len(real)),
+                    (ours, weights, weights.sum()),
+                )
+            )
+            if abs((seen - made).cumsum()).max() > MOST_SHIFT + 1 / np.sqrt(2 * len(drawn)):
+                step = ((seen + 1e-3) / (made + 1e-3)).clip(0.05, 4)
+                weights *= step[ours[a]]
+                factors[a, a] = factors.get((a, a), 1) * np.diag(step)
         if not factors:
             return None
     return Raking(

@@ -27,7 +27,7 @@ from .growth import (
 from .kernels import held_out_logs, kernel_parts, silverman_factor, usual_shape
 from .member import Member
 from .points import Table
-from .raking import follow_labels
+from .raking import follow_labels, linked_levels
 from .scales import Scale, log_normal, open_limits
 from .stack import Stack
 
@@ -37,6 +37,9 @@ FAINT_ROWS = 0.002
 #: In rows for each dimension: how hard each part is shrunk to the pooled shape. With few rows in
 #: over two dimensions each gets a ladder of its own; otherwise the folds take turns.
 STRENGTHS, TURNS, FEW_ROWS = (1.0, 0.01), (0.3, 0.01), 3000
+#: A category gets a part for each level if it has at most so many, with so many rows each. So many
+#: categories do, and their parts are drawn this many times harder to one shape.
+MOST_LEVELS, ROWS_PER_LEVEL, MOST_CATEGORIES, SHARED_SHAPE = 30, 4, 12, 10.0
 #: The weight that a mixture needs for each of its parts to be worth its time, and that any needs.
 PART_PRICE, HEAVY_ENOUGH = 4e-4, 0.05
 #: The most numbers that describe the parts of a fit.
@@ -94,7 +97,27 @@ def _ladders(table: Table, spaces: list[Coordinates]) -> list[Ladder]:
     apart = len(table.layout.numeric) > 2 and table.weights.size < FEW_ROWS
     strong = STRENGTHS[0] * max(SCARCE_ROWS * len(table.layout.numeric) / table.evidence, 1)
     strengths = [[strong], [STRENGTHS[1]]] if apart else [list(TURNS)]
+    if apart and strong > 2 * STRENGTHS[0]:  # the two are then too far apart
+        strengths.append([math.sqrt(strong * STRENGTHS[1])])
     return [Ladder(table, space, own) for space in spaces for own in strengths]
+
+
+def _by_levels(table: Table, space: Coordinates) -> list[Candidate]:
+    """For a small table: a mixture for each category, whose parts nearly share one shape."""
+    spans = [
+        span
+        for span in table.layout.spans.values()
+        if 1 < span.stop - span.start <= min(table.evidence / ROWS_PER_LEVEL, MOST_LEVELS)
+    ]
+    if table.weights.size >= FEW_ROWS or not spans:
+        return []
+    ladder = Ladder(table, space, [STRENGTHS[0]], SHARED_SHAPE)
+    ladder.climb()
+    rungs = (
+        ladder.by_level(span, linked_levels(span, table.layout, space.codes, table.weights))
+        for span in spans[-MOST_CATEGORIES:]
+    )
+    return [Candidate(space.name, space, rung.mixtures, rung.held_logs) for rung in rungs]
 
 
 def _weights(
@@ -168,6 +191,7 @@ def fit_stack(table: Table, adjust: float = 1.0, most_numbers: float = MOST_NUMB
                 )
             if dimensions and (ladder.space is own or adjust > 1):
                 kernels.setdefault(ladder.space, _typical_kernel(table, ladder))
+        candidates += _by_levels(table, copula)
         typical = kernels.get(own, typical)
         leader = max(ladders, key=lambda ladder: ladder.best.score)
         detail = leader.best.size / math.sqrt(table.weights.size)
