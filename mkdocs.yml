@@ -9,6 +9,7 @@ nav:
   - index.md
   - Guide:
       - guide/one-or-several.md
+      - guide/populations.md
       - guide/latencies.md
       - guide/comparing.md
       - guide/posterior-draws.md

@@ -82,7 +82,9 @@ def _many():
     name = "`each`, 4,000 draws of 400 parameters, to grids"
     yield Job(name, lambda: np.random.default_rng(0).normal(size=(4000, 400)), contenders)
     contenders = {OURS: lambda x: fastkde.compare(*x), "scipy KS": lambda x: stats.ks_2samp(*x)}
-    yield Job("`compare`, two samples of 1e7", lambda: np.split(column(2e7)(), 2), contenders)
+    for size in (1e3, 1e4, 1e7):
+        name = f"`compare`, two samples of {power(size)}"
+        yield Job(name, lambda size=size: np.split(column(2 * size)(), 2), contenders)
 
 
 def _streamed():

@@ -1,10 +1,12 @@
 """Tests of modality, beside the diptest package."""
 
 import diptest
+from sklearn.cluster import HDBSCAN
 
 import fastkde
 
 from .jobs import OURS, Job, column, power
+from .joint_jobs import clustered
 
 
 def _dips():
@@ -31,6 +33,11 @@ def _dips():
 def _others():
     contenders = {OURS: fastkde.find_modes, "diptest": diptest.diptest}
     yield Job("`find_modes`, n = 1e7", column(1e7), contenders)
+    contenders = {
+        OURS: lambda x: fastkde.find_modes(x).label(x),
+        "HDBSCAN": HDBSCAN(copy=True).fit_predict,
+    }
+    yield Job("`find_modes` and labels, d = 5, n = 2e4", clustered(2e4, 5), contenders)
 
 
 JOBS = [*_dips(), *_others()]

@@ -32,6 +32,8 @@ def precompile() -> None:
     fastkde.fit_mixture(table[:20_000])
     fastkde.dip_test(rng.normal(size=2 * FEWEST_ROWS))
     fastkde.compare(column[:300], column[300:600])
+    fastkde.compare(table[:300], table[300:600])
+    fastkde.find_modes(table[:300])
     for width, rtol in ((3, 1e-8), (5, 1e-8), (5, 1e-3)):
         rows = rng.normal(size=(12_000, width))
         fastkde.KDE(rows, bandwidth=0.5, rtol=rtol).pdf(rows)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -100,3 +102,34 @@ def test_bad_input_is_named(b, options, message):
 def test_histograms_need_an_edge_in_common():
     with pytest.raises(ValueError, match="no inner edge in common"):
         compare(Histogram([0, 1, 2, 3], [5, 9, 5]), Histogram([0, 1.5, 2.5, 3], [9, 9, 2]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "distance"),
+    [([9.99, 19.99, 29.99], [12.99, 19.99, 29.99], 1 / 3), ([12, 22, 33], [10, 20, 30], 1)],
+)
+def test_other_values_are_not_a_finer_rounding(first, second, distance):
+    found = compare(np.repeat(first, 300), np.repeat(second, 300))
+    assert found.distance == pytest.approx(distance, abs=0.01)
+
+
+def test_single_precision_is_no_difference():
+    prices = np.repeat([9.99, 19.99, 29.99], 300)
+    assert not compare(prices, prices.astype(np.float32)).regions
+
+
+def test_either_way_round():
+    counts = [1000, 3000, 100, 0, 0, 900, 0], [1000, 3000, 1000, 0, 0, 0, 0]
+    pairs = [[Histogram(np.arange(8), own) for own in counts]]
+    assert compare(*pairs[0]).regions
+    rng = np.random.default_rng(0)
+    pairs += [(rng.normal(size=size), rng.normal(size=300)) for size in (20, 200)]
+    for a, b in pairs:
+        assert compare(a, b).pvalue == pytest.approx(compare(b, a).pvalue)
+
+
+def test_a_tiny_change_is_called_tiny():
+    rng = np.random.default_rng(0)
+    verdict = compare(rng.normal(size=10**6), rng.normal(0.01, 1, 10**6)).verdict
+    assert "by a tiny amount" in verdict
+    assert not re.search(r"\((\S+) against \1\)", verdict)

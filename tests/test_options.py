@@ -111,7 +111,7 @@ CALLS = {
     "compare": (
         fastkde.compare,
         {"a": X, "b": X[::2] + 0.4},
-        {"alpha": 1e-9, "rng": given(1, b=X[::2] + 0.2), "weights": (WEIGHTS, None), "counts": 3}
+        {"alpha": 1e-9, "rng": given(1, b=X[::10] + 0.2), "weights": (WEIGHTS, None), "counts": 3}
         | {"nan_policy": gappy(X, "a")},
     ),
     "Comparison.plot": (

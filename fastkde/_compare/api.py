@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from .._data.containers import name_of
+import numpy as np
+
+from .._data.containers import is_frame, name_of
 from .._data.frames import dimensions_of
 from .._data.intake import as_source
-from .._data.options import as_fraction, as_generator, as_workers, check_choice
+from .._data.options import NotNumeric, as_fraction, as_generator, as_workers, check_choice
 from .._data.sketch import Sketch
 from .._types import ArrayLike, Counts, Data, NanPolicy, Seed
 from .columns import comparison_of
@@ -30,6 +32,10 @@ def _pair(option: object, name: str) -> Sequence[Any]:
     return option[0], option[1]
 
 
+def _is_table(data: object) -> bool:
+    return dimensions_of(data) > 1 and not isinstance(data, Sketch)
+
+
 def _named(name: str, read: Callable[[], Read]) -> Read:
     try:
         return read()
@@ -37,6 +43,21 @@ def _named(name: str, read: Callable[[], Read]) -> Read:
         raise (ValueError if isinstance(error, ValueError) else TypeError)(
             f"for sample {name}, {error}"
         ) from error
+
+
+def _compare_columns(
+    samples: list[Any],
+    alpha: float,
+    rng: np.random.Generator,
+    nan_policy: NanPolicy,
+    workers: int | None,
+) -> Comparison:
+    first, second = (
+        _named(letter, partial(as_source, data, weights, nan_policy, workers, counts=counts))
+        for letter, data, weights, counts in samples
+    )
+    result = comparison_of(first, second, alpha, 1, rng, "the second sample")
+    return replace(result, _name=name_of(samples[0][1]))
 
 
 def compare(
@@ -91,15 +112,12 @@ def compare(
     samples = list(
         zip("ab", (a, b), _pair(weights, "weights"), _pair(counts, "counts"), strict=True)
     )
-    if any(dimensions_of(data) > 1 and not isinstance(data, Sketch) for data in (a, b)):
-        check_choice(nan_policy, "nan_policy", ("raise", "omit"))
-        sides = [_named(letter, partial(side_of, *given)) for letter, *given in samples]
-        return compare_tables(sides, level, nan_policy != "omit", generator, as_workers(workers))
-    first, second = (
-        _named(
-            letter, partial(as_source, data, own_weights, nan_policy, workers, counts=own_counts)
-        )
-        for letter, data, own_weights, own_counts in samples
-    )
-    result = comparison_of(first, second, level, 1, generator, "the second sample")
-    return replace(result, _name=name_of(a))
+    if not (_is_table(a) or _is_table(b)):
+        try:
+            return _compare_columns(samples, level, generator, nan_policy, workers)
+        except TypeError as error:  # a frame of text is a table, even with one column
+            if not (isinstance(error.__cause__, NotNumeric) and is_frame(a) and is_frame(b)):
+                raise
+    check_choice(nan_policy, "nan_policy", ("raise", "omit"))
+    sides = [_named(letter, partial(side_of, *given)) for letter, *given in samples]
+    return compare_tables(sides, level, nan_policy != "omit", generator, as_workers(workers))

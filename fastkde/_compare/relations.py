@@ -94,11 +94,13 @@ class Weights(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """The surest change in a pair: a run of each column's classes, and each table's share in both."""
+    """The surest change in a pair: a run of each column's classes, and the shares in both."""
 
     columns: tuple[int, int]
     runs: tuple[tuple[int, int], tuple[int, int]]
     shares: tuple[float, float]
+    #: For each column, each table's share of the rows in its run that are in the other run too.
+    given: Floats
     pvalue: float
 
 
@@ -134,7 +136,9 @@ def _relation(
         for other in second.splits.sides(int(column))
     ]
     runs, shares = max(options, key=lambda option: _plainness(option[1]))
-    return Relation((i, j), runs, tuple(shares.tolist()), math.exp(logs.min()))
+    within = tables[:, 0, slice(*runs[0])], tables[:, 0, :, slice(*runs[1])]
+    given = shares * sizes / np.maximum([own.sum(axis=(1, 2)) for own in within], 1e-300)
+    return Relation((i, j), runs, tuple(shares.tolist()), given, math.exp(logs.min()))
 
 
 def _plainness(shares: Floats) -> tuple[bool, float]:

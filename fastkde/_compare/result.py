@@ -36,7 +36,7 @@ class Region:
     ratio : float
         The first sample's share of it over the second's.
     shares : (float, float)
-        Those two shares.
+        Those two shares. For values in one column, they leave out its missing cells.
     columns : tuple of names
         For two tables, the one or two columns that it lies in. `low` and `high` are then tuples
         with a value for each.

@@ -187,6 +187,7 @@ class Shared:
         )
         missing = [replace(r, low=None, high=None) for r in gaps.regions if r.low == "missing"]
         pvalue, verdict = min(found.pvalue, gaps.pvalue), found.verdict if found.regions else ""
+        verdict += " These shares leave out missing cells." * bool(verdict)
         for region in missing:
             verdict += f" Missing in {against(*region.shares)} ({pvalue_text(gaps.pvalue)})."
         return replace(

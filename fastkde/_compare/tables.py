@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.categories import Category
 from .._data.options import counted
+from .._data.printing import column_text
 from .._data.space import Space
 from .._types import Name
 from .columns import LEAST_PVALUE
@@ -22,10 +23,6 @@ from .shared import Shared, Side
 SHOWN_ROWS = 50_000
 
 
-def _label(name: Name) -> str:
-    return name if isinstance(name, str) else f"column {name}"
-
-
 def _joint_region(found: Relation, shared: Sequence[Shared]) -> tuple[Region, str]:
     pair = [shared[i] for i in found.columns]
     lows, highs, places = zip(
@@ -34,10 +31,11 @@ def _joint_region(found: Relation, shared: Sequence[Shared]) -> tuple[Region, st
     first, second = found.shares
     names = tuple(column.name for column in pair)
     region = Region(lows, highs, first / second if second else np.inf, found.shares, names)
-    where = " and ".join(f"{_label(n)} {place}" for n, place in zip(names, places, strict=True))
+    phrases = [f"{column_text(name)} {place}" for name, place in zip(names, places, strict=True)]
+    given = int(np.ptp(found.given, axis=1).argmax())
     return region, (
-        f"The relation of {' and '.join(map(_label, names))} differs: "
-        f"{'more' if first > second else 'fewer'} with {where} ({against(first, second)})."
+        f"The relation of {' and '.join(map(column_text, names))} differs: of the rows with "
+        f"{phrases[given]}, {against(*found.given[given])} have {phrases[1 - given]}."
     )
 
 
@@ -54,7 +52,7 @@ def _scatter(pair: Sequence[Shared], sides: Sequence[Side]) -> Scatter | None:
         weights.append(
             (side.amounts.sums[some] if side.amounts.sums.size else np.ones(some.size))[whole]
         )
-    space = Space(tuple(c.cells.units for c in pair), tuple(_label(c.name) for c in pair))
+    space = Space(tuple(c.cells.units for c in pair), tuple(column_text(c.name) for c in pair))
     return (
         Scatter(space, tuple(c.name for c in pair), rows, weights)
         if all(map(np.any, weights))
@@ -79,7 +77,7 @@ def _shared_columns(
 
 def _listed(names: Sequence[Name]) -> str:
     more = f" and {len(names) - 2 * MOST_NAMED} more" * (len(names) > 2 * MOST_NAMED)
-    return ", ".join(map(_label, names[: 2 * MOST_NAMED])) + more
+    return ", ".join(map(column_text, names[: 2 * MOST_NAMED])) + more
 
 
 def _pairs(
@@ -108,8 +106,12 @@ def compare_tables(
     """Half of `alpha` goes to the columns, and half to their pairs."""
     shared, unmatched = _shared_columns(sides, workers)
     if not shared:
-        reasons = "; ".join(f"{_label(name)}: {why}" for name, why in list(unmatched.items())[:4])
-        raise ValueError(f"no column of a can be compared with b ({reasons}); pass two like tables")
+        reasons = "; ".join(
+            f"{column_text(name)}: {why}" for name, why in list(unmatched.items())[:4]
+        )
+        raise ValueError(
+            f"no column of a can be compared with b ({reasons}); give their columns the same names"
+        )
     halves = 1 + (len(shared) > 1)
     tests = halves * sum(1 + (with_gaps and column.gappy) for column in shared)
     columns = {c.name: c.compared(sides if with_gaps else None, alpha, tests, rng) for c in shared}

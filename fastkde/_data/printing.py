@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from .._engine.compile import Interval
-from .._types import Value
+from .._types import Name, Value
 
 
 def exactly(value: Value) -> str:
@@ -89,3 +89,7 @@ def share_text(share: float) -> str:
 def clock_text(since_midnight: np.timedelta64) -> str:
     hours, minutes = divmod(round(since_midnight / np.timedelta64(1, "m")) % 1440, 60)
     return f"{hours:02}:{minutes:02}"
+
+
+def column_text(name: Name) -> str:
+    return name if isinstance(name, str) else f"column {name}"

@@ -3,7 +3,7 @@
 from .._data.containers import name_of
 from .._data.frames import dimensions_of
 from .._data.intake import as_matrix, as_source
-from .._data.options import as_fraction, as_real, check_choice
+from .._data.options import NotNumeric, as_fraction, as_real, check_choice
 from .._types import ArrayLike, Auto, Counts, Data, Duration, NanPolicy
 from .modes import Modes
 from .partition import MIN_DEPTH, Partition, shape_model
@@ -78,7 +78,10 @@ def find_modes(
             )
         if censored is not None or period is not None:
             raise ValueError("censored and period apply only to one column; leave them out")
-        table = as_matrix(data, weights, nan_policy, workers, counts=counts)
+        try:
+            table = as_matrix(data, weights, nan_policy, workers, counts=counts)
+        except NotNumeric as error:
+            raise TypeError(f"{error}, or drop that column: text has no modes") from error
         return TableModes(Populations(table, alpha, min_depth, scale), table)
     source = as_source(
         data, weights, nan_policy, workers, copy=True, counts=counts, censored=censored

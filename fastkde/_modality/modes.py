@@ -31,7 +31,7 @@ class Mode:
     location : value
         Where the density peaks.
     location_interval : (low, high)
-        Where the true peak may lie; it does in about 95% of samples.
+        Where the true peak may lie; it does in about 95% of samples. For a table it is rough.
     density : float
         The density there.
     interval : (low, high)

@@ -149,10 +149,11 @@ class Partition:
         first, last = self.ruler.opened or rest.extent
         nodes, places = [0, *kept, rest.size], [first, *(place for place, _ in kept.values()), last]
         pvalues, parts = [max(pvalue, LEAST_PVALUE) for _, pvalue in kept.values()], []
+        several = bool(kept or self._atoms.size)
         for i in range(len(kept) + 1):
             rows = rest.take(slice(nodes[i], nodes[i + 1]))
             # One mode lies where the density peaks; several, where they do on the ruler.
-            peak = self._peak(rows, self.ruler if kept else replace(self.ruler, log=None))
+            peak = self._peak(rows, self.ruler if several else replace(self.ruler, log=None))
             pvalue = max(pvalues[max(i - 1, 0) : i + 1], default=None)
             parts.append(Part(*peak, (places[i], places[i + 1]), rows, pvalue))
         return parts

@@ -32,6 +32,8 @@ FEWEST_ROWS = 10
 AS_THEY_ARE = DEFAULTS._replace(bounds=None, transform=None, atoms=None, discrete=False)
 #: In rows for each dimension: how hard each part is shrunk to the pooled shape.
 STRENGTH = 0.1
+#: Peaks are placed with the covariances times this, so that no chance ripple draws them aside.
+BLUR = 2.0
 #: The points that are kept for a plot.
 SHOWN_POINTS = 8192
 
@@ -79,8 +81,8 @@ def _check(data: Matrix, scale: Auto | Scale) -> None:
             )
     if data.effective_size < max(FEWEST_ROWS, data.dimensions + 1):
         raise ValueError(
-            f"data is worth {counted(round(data.effective_size), 'row')} in {data.dimensions} "
-            f"columns; pass at least {FEWEST_ROWS}, and more rows than columns"
+            f"data has {counted(round(data.effective_size), 'row')} of evidence in "
+            f"{data.dimensions} columns; pass at least {FEWEST_ROWS}, and more rows than columns"
         )
 
 
@@ -153,7 +155,9 @@ class Populations:
         self._massif = max(massifs, key=lambda massif: self._merit(massif, alpha))
         self._massif.forget_points()
         both = joined(mixtures)
-        self._both = Terrain(both._replace(weights=both.weights / len(mixtures)))
+        both = both._replace(weights=both.weights / len(mixtures))
+        self._both = Terrain(both)
+        self._blurred = Terrain(both._replace(covariances=BLUR * both.covariances))
         self.alpha, self.groups = alpha, self._massif.groups(alpha / self._tests)
 
     def _merit(self, massif: Massif, alpha: float) -> tuple[int, float]:
@@ -178,20 +182,20 @@ class Populations:
     def peak(self, leader: int, groups: Ints) -> Peak:
         """The highest summit of a group, by the mixtures of both halves."""
         summits = self._massif.summits[groups == leader]
-        climbed = self._both.climbed(summits)
+        climbed = self._blurred.climbed(summits)
         stayed = self.leaders_of(self.chart.inverse(climbed), groups) == leader
         summits = np.where(stayed[:, None], climbed, summits)
-        heights = self._both.heights(summits)
-        top = summits[[heights.argmax()]]
+        top = summits[[self._blurred.heights(summits).argmax()]]
+        height = self._both.heights(top)[0]
         covariance = np.linalg.inv(self._both.precisions(top)[0])
         # Within r sds of the top, the density falls by r ** 2 / 2 of itself.
         volume = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
-        rows = max(self._evidence * np.exp(heights.max() + volume), 1)
+        rows = max(self._evidence * np.exp(height + volume), 1)
         reach = np.sqrt(2 * LOCATION_ERRORS * covariance.diagonal() / np.sqrt(rows))
         low, middle, high = self.chart.inverse(top + np.outer([-1, 0, 1], reach)).clip(
             *self._extent
         )
-        density = np.exp(heights.max() + self.chart.log_slope(middle))
+        density = np.exp(height + self.chart.log_slope(middle))
         return Peak(middle, np.array([low, high]), float(density), self._pvalue(leader, groups))
 
     def _pvalue(self, leader: int, groups: Ints) -> float | None:
@@ -201,7 +205,7 @@ class Populations:
         return None if pvalue is None else max(pvalue * self._tests, LEAST_PVALUE)
 
     def candidates(self) -> list[tuple[int, Ints]]:
-        """The leader of each group that a larger `alpha` would add, and the groups at that level."""
+        """The leader of each group that a larger `alpha` would add, and the groups then."""
         return [
             (join.lesser, self._massif.groups(join.pvalue))
             for join in sorted(self._massif.joins, key=lambda join: join.pvalue)

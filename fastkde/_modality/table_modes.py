@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from .._data.matrix import Matrix
-from .._data.printing import roughly, share_text
+from .._data.printing import column_text, roughly, share_text
 from .._engine.compile import Floats, Ints
 from .modes import Mode, Modes
 from .populations import Peak, Populations
@@ -33,7 +33,6 @@ class TableModes(Modes):
         self._labels = np.zeros(groups.size, np.int64)
         self._labels[leaders] = np.arange(leaders.size)
         peaks = [populations.peak(leader, groups) for leader in leaders]
-        self._locations = np.array([peak.location for peak in peaks])
         self._modes = tuple(
             _record(peak, data, owners == leader)
             for peak, leader in zip(peaks, leaders, strict=True)
@@ -65,14 +64,19 @@ class TableModes(Modes):
         return np.argsort(((within + 2e-9) / (total + 1e-9)).round(3), kind="stable")
 
     def _place(self, mode: Mode, columns: Ints) -> str:
-        space, words = self._populations.space, []
         location, *quartiles = cast(list[tuple[Any, ...]], [mode.location, *mode.quartiles])
+        words = []
         for i in np.sort(columns[:MOST_COLUMNS_NAMED]).tolist():
-            units, ends = space.units[i], [end[i] for end in quartiles]
-            low, high = (units.point(end, "a quartile") for end in ends)
-            place = roughly(location[i], (high - low) * units.scale / 25)
-            words.append(f"{space.names[i] if space.names else f'column {i}'} = {place}")
+            units = self._populations.space.units[i]
+            low, high = (units.point(end[i], "a quartile") for end in quartiles)
+            words.append(
+                f"{self._name_of(i)} = {roughly(location[i], (high - low) * units.scale / 25)}"
+            )
         return ", ".join(words)
+
+    def _name_of(self, i: int) -> str:
+        names = self._populations.space.names
+        return column_text(names[i] if names else i)
 
     @property
     def verdict(self) -> str:
@@ -91,7 +95,7 @@ class TableModes(Modes):
                 said += (
                     f"; a possible one at {self._place(other, columns)} (p = {other.pvalue:.2g})"
                 )
-        logs = [self._populations.space.label(i) for i, ruler in enumerate(rulers) if ruler.log]
+        logs = [self._name_of(i) for i, ruler in enumerate(rulers) if ruler.log]
         return f"{said}." + f" Judged on the logs of {', '.join(logs)}." * bool(logs)
 
     def _label(self, rows: Floats) -> Ints:
@@ -112,11 +116,11 @@ class TableModes(Modes):
         space = populations.space.take(axes)
         return draw_populations(
             ax,
-            replace(space, names=space.names or tuple(f"column {i}" for i in axes)),
+            replace(space, names=tuple(map(self._name_of, axes))),
             [log and log.edge for log in logs],
             populations.shown[:, axes],
             self._label(populations.shown),
-            self._locations[:, axes],
+            populations.space.inward([mode.location for mode in self], "modes")[0][:, axes],
             [mode.share for mode in self],
         )
 
@@ -138,10 +142,13 @@ def _record(peak: Peak, data: Matrix, members: np.ndarray) -> Mode:
         return tuple(own.outward(x) for own, x in zip(units, row.tolist(), strict=True))
 
     *places, sds = np.transpose(figures)
+    # Points were spread over their rounding intervals, so a peak may lie beside the rows.
+    location = np.where(places[3] == places[5], places[4], peak.location.clip(*places[:2]))
+    ends = np.minimum(peak.uncertainty[0], location), np.maximum(peak.uncertainty[1], location)
     low, high, means, first, median, third = map(outward, places)
     return Mode(
-        location=outward(peak.location),
-        location_interval=(outward(peak.uncertainty[0]), outward(peak.uncertainty[1])),
+        location=outward(location),
+        location_interval=(outward(ends[0]), outward(ends[1])),
         density=float(data.space.per_volume(np.array(peak.density))),
         interval=(low, high),
         share=float(members.sum() if weights is None else weights.sum()) / data.total_weight,

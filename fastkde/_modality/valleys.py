@@ -21,6 +21,8 @@ SCAN_SHARE, RESAMPLING_SHARE = 0.3, 0.95
 NO_DOUBT = 0.01
 #: With fewer rows than this in a mode, the estimate may smooth over a valley that is sure.
 FEW_ROWS = 500
+#: One or two rows are outliers, and no mode. The outermost row counts as a half.
+FEWEST_ROWS = 2.2
 #: A valley's floor is averaged over this share of the narrower peak's width, so a slit is shallow.
 FLOOR_WIDTH = 0.5
 #: Knots in the search for broad modes, each of which then holds several percent of the rows.
@@ -87,7 +89,16 @@ class Search:
         while (found := self._next(cuts, alpha)) is not None and found.pvalue <= alpha:
             pvalue = max([found.pvalue, *(cut.pvalue for cut in cuts)])
             cuts = sorted([*cuts, Cut(self._place(found), pvalue, found.depth)])
+        while (
+            cuts and (rows := self._rows_between([cut.place for cut in cuts])).min() < FEWEST_ROWS
+        ):
+            lightest = int(rows.argmin())
+            beside = range(max(lightest - 1, 0), min(lightest + 1, len(cuts)))
+            del cuts[max(beside, key=lambda i: cuts[i].pvalue)]
         return cuts
+
+    def _rows_between(self, places: list[float]) -> Floats:
+        return np.diff(np.interp([-math.inf, *places, math.inf], *self._sums[:2]))
 
     def broad_cuts(self, alpha: float) -> list[Cut]:
         scan, cuts, stretches = Scan(self._sums, self.min_depth, BROAD_KNOTS), [], [UNBOUNDED]

@@ -47,7 +47,12 @@ def location_text(partition: Partition, part: Part) -> str:
 
 
 def _listed(partition: Partition, parts: Sequence[Part]) -> str:
-    shares = np.array([part.rows.total_weight for part in parts])
+    # Rare values join the nearest point mass, but its words speak of that value alone.
+    own = (
+        p.rows.weights[abs(p.rows.values - p.location).argmin()] if p.atom else p.rows.total_weight
+        for p in parts
+    )
+    shares = np.fromiter(own, np.float64)
     shares /= partition.model.source.recording.values.total_weight
     places = []
     for i in np.sort(np.argsort(-shares, kind="stable")[:MOST_NAMED]):
@@ -84,7 +89,7 @@ def _one_mode(partition: Partition) -> str:
 def _several_modes(partition: Partition) -> str:
     parts, valleys = partition.parts, partition.cuts.size
     said = f"{len(parts)} modes"
-    if valleys and partition.ruler.log is not None:
+    if partition.ruler.log is not None and not all(part.atom for part in parts):
         said += " on a log scale"
     if valleys < MOST_NAMED or len(broad := partition.broad_parts) > valleys:
         return f"{said}, {_listed(partition, parts)}"

@@ -109,7 +109,7 @@ def _by_levels(table: Table, space: Coordinates) -> list[Candidate]:
         for span in table.layout.spans.values()
         if 1 < span.stop - span.start <= min(table.evidence / ROWS_PER_LEVEL, MOST_LEVELS)
     ]
-    if table.weights.size >= FEW_ROWS or not spans:
+    if table.weights.size >= FEW_ROWS or not (spans and table.layout.numeric):
         return []
     ladder = Ladder(table, space, [STRENGTHS[0]], SHARED_SHAPE)
     ladder.climb()

@@ -92,3 +92,17 @@ def test_a_rounded_spike_on_a_plateau_is_one_mode(rng):
         )
         >= 17
     )
+
+
+def test_an_exact_value_has_its_own_share():
+    values = np.repeat([2.7, 2.8, 2.9, 3.0, 147.5], [10, 12, 3, 3, 1])
+    assert "exactly 2.8 (41%)" in fastkde.find_modes(values).verdict
+
+
+def test_two_rows_are_no_mode():
+    assert len(fastkde.find_modes(np.r_[np.random.default_rng(0).normal(size=300), 50, 50.01])) == 1
+
+
+def test_a_peak_beside_a_point_mass_lies_on_the_log_axis():
+    budgets = np.r_[np.random.default_rng(0).gamma(0.5, 9e7, 3000) + 400, np.zeros(60)]
+    assert 1e7 < fastkde.find_modes(budgets)[-1].location < 1e8

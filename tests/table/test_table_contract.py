@@ -160,3 +160,38 @@ def test_a_smaller_adjust_shows_more_detail(rng):
     rows = rng.normal(size=(500, 2))
     fits = [KDE(rows, adjust=adjust).logpdf(rows).mean() for adjust in (0.3, 1, 2)]
     assert fits[0] > fits[1] + 0.01 > fits[2] + 0.02
+
+
+def test_a_small_designed_experiment_shows_its_effect():
+    dose, block = np.divmod(np.arange(72) % 24, 6)
+    frame = pd.DataFrame(
+        {"dose": np.array(list("abcd"))[dose], "block": np.array(list("uvwxyz"))[block]}
+    )
+    kde = KDE(frame.assign(y=dose + np.random.default_rng(0).normal(size=72)))
+    low, high = (kde.conditional({"dose": level}).marginal("y").ppf(0.5) for level in "ad")
+    assert high - low > 1.8
+
+
+def test_a_wide_table_of_few_rows_is_not_taken_for_collinear():
+    rows = np.exp(np.random.default_rng(0).normal(size=(75, 60)).cumsum(axis=1) / 9)
+    drawn = KDE(rows).sample(2000, rng=0)
+    assert np.corrcoef(np.log(drawn[:, 40:42].clip(1e-3)).T)[0, 1] > 0.7
+
+
+def test_a_rule_does_not_speak_for_missing_cells():
+    card = np.random.default_rng(0).choice(["ad", "joke", None], 300)
+    frame = pd.DataFrame({"card": card, "joke": card == "joke", "none": pd.isna(card)})
+    drawn = KDE(frame, nan_policy="keep").sample_frame(3000, rng=0)
+    assert drawn["none"].mean() == pytest.approx(frame["none"].mean(), abs=0.04)
+
+
+def test_orders_do_not_shift_the_drawn_margins():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.lognormal(0, 1.5, (70, 1)) * np.sort(rng.lognormal(size=(70, 7))))
+    drawn = KDE(frame).sample_frame(4000, rng=0)
+    assert (drawn < frame.median()).mean().to_numpy() == pytest.approx(0.5, abs=0.1)
+
+
+def test_one_column_of_whole_numbers_is_drawn_within_its_range():
+    waits = np.random.default_rng(0).lognormal(3, 1.5, 70).round()
+    assert KDE(pd.DataFrame({"wait": waits})).sample_frame(9000, rng=0)["wait"].max() <= waits.max()
