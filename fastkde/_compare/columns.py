@@ -45,14 +45,13 @@ def place_text(cells: Cells, start: int, stop: int) -> str:
 def comparison_in(
     cells: Cells,
     sums: Sequence[Floats],
-    sources: Sequence[Source],
+    samples: tuple[Source, ...],
     alpha: float,
     tests: int,
     rng: np.random.Generator,
     other: str,
 ) -> Comparison:
     """The p-value allows for this many `tests` in all, by Bonferroni's rule."""
-    samples = tuple(map(_kept, sources))
     if not cells.cuts.size:
         return Comparison(1.0, 0.0, (), verdict_of(1, 0, [], (), other), samples)
     ordered = not isinstance(cells.units, Category)
@@ -85,8 +84,8 @@ def cells_for(sources: Sequence[Source]) -> Cells:
     return shared_cells(sources)
 
 
-def _kept(source: Source) -> Source:
-    """Enough for a plot, without the rows."""
+def without_rows(source: Source) -> Source:
+    """Enough for a plot."""
     if source.points is not source:
         return source
     return Tabulated.of(source.recording.values, source.units, source.workers)
@@ -104,7 +103,9 @@ def comparison_of(
     if not cells.cuts.size and first.recording.pieces and second.recording.pieces:
         raise ValueError("the histograms have no inner edge in common; bin both on the same edges")
     sums = cells.sums(first), cells.sums(second)
-    return comparison_in(cells, sums, (first, second), alpha, tests, rng, other)
+    return comparison_in(
+        cells, sums, (without_rows(first), without_rows(second)), alpha, tests, rng, other
+    )
 
 
 def against_the_rest(

@@ -17,7 +17,7 @@ from .._data.summary import Summary
 from .._data.tabulated import Tabulated
 from .._engine.compile import ABSENT, Bools, Floats, Ints, frozen
 from .._types import Name
-from .columns import cells_for, comparison_in, place_text
+from .columns import cells_for, comparison_in, place_text, without_rows
 from .relations import (
     LEVELS,
     MISSING,
@@ -177,10 +177,11 @@ class Shared:
         """Given the `sides`, also by the share of its cells that are missing."""
         found = Comparison(1.0, 0.0, (), "Only one table has values.", ())
         if len(self.sources) == 2:
-            found = comparison_in(self.cells, self.sums, self.sources, alpha, tests, rng, OTHER)
+            samples = tuple(map(without_rows, self.sources))
+            found = comparison_in(self.cells, self.sums, samples, alpha, tests, rng, OTHER)
         if sides is None or not self.gappy:
             return replace(found, _name=self.name)
-        sources = [_presence(*pair) for pair in zip(self.classed.classes, sides, strict=True)]
+        sources = tuple(map(_presence, self.classed.classes, sides))
         cells = cells_for(sources)
         gaps = comparison_in(
             cells, list(map(cells.sums, sources)), sources, alpha, tests, rng, OTHER

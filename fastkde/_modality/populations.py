@@ -158,7 +158,7 @@ class Populations:
         both = both._replace(weights=both.weights / len(mixtures))
         self._both = Terrain(both)
         self._blurred = Terrain(both._replace(covariances=BLUR * both.covariances))
-        self.alpha, self.groups = alpha, self._massif.groups(alpha / self._tests)
+        self._alpha, self.groups = alpha, self._massif.groups(alpha / self._tests)
 
     def _merit(self, massif: Massif, alpha: float) -> tuple[int, float]:
         pvalues = np.array([join.pvalue * self._tests for join in massif.joins])
@@ -209,5 +209,5 @@ class Populations:
         return [
             (join.lesser, self._massif.groups(join.pvalue))
             for join in sorted(self._massif.joins, key=lambda join: join.pvalue)
-            if self.alpha < join.pvalue * self._tests <= CANDIDATE_PVALUE
+            if self._alpha < join.pvalue * self._tests <= CANDIDATE_PVALUE
         ]

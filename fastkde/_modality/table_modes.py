@@ -104,7 +104,8 @@ class TableModes(Modes):
 
     def label(self, x: Any) -> Any:
         rows, shape = self._populations.space.inward(x, "x")
-        return self._label(rows).reshape(shape) if shape else int(self._label(rows)[0])
+        labels = self._label(rows)
+        return labels.reshape(shape) if shape else int(labels[0])
 
     def plot(self, ax: Axes | None = None, *, histogram: bool = False) -> Axes:
         from .._plots.populations import draw_populations
@@ -141,22 +142,21 @@ def _record(peak: Peak, data: Matrix, members: np.ndarray) -> Mode:
     def outward(row: Floats) -> tuple[Any, ...]:
         return tuple(own.outward(x) for own, x in zip(units, row.tolist(), strict=True))
 
-    *places, sds = np.transpose(figures)
+    low, high, means, first, median, third, sds = np.transpose(figures)
     # Points were spread over their rounding intervals, so a peak may lie beside the rows.
-    location = np.where(places[3] == places[5], places[4], peak.location.clip(*places[:2]))
+    location = np.where(first == third, median, peak.location.clip(low, high))
     ends = np.minimum(peak.uncertainty[0], location), np.maximum(peak.uncertainty[1], location)
-    low, high, means, first, median, third = map(outward, places)
     return Mode(
         location=outward(location),
         location_interval=(outward(ends[0]), outward(ends[1])),
         density=float(data.space.per_volume(np.array(peak.density))),
-        interval=(low, high),
+        interval=(outward(low), outward(high)),
         share=float(members.sum() if weights is None else weights.sum()) / data.total_weight,
         count=round(data.row_counts[members].sum()),
-        mean=means,
-        median=median,
+        mean=outward(means),
+        median=outward(median),
         sd=tuple(own.length_outward(sd) for own, sd in zip(units, sds.tolist(), strict=True)),
-        quartiles=(first, third),
+        quartiles=(outward(first), outward(third)),
         pvalue=peak.pvalue,
         atom=False,
     )
